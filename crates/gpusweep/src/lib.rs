@@ -1,0 +1,1 @@
+//! Parallel, deterministic parameter sweeps for GPU-cluster scheduling research.

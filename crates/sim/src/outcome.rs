@@ -1,0 +1,123 @@
+//! What a run returns.
+
+use crate::Time;
+
+/// A column of the run table.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metric {
+    /// Ends in its unit, where it has one.
+    pub name: &'static str,
+    /// The values are whole numbers.
+    pub is_count: bool,
+    pub help: &'static str,
+}
+
+impl Metric {
+    pub const fn real(name: &'static str, help: &'static str) -> Self {
+        Self { name, is_count: false, help }
+    }
+
+    pub const fn count(name: &'static str, help: &'static str) -> Self {
+        Self { name, is_count: true, help }
+    }
+}
+
+/// One figure for one user, class or instance type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Breakdown {
+    /// Such as `user`.
+    pub by: &'static str,
+    pub group: String,
+    pub metric: &'static str,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct JobResult {
+    /// The job's [`Job::id`](crate::Job::id).
+    pub id: u32,
+    pub gpus: u32,
+    pub preemptions: u32,
+    pub submit: Time,
+    /// [`Time::NEVER`] in a stalled run for a job that did not start.
+    pub start: Time,
+    /// [`Time::NEVER`] in a stalled run for a job that did not end.
+    pub end: Time,
+    /// Seconds run, overhead included.
+    pub run_s: f64,
+}
+
+/// The cluster just after the last round at or before `time`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TimelineSample {
+    pub time: Time,
+    pub busy_gpus: u32,
+    /// Idle GPUs on nodes that are partly in use.
+    pub fragmented_gpus: u32,
+    /// The other idle GPUs.
+    pub free_gpus: u32,
+    pub waiting_jobs: u32,
+    pub running_jobs: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    Ok,
+    /// The run cannot finish. The text gives the reason and names the stuck jobs.
+    Stalled(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Outcome {
+    pub status: Status,
+    /// Finite values. A metric that does not apply to the run is absent.
+    pub metrics: Vec<(&'static Metric, f64)>,
+    pub breakdowns: Vec<Breakdown>,
+    /// In arrival order, without dropped jobs.
+    pub jobs: Vec<JobResult>,
+    /// Empty unless asked for.
+    pub timeline: Vec<TimelineSample>,
+}
+
+impl Outcome {
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        self.metrics.iter().find(|(metric, _)| metric.name == name).map(|&(_, value)| value)
+    }
+
+    /// BLAKE3 over each job in arrival order: its start and end as `f64`, then its GPUs and
+    /// preemptions as `u32`, all little-endian.
+    pub fn digest(&self) -> [u8; 32] {
+        // BLAKE3 uses its wide vector code only on inputs of several KiB.
+        const JOBS_PER_UPDATE: usize = 2048;
+        let mut hasher = blake3::Hasher::new();
+        let mut bytes = Vec::with_capacity(24 * self.jobs.len().min(JOBS_PER_UPDATE));
+        for jobs in self.jobs.chunks(JOBS_PER_UPDATE) {
+            bytes.clear();
+            for job in jobs {
+                bytes.extend_from_slice(&job.start.0.to_le_bytes());
+                bytes.extend_from_slice(&job.end.0.to_le_bytes());
+                bytes.extend_from_slice(&job.gpus.to_le_bytes());
+                bytes.extend_from_slice(&job.preemptions.to_le_bytes());
+            }
+            hasher.update(&bytes);
+        }
+        hasher.finalize().into()
+    }
+}
+
+/// Why a run gave no outcome.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    #[error("{role} `{name}` broke a rule: {rule}")]
+    BrokenRule { role: &'static str, name: &'static str, rule: String },
+    #[error("{0}")]
+    OverLimit(String),
+    #[error("the run was cancelled")]
+    Cancelled,
+}

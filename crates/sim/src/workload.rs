@@ -1,0 +1,231 @@
+//! The jobs that a run is given.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::Time;
+
+/// A job's position in arrival order, and so its index in [`Workload::jobs`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct JobId(pub u32);
+
+impl JobId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    Guaranteed,
+    Opportunistic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Job {
+    pub submit: Time,
+    /// Positive. A trace that gives only a duration makes that many iterations of one second.
+    pub iterations: f64,
+    /// The run time that the user asked for, if the trace has it.
+    pub requested_s: Option<f64>,
+    /// At least 1.
+    pub gpus: u32,
+    /// Below `gpus` only for an elastic job.
+    pub min_gpus: u32,
+    /// Index into [`Workload::models`].
+    pub model: u32,
+    /// Index into [`Workload::ids`].
+    pub id: u32,
+    /// Index into [`Workload::users`].
+    pub user: Option<u32>,
+    /// Index into [`Workload::queues`].
+    pub queue: Option<u32>,
+    pub priority: Option<Priority>,
+}
+
+impl Job {
+    /// A rigid job of model 0.
+    pub fn new(id: u32, submit: Time, iterations: f64, gpus: u32) -> Self {
+        Self {
+            submit,
+            iterations,
+            requested_s: None,
+            gpus,
+            min_gpus: gpus,
+            model: 0,
+            id,
+            user: None,
+            queue: None,
+            priority: None,
+        }
+    }
+}
+
+/// The time that one iteration spends on each resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stages {
+    pub load_ms: f64,
+    pub gpu_ms: f64,
+    pub network_ms: f64,
+}
+
+/// What a model sends over the network and holds in GPU memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    /// Tensor sizes in tenths of a MB, in order.
+    pub tensors: Vec<u32>,
+    /// Measured share of one GPU's memory.
+    pub memory_percent: u32,
+}
+
+/// All that jobs of one kind have in common.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Model {
+    /// Empty when the trace names none.
+    pub name: Arc<str>,
+    pub iteration_ms: f64,
+    pub stages: Option<Stages>,
+    pub restart_s: f64,
+    pub footprint: Arc<Footprint>,
+    /// How many times the tensor list is repeated.
+    pub scale: u32,
+}
+
+impl Model {
+    /// Restart cost of a model that has not been profiled.
+    pub const UNPROFILED_RESTART_S: f64 = 10.0;
+
+    /// Iterations of one second and no stage times.
+    pub fn new(name: Arc<str>, footprint: Arc<Footprint>) -> Self {
+        Self {
+            name,
+            iteration_ms: 1000.0,
+            stages: None,
+            restart_s: Self::UNPROFILED_RESTART_S,
+            footprint,
+            scale: 1,
+        }
+    }
+}
+
+/// Many short strings in one allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Names {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Names {
+    /// Returns the new name's index.
+    pub fn push(&mut self, name: &str) -> u32 {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+        (self.ends.len() - 1) as u32
+    }
+
+    pub fn get(&self, index: u32) -> &str {
+        let index = index as usize;
+        let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.text[start..self.ends[index]]
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+}
+
+/// Jobs in arrival order. The tables are shared, so a filtered or rescaled copy costs only its jobs.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Workload {
+    /// Sorted by submit time, then by row in the trace.
+    pub jobs: Vec<Job>,
+    pub models: Arc<[Model]>,
+    /// The trace's job ids: labels that break no ties. Empty when jobs go by their number.
+    pub ids: Arc<Names>,
+    pub users: Arc<Names>,
+    /// Virtual clusters, partitions or queues.
+    pub queues: Arc<Names>,
+    /// Job sizes in GPU-seconds, when a file replaces the workload's own.
+    pub size_samples: Option<Arc<[f64]>>,
+}
+
+impl Workload {
+    #[inline]
+    pub fn job(&self, id: JobId) -> &Job {
+        &self.jobs[id.index()]
+    }
+
+    #[inline]
+    pub fn model(&self, job: &Job) -> &Model {
+        &self.models[job.model as usize]
+    }
+
+    /// The job's id as the trace spells it.
+    pub fn label(&self, job: &Job) -> String {
+        if self.ids.is_empty() { job.id.to_string() } else { self.ids.get(job.id).to_owned() }
+    }
+
+    /// Run time when alone, before `overhead.iteration_factor`.
+    pub fn duration_s(&self, job: &Job) -> f64 {
+        job.iterations * (self.model(job).iteration_ms / 1000.0)
+    }
+
+    /// The same tables with other jobs.
+    pub fn with_jobs(&self, jobs: Vec<Job>) -> Self {
+        Self {
+            jobs,
+            models: Arc::clone(&self.models),
+            ids: Arc::clone(&self.ids),
+            users: Arc::clone(&self.users),
+            queues: Arc::clone(&self.queues),
+            size_samples: self.size_samples.clone(),
+        }
+    }
+
+    pub fn facts(&self) -> WorkloadFacts {
+        let mut first_of_size = BTreeMap::new();
+        for job in &self.jobs {
+            first_of_size.entry(job.gpus).or_insert(job);
+        }
+        WorkloadFacts {
+            jobs: self.jobs.len(),
+            sizes: first_of_size.into_iter().map(|(gpus, job)| (gpus, self.label(job))).collect(),
+            all_staged: self.jobs.iter().all(|job| self.model(job).stages.is_some()),
+            all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
+            all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
+        }
+    }
+}
+
+/// What checking a point needs to know of its workload, so that a sweep can be checked in full
+/// without holding every workload in memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WorkloadFacts {
+    pub jobs: usize,
+    /// Each GPU count in ascending order, with the id of the first job that has it.
+    pub sizes: Vec<(u32, String)>,
+    pub all_staged: bool,
+    pub all_prioritised: bool,
+    pub all_have_users: bool,
+}
+
+/// What a simulation requires of its workload beyond times and sizes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Needs {
+    /// Every job must have stage times.
+    pub stages: bool,
+    /// Footprints decide the schedule, so a model that has none of its own deserves a warning.
+    pub footprints: bool,
+    /// [`Workload::size_samples`] is read.
+    pub size_samples: bool,
+}

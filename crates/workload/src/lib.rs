@@ -1,0 +1,1 @@
+//! Trace readers, the synthetic generator and model profiles of gpusweep.

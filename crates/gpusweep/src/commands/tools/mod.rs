@@ -1,0 +1,12 @@
+//! `search`, `explain` and the generated references.
+
+use crate::{Context, Result};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub fn run(self, _context: &Context) -> Result {
+        match self {}
+    }
+}

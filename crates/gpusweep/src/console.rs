@@ -1,0 +1,45 @@
+//! Results to standard output and messages to standard error. Unlike `println!`, nothing here
+//! panics when a pipe closes.
+
+use std::io::{self, BufWriter, Write};
+
+use crate::{Error, Result};
+
+/// Prints a line of results: `outln!("{table}")?`.
+macro_rules! outln {
+    ($($format:tt)*) => {
+        $crate::console::to_stdout(|out| writeln!(out, $($format)*))
+    };
+}
+
+/// Prints a line of progress or a message.
+macro_rules! note {
+    ($($format:tt)*) => {
+        $crate::console::to_stderr(format!($($format)*))
+    };
+}
+
+/// Prints a message headed `warning:`.
+macro_rules! warning {
+    ($($format:tt)*) => {
+        $crate::console::to_stderr(format!("warning: {}", format_args!($($format)*)))
+    };
+}
+
+pub(crate) use {note, outln, warning};
+
+/// Lends a buffered standard output, for results of many lines.
+pub(crate) fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out).and_then(|()| out.flush()).map_err(|cause| match cause.kind() {
+        io::ErrorKind::BrokenPipe => Error::ClosedPipe,
+        _ => Error::Failed(format!("cannot write to standard output: {cause}")),
+    })
+}
+
+/// Writes the line in one call, so that processes sharing a log do not split each other's lines.
+pub(crate) fn to_stderr(mut line: String) {
+    line.push('\n');
+    // A message that cannot be shown must not stop the work, and there is nowhere to report it.
+    let _ = io::stderr().write_all(line.as_bytes());
+}

@@ -1,1 +1,43 @@
-//! Tables, statistics, figures and the report of a gpusweep sweep.
+//! Tables, statistics, figures and the report of a sweep. Nothing here knows how a run is simulated.
+//!
+//! The runner fills a [`RunTable`], [`check`]s the spec's figures and baseline against it before it
+//! simulates anything, and then hands it to an [`Output`]. Every byte written depends only on the
+//! table, in its row order, and on the [`Presentation`].
+//!
+//! A null parameter means that the run does not use it, so the run stands for every value of it: in
+//! every facet, at every x position, and in every pairing with a baseline.
+//!
+//! ```
+//! use gpusweep_analysis::{Output, ParamType, Presentation, RunTable, Schema, Status, Value};
+//!
+//! let mut schema = Schema::new("demo");
+//! let policy = schema.add_param("policy", ParamType::Text);
+//! let jct = schema.add_metric("mean_jct_s", false);
+//! schema.add_axis("policy");
+//!
+//! let mut runs = RunTable::new(schema)?;
+//! let row = runs.push([7; 32], None);
+//! runs.set_param(row, policy, &Value::from("fifo"));
+//! let presentation = Presentation::default();
+//! assert!(gpusweep_analysis::check(&runs, &presentation).is_empty());
+//!
+//! runs.set_status(row, Status::Ok);
+//! runs.set_metric(row, jct, 1800.0);
+//! let folder = tempfile::tempdir()?;
+//! let written = Output::create(folder.path())?.finish(&runs, &presentation, &mut |_| Ok(vec![]))?;
+//! print!("{}", written.table);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod folder;
+mod output;
+mod parquet;
+mod presentation;
+mod table;
+
+pub use error::Error;
+pub use output::{JctSource, Output, Written};
+pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
+pub use presentation::{Baseline, Figure, Presentation, Problem, check};
+pub use table::{MetricId, ParamId, ParamType, RunHash, RunTable, Schema, Status, Value, ValueId};

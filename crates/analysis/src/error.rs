@@ -1,0 +1,25 @@
+//! What can go wrong while reading or writing results.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    /// A request that does not fit the table.
+    #[error("{0}")]
+    Invalid(String),
+    /// The [`JctSource`](crate::JctSource) failed.
+    #[error("cannot get the jobs of run {hash}: {cause}")]
+    Jobs { hash: String, cause: String },
+}
+
+impl Error {
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Write { path: path.to_owned(), cause }
+    }
+}

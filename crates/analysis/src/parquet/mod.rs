@@ -1,0 +1,96 @@
+//! Parquet files, written through polars' column encoder.
+//!
+//! A data frame would have polars look for a dictionary in every column, and hold all columns at
+//! once. Our columns come with their dictionaries, so they go to the encoder one at a time.
+
+mod arrays;
+pub(crate) mod details;
+pub(crate) mod runs;
+
+use std::io::{self, Write};
+
+use polars::error::PolarsError;
+use polars_arrow::array::ArrayRef;
+use polars_arrow::datatypes::{ArrowDataType, Field};
+use polars_parquet::parquet::error::ParquetError;
+use polars_parquet::write::{
+    CompressionOptions, Compressor, DynIter, DynStreamingIterator, Encoding,
+    FallibleStreamingIterator, FileWriter, KeyValue, StatisticsOptions, Version, WriteOptions,
+    ZstdLevel, array_to_columns, schema_to_metadata_key,
+};
+
+/// Bounds the memory of a writer, and of a reader that streams.
+const ROWS_PER_GROUP: usize = 1 << 17;
+const METADATA_KEY: &str = "gpusweep";
+
+struct TableWriter<W: Write>(FileWriter<W>);
+
+impl<W: Write> TableWriter<W> {
+    fn new(
+        sink: W,
+        columns: impl IntoIterator<Item = (String, ArrowDataType)>,
+    ) -> io::Result<Self> {
+        let schema = columns.into_iter().map(|(name, kind)| Field::new(name.into(), kind, true));
+        let options = WriteOptions {
+            statistics: StatisticsOptions::empty(),
+            version: Version::V1,
+            compression: CompressionOptions::Zstd(ZstdLevel::try_new(1).ok()),
+            data_page_size: None,
+        };
+        FileWriter::try_new(sink, schema.collect(), options).map(Self).map_err(to_io)
+    }
+
+    /// Writes a row group from one array per column. A dictionary array stands for its values.
+    fn write_group(
+        &mut self,
+        rows: usize,
+        arrays: impl Iterator<Item = ArrayRef> + Send + Sync,
+    ) -> io::Result<()> {
+        let options = self.0.options();
+        let types = self.0.parquet_schema().fields().to_vec();
+        let columns = arrays.zip(types).map(move |(array, kind)| {
+            let encoding = match array.dtype() {
+                ArrowDataType::Dictionary(..) => Encoding::RleDictionary,
+                _ => Encoding::Plain,
+            };
+            // Without structs, each column has exactly one leaf.
+            let pages = array_to_columns(array, kind, options, &[encoding])?.remove(0);
+            let pages =
+                pages.map(|page| page.map_err(|cause| ParquetError::OutOfSpec(cause.to_string())));
+            let compressed = Compressor::new_from_vec(pages, options.compression, vec![]);
+            Ok(DynStreamingIterator::new(compressed.map_err(PolarsError::from)))
+        });
+        self.0.write(rows as u64, DynIter::new(columns)).map_err(to_io)
+    }
+
+    fn finish(mut self, metadata: Option<String>) -> io::Result<W> {
+        let mut entries = vec![schema_to_metadata_key(self.0.schema())];
+        entries
+            .extend(metadata.map(|json| KeyValue { key: METADATA_KEY.into(), value: Some(json) }));
+        self.0.end(Some(entries)).map_err(to_io)?;
+        Ok(self.0.into_inner())
+    }
+}
+
+fn to_io(error: PolarsError) -> io::Error {
+    io::Error::other(error)
+}
+
+/// A column's name and type, and how to build it for a range of rows.
+type Column<'a> =
+    (String, ArrowDataType, Box<dyn Fn(std::ops::Range<usize>) -> ArrayRef + Send + Sync + 'a>);
+
+fn write_columns(
+    sink: impl Write,
+    rows: usize,
+    columns: &[Column<'_>],
+    metadata: Option<String>,
+) -> io::Result<()> {
+    let fields = columns.iter().map(|(name, kind, _)| (name.clone(), kind.clone()));
+    let mut writer = TableWriter::new(sink, fields)?;
+    for start in (0..rows).step_by(ROWS_PER_GROUP) {
+        let range = start..rows.min(start + ROWS_PER_GROUP);
+        writer.write_group(range.len(), columns.iter().map(|(.., build)| build(range.clone())))?;
+    }
+    writer.finish(metadata).map(drop)
+}

@@ -1,0 +1,153 @@
+//! A spec's points, by index. Cases vary slowest, then `[grid]` as written, then a case's own grid.
+
+use std::sync::Arc;
+
+use gpusweep_sim::config::Value;
+
+use crate::axis::Axis;
+use crate::diagnostic::Diagnostic;
+use crate::spec::{Exclude, MAX_POINTS, Spec};
+
+/// One combination of values.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Point {
+    /// Its position in the grid, excluded points counted.
+    pub index: usize,
+    pub label: Option<Arc<str>>,
+    /// Each key at most once, with aliases resolved.
+    pub given: Vec<(Arc<str>, Value)>,
+}
+
+impl Point {
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.given.iter().find(|(given, _)| **given == *key).map(|(_, value)| value)
+    }
+}
+
+impl Spec {
+    /// The number of points before `[[exclude]]`.
+    pub fn grid_size(&self) -> usize {
+        self.case_ends.last().copied().unwrap_or(0)
+    }
+
+    /// The points that no `[[exclude]]` drops.
+    pub fn points(&self) -> impl Iterator<Item = Point> {
+        (0..self.grid_size()).map(|index| self.point(index)).filter(|point| !self.excludes(point))
+    }
+
+    /// # Panics
+    /// Unless `index` is below [`Self::grid_size`].
+    pub fn point(&self, index: usize) -> Point {
+        let mut point = Point::default();
+        self.fill(index, &mut point);
+        point
+    }
+
+    /// [`Self::point`] for loops. Whatever `point` already holds is left alone, so threads do not
+    /// contend for the reference counts of keys.
+    pub fn fill(&self, index: usize, point: &mut Point) {
+        let mut count = 0;
+        let label = self.visit(index, |axis, position| {
+            match point.given.get_mut(count) {
+                Some((key, value)) if Arc::ptr_eq(key, &axis.key) => {
+                    *value = axis.values.get(position);
+                }
+                _ => {
+                    point.given.truncate(count);
+                    point.given.push((Arc::clone(&axis.key), axis.values.get(position)));
+                }
+            }
+            count += 1;
+        });
+        point.given.truncate(count);
+        point.index = index;
+        if point.label.as_ref() != label {
+            point.label = label.cloned();
+        }
+    }
+
+    pub fn excludes(&self, point: &Point) -> bool {
+        self.excludes.iter().any(|exclude| exclude.matches(point))
+    }
+
+    /// Calls `each` with every axis of a point and its position there. Returns the point's label.
+    pub(crate) fn visit(
+        &self,
+        index: usize,
+        mut each: impl FnMut(&Axis, usize),
+    ) -> Option<&Arc<str>> {
+        let at = self.case_ends.partition_point(|&end| end <= index);
+        let case = &self.cases[at];
+        let mut rest = index - at.checked_sub(1).map_or(0, |before| self.case_ends[before]);
+        for axis in self.grid.iter().chain(&case.grid).rev() {
+            let length = axis.values.len();
+            each(axis, rest % length);
+            rest /= length;
+        }
+        let is_overridden =
+            |axis: &Axis| case.fixed.iter().chain(&case.grid).any(|own| own.key == axis.key);
+        for axis in case.fixed.iter().chain(self.base.iter().filter(|axis| !is_overridden(axis))) {
+            each(axis, 0);
+        }
+        case.label.as_ref()
+    }
+
+    /// Numbers the points, unless there are too many.
+    pub(crate) fn count_points(&mut self) -> Result<(), Diagnostic> {
+        let size = |axes: &[Axis]| {
+            axes.iter().fold(1_usize, |size, axis| size.saturating_mul(axis.values.len()))
+        };
+        let mut total = 0_usize;
+        for case in &self.cases {
+            total = total.saturating_add(size(&self.grid).saturating_mul(size(&case.grid)));
+            self.case_ends.push(total);
+        }
+        if total <= MAX_POINTS {
+            return Ok(());
+        }
+        let count = if total == usize::MAX { "too many".to_owned() } else { total.to_string() };
+        let error = Diagnostic::error(format!(
+            "this sweep has {count} points, and the limit is 10 million"
+        ))
+        .help("shorten an axis, or split the sweep into specs that share a store");
+        let axes = self.grid.iter().chain(self.cases.iter().flat_map(|case| &case.grid));
+        let longest = axes.max_by_key(|axis| axis.values.len());
+        Err(longest
+            .into_iter()
+            .fold(error, |e, axis| e.labelled(axis.key_span, "the longest axis")))
+    }
+
+    /// Finds excludes that drop nothing, and a sweep of which nothing is left.
+    pub(crate) fn check_excludes(&self) -> Vec<Diagnostic> {
+        let mut idle: Vec<&Exclude> = self.excludes.iter().collect();
+        let mut any_left = false;
+        let mut point = Point::default();
+        for index in 0..self.grid_size() {
+            if any_left && idle.is_empty() {
+                break;
+            }
+            self.fill(index, &mut point);
+            idle.retain(|exclude| !exclude.matches(&point));
+            any_left = any_left || !self.excludes(&point);
+        }
+        if !any_left {
+            let error = Diagnostic::error("the sweep is empty: every point is excluded");
+            return vec![self.excludes.iter().take(3).fold(error, |e, exclude| e.at(exclude.span))];
+        }
+        let warning = Diagnostic::warning("this `[[exclude]]` matches no point");
+        idle.iter().map(|exclude| warning.clone().at(exclude.span)).collect()
+    }
+}
+
+impl Exclude {
+    /// A parameter that the point leaves out has its default.
+    fn matches(&self, point: &Point) -> bool {
+        let holds = |condition: &Axis| match point.get(&condition.key) {
+            Some(value) => condition.values.contains(value),
+            None => condition.decl.default.value().is_some_and(|v| condition.values.contains(&v)),
+        };
+        (self.labels.is_empty() || point.label.as_ref().is_some_and(|l| self.labels.contains(l)))
+            && self.conditions.iter().all(holds)
+    }
+}

@@ -1,0 +1,117 @@
+//! A spec written out again: overrides applied, aliases resolved, keys dotted, comments gone.
+
+use std::fmt::Write;
+
+use gpusweep_sim::config::Value;
+use toml::Table;
+
+use crate::Spec;
+use crate::axis::{Axis, Values};
+use crate::canonical::push_segment;
+
+impl Spec {
+    /// The spec as data. Read again through [`resolved_to_toml`], it has the same points in the
+    /// same order, and resolves to itself.
+    pub fn resolved(&self) -> Table {
+        let cases = self.cases.iter().map(|case| {
+            let label = case.label.iter().map(|label| ("label".to_owned(), (**label).into()));
+            let mut table: Table = label.chain(fixed(&case.fixed)).collect();
+            insert_table(&mut table, "grid", swept(&case.grid));
+            table
+        });
+        let mut cases: Vec<Table> = cases.collect();
+        if matches!(&cases[..], [only] if only.is_empty()) {
+            cases.clear();
+        }
+        let excludes = self.excludes.iter().map(|exclude| {
+            let mut table = swept(&exclude.conditions);
+            let labels: Vec<&str> = exclude.labels.iter().map(|label| &**label).collect();
+            if !labels.is_empty() {
+                table.insert("label".into(), labels.into());
+            }
+            table
+        });
+        let mut output = Table::new();
+        output.extend(self.output.jobs.then(|| ("jobs".to_owned(), true.into())));
+        output.extend(self.output.timeline_s.map(|step| ("timeline_s".to_owned(), step.into())));
+        let baseline = self.output.baseline.iter().map(|(k, value)| (k.to_string(), plain(value)));
+        insert_table(&mut output, "baseline", baseline.collect());
+
+        let mut spec = Table::new();
+        spec.insert("name".into(), self.name.as_str().into());
+        insert_table(&mut spec, "base", fixed(&self.base).collect());
+        insert_table(&mut spec, "grid", swept(&self.grid));
+        insert_tables(&mut spec, "case", cases);
+        insert_tables(&mut spec, "exclude", excludes.collect());
+        insert_table(&mut spec, "output", output);
+        insert_tables(&mut spec, "figure", self.figures.iter().map(|f| f.table.clone()).collect());
+        spec
+    }
+}
+
+/// The text of a [resolved](Spec::resolved) spec. TOML serialisers move a range below the lists
+/// beside it, which would reorder the axes.
+pub fn resolved_to_toml(spec: &Table) -> String {
+    fn entry(text: &mut String, key: &str, value: &toml::Value) {
+        push_segment(text, key);
+        let _ = writeln!(text, " = {value}");
+    }
+    let (mut top, mut sections) = (String::new(), String::new());
+    for (key, value) in spec {
+        let (brackets, tables) = match value {
+            toml::Value::Table(table) => (("[", "]"), vec![table]),
+            toml::Value::Array(items) if items.iter().all(toml::Value::is_table) => {
+                (("[[", "]]"), items.iter().filter_map(toml::Value::as_table).collect())
+            }
+            _ => {
+                entry(&mut top, key, value);
+                continue;
+            }
+        };
+        for table in tables {
+            sections.extend(["\n", brackets.0]);
+            push_segment(&mut sections, key);
+            sections.extend([brackets.1, "\n"]);
+            table.iter().for_each(|(key, value)| entry(&mut sections, key, value));
+        }
+    }
+    top + &sections
+}
+
+fn insert_table(parent: &mut Table, key: &str, table: Table) {
+    if !table.is_empty() {
+        parent.insert(key.into(), table.into());
+    }
+}
+
+fn insert_tables(parent: &mut Table, key: &str, tables: Vec<Table>) {
+    if !tables.is_empty() {
+        parent.insert(key.into(), tables.into());
+    }
+}
+
+fn fixed(axes: &[Axis]) -> impl Iterator<Item = (String, toml::Value)> {
+    axes.iter().map(|axis| (axis.key.to_string(), plain(&axis.values.get(0))))
+}
+
+fn swept(axes: &[Axis]) -> Table {
+    let values = |values: &Values| match values {
+        Values::Listed(listed) => listed.iter().map(|(v, _)| plain(v)).collect::<Vec<_>>().into(),
+        Values::Stepped(steps, _) => {
+            let ends = ["from", "to", "step"].into_iter().zip(&steps.written);
+            toml::Value::Table(ends.map(|(key, end)| (key.to_owned(), plain(end))).collect())
+        }
+    };
+    axes.iter().map(|axis| (axis.key.to_string(), values(&axis.values))).collect()
+}
+
+fn plain(value: &Value) -> toml::Value {
+    match value {
+        Value::Bool(flag) => (*flag).into(),
+        Value::Int(number) => (*number).into(),
+        Value::Float(number) => (*number).into(),
+        Value::Word(word) => (*word).into(),
+        Value::Text(text) => (**text).into(),
+        Value::List(items) => items.iter().map(plain).collect::<Vec<_>>().into(),
+    }
+}

@@ -1,0 +1,165 @@
+//! A checked spec.
+
+use std::sync::Arc;
+
+use gpusweep_sim::config::{ConfigError, Value};
+
+use crate::axis::Axis;
+use crate::diagnostic::{self, Diagnostic, Source, Span, SpecError};
+use crate::{Point, Schema};
+
+/// The most points that a sweep may have, counted before `[[exclude]]`.
+pub const MAX_POINTS: usize = 10_000_000;
+pub const MAX_SPEC_BYTES: usize = 16 << 20;
+
+/// A sweep whose every value has been checked against its declaration, with `--set` applied.
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    pub(crate) name: String,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) base: Vec<Axis>,
+    pub(crate) grid: Vec<Axis>,
+    pub(crate) cases: Vec<Case>,
+    pub(crate) excludes: Vec<Exclude>,
+    pub(crate) output: Output,
+    pub(crate) figures: Vec<Figure>,
+    /// For each case, the index after its last point.
+    pub(crate) case_ends: Vec<usize>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// A spec that lists no case has one that is empty.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Case {
+    pub label: Option<Arc<str>>,
+    pub fixed: Vec<Axis>,
+    pub grid: Vec<Axis>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Exclude {
+    /// Any label when empty.
+    pub labels: Vec<Arc<str>>,
+    pub conditions: Vec<Axis>,
+    pub span: Span,
+}
+
+/// The `[output]` table.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Output {
+    pub jobs: bool,
+    pub timeline_s: Option<f64>,
+    /// What the baseline's runs have: parameters by their dotted keys, or `label`. Empty for none.
+    pub baseline: Vec<(Arc<str>, Value)>,
+    pub(crate) baseline_span: Option<Span>,
+}
+
+/// A `[[figure]]` table, whose keys are for the code that draws it to check.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    pub(crate) table: toml::Table,
+    pub(crate) span: Span,
+    /// The value of each dotted key.
+    pub(crate) places: Vec<(String, Span)>,
+}
+
+impl Figure {
+    pub fn table(&self) -> &toml::Table {
+        &self.table
+    }
+
+    /// Points `diagnostic` at the value of a dotted key, or else at the table's header.
+    pub fn locate(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic {
+        let place = self.places.iter().find(|(known, _)| known == key);
+        diagnostic.at(place.map_or(self.span, |&(_, span)| span))
+    }
+}
+
+impl Spec {
+    /// Reads `text`, then applies `overrides`, each `key=value`. `origin` is the file's path: it is
+    /// shown in messages, and its stem names a sweep that has no `name`.
+    pub fn parse(
+        origin: &str,
+        text: &str,
+        overrides: &[String],
+        schema: &Schema,
+    ) -> Result<Self, SpecError> {
+        crate::read::read(origin, text, overrides, schema)
+    }
+
+    /// Safe to use as a folder's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn output(&self) -> &Output {
+        &self.output
+    }
+
+    pub fn figures(&self) -> &[Figure] {
+        &self.figures
+    }
+
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Each key that the spec sets, once: the axes as written, then the keys of cases and `[base]`.
+    pub fn keys(&self) -> Vec<&Arc<str>> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.axes().map(|axis| &axis.key).filter(|&key| seen.insert(key)).collect()
+    }
+
+    /// The values given to `key` anywhere, in order and with any repeats.
+    pub fn values_of(&self, key: &str) -> impl Iterator<Item = Value> {
+        self.axes().filter(move |axis| *axis.key == *key).flat_map(|axis| axis.values.iter())
+    }
+
+    /// The label of each case that has one.
+    pub fn labels(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.cases.iter().filter_map(|case| case.label.as_ref())
+    }
+
+    /// Points `diagnostic` at the first place that sets `key`, which may be `output.baseline`.
+    pub fn locate(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic {
+        let span = match key {
+            "output.baseline" => self.output.baseline_span,
+            _ => self.axes().find(|axis| *axis.key == *key).map(|axis| axis.key_span),
+        };
+        span.into_iter().fold(diagnostic, Diagnostic::at)
+    }
+
+    /// Points a refusal of `point` at the values that its keys have there. A key may name a table.
+    pub fn blame(&self, point: &Point, error: &ConfigError) -> Diagnostic {
+        let mut diagnostic = Diagnostic::error(&error.message);
+        for key in &error.keys {
+            let is_blamed = |given: &str| {
+                given.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            };
+            let mut places = Vec::new();
+            self.visit(point.index, |axis, position| {
+                if is_blamed(&axis.key) {
+                    places.push(axis.values.span(position));
+                }
+            });
+            diagnostic = places.into_iter().min().into_iter().fold(diagnostic, Diagnostic::at);
+        }
+        diagnostic
+    }
+
+    /// Shows diagnostics in the order of the file, each once.
+    pub fn render(&self, diagnostics: &[Diagnostic]) -> String {
+        diagnostic::render(diagnostics, &self.sources)
+    }
+
+    /// An error that displays as `diagnostics`.
+    pub fn refuse(&self, diagnostics: &[Diagnostic]) -> SpecError {
+        SpecError(self.render(diagnostics))
+    }
+
+    fn axes(&self) -> impl Iterator<Item = &Axis> {
+        let of_cases = self.cases.iter().flat_map(|case| case.fixed.iter().chain(&case.grid));
+        self.grid.iter().chain(of_cases).chain(&self.base)
+    }
+}

@@ -1,1 +1,51 @@
-//! Trace readers, the synthetic generator and model profiles of gpusweep.
+//! Where gpusweep's jobs come from: trace readers, the synthetic generator and model profiles.
+//!
+//! A sweep checks every point before it runs any, so a workload is made in three steps, and only
+//! the last one touches its jobs:
+//!
+//! 1. [`configure`] reads a point's `workload.*` parameters and gives a [`Source`], whose facts are
+//!    enough to check the simulation.
+//! 2. [`Source::complete`] adds what that simulation needs and gives a small [`Recipe`].
+//! 3. [`Recipe::build`] makes the jobs, when the run starts.
+//!
+//! The [`Library`] reads and hashes each file once. Each step records in the settings exactly the
+//! parameters, files and components that can change the jobs.
+//!
+//! ```
+//! use gpusweep_sim::Needs;
+//! use gpusweep_sim::config::{Settings, Value};
+//! use gpusweep_workload::{Library, configure};
+//!
+//! let library = Library::new("experiments", "data");
+//! let given = [("workload.jobs".into(), Value::Int(50))];
+//! let mut settings = Settings::new(&given);
+//! let source = configure(&mut settings, &library)?;
+//! assert_eq!(source.facts().jobs, 50);
+//! let recipe = source.complete(&mut settings, Needs::default())?;
+//! assert_eq!(recipe.build().jobs.len(), 50);
+//! # Ok::<(), gpusweep_sim::config::ConfigError>(())
+//! ```
+
+mod catalog;
+mod filter;
+mod library;
+mod memo;
+mod params;
+mod published;
+mod recipe;
+mod selection;
+mod source;
+mod summary;
+mod synthetic;
+mod trace;
+
+pub use library::{Input, Library};
+pub use params::params;
+pub use published::{PublishedFile, PublishedSet};
+pub use recipe::Recipe;
+pub use source::{Source, configure};
+pub use summary::{Spread, Summary};
+pub use trace::Skip;
+
+/// The most jobs that one workload may have.
+pub const MAX_JOBS: u32 = 50_000_000;

@@ -1,0 +1,180 @@
+//! The input files of a sweep, each found, read and hashed once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+
+use gpusweep_sim::config::ConfigError;
+
+use crate::filter::Names;
+use crate::memo::Memo;
+use crate::params::{SIZE_SAMPLES, TRACE};
+use crate::selection::Selection;
+use crate::trace::{self, Options, Trace};
+use crate::{PublishedSet, catalog, synthetic};
+
+/// A file that some point has read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Input {
+    /// The path as the spec gives it, which is the value of its parameter.
+    pub given: Arc<str>,
+    /// Where it was found.
+    pub path: PathBuf,
+    /// BLAKE3 of the file's bytes.
+    pub hash: [u8; 32],
+}
+
+/// Finds, reads and shares input files. Use one for a whole sweep, from any number of threads.
+#[derive(Debug)]
+pub struct Library {
+    spec_dir: PathBuf,
+    data_dir: PathBuf,
+    redirects: BTreeMap<Arc<str>, PathBuf>,
+    by_name: Memo<(Arc<str>, Options), Loaded<NamedTrace>>,
+    by_path: Memo<(PathBuf, Options), Loaded<Trace>>,
+    samples: Memo<Arc<str>, Loaded<Samples>>,
+    inputs: Mutex<BTreeMap<Arc<str>, Input>>,
+    warnings: Mutex<BTreeSet<String>>,
+    synthetic_footprints: Once,
+}
+
+pub(crate) type Loaded<T> = Result<Arc<T>, ConfigError>;
+
+/// A trace under one of its names.
+#[derive(Debug)]
+pub(crate) struct NamedTrace {
+    pub given: Arc<str>,
+    pub trace: Arc<Trace>,
+    pub all: Arc<Selection>,
+    pub filtered: Memo<Names, Loaded<Selection>>,
+    footprints: Once,
+}
+
+#[derive(Debug)]
+pub(crate) struct Samples {
+    pub sizes: Arc<[f64]>,
+    pub hash: [u8; 32],
+}
+
+impl Library {
+    /// A relative path is looked up in `spec_dir`, then in `data_dir`.
+    pub fn new(spec_dir: impl Into<PathBuf>, data_dir: impl Into<PathBuf>) -> Self {
+        Self {
+            spec_dir: spec_dir.into(),
+            data_dir: data_dir.into(),
+            redirects: BTreeMap::new(),
+            by_name: Memo::default(),
+            by_path: Memo::default(),
+            samples: Memo::default(),
+            inputs: Mutex::default(),
+            warnings: Mutex::default(),
+            synthetic_footprints: Once::new(),
+        }
+    }
+
+    /// Reads `path` wherever a point names `given`: for inputs that were found by their hash.
+    pub fn redirect(&mut self, given: &str, path: impl Into<PathBuf>) {
+        self.redirects.insert(given.into(), path.into());
+    }
+
+    /// The files read so far, sorted by the path as given.
+    pub fn inputs(&self) -> Vec<Input> {
+        lock(&self.inputs).values().cloned().collect()
+    }
+
+    /// What a user should know of the inputs read so far: sorted, and each said once.
+    pub fn warnings(&self) -> Vec<String> {
+        lock(&self.warnings).iter().cloned().collect()
+    }
+
+    pub(crate) fn trace(&self, given: Arc<str>, options: Options) -> Loaded<NamedTrace> {
+        let key = (given, options);
+        let (given, options) = &key;
+        self.by_name.get(&key, || {
+            let path = self.locate(TRACE.decl.name, given)?;
+            let real_path = path.canonicalize().unwrap_or_else(|_| path.clone());
+            let trace = self.by_path.get(&(real_path, options.clone()), || {
+                trace::read(given, &path, options, self).map(Arc::new)
+            })?;
+            self.record(given, path, trace.hash);
+            for warning in trace.warnings() {
+                self.warn(given, &warning);
+            }
+            Ok(Arc::new(NamedTrace {
+                given: Arc::clone(given),
+                all: Arc::new(Selection::new(Arc::clone(&trace.workload))),
+                trace,
+                filtered: Memo::default(),
+                footprints: Once::new(),
+            }))
+        })
+    }
+
+    pub(crate) fn samples(&self, given: &Arc<str>) -> Loaded<Samples> {
+        self.samples.get(given, || {
+            let key = SIZE_SAMPLES.decl.name;
+            let (sizes, hash) = self.read(key, given, trace::read_samples)?;
+            Ok(Arc::new(Samples { sizes: sizes.into(), hash }))
+        })
+    }
+
+    /// Finds the file that parameter `key` names, parses it and lists it among the inputs.
+    pub(crate) fn read<T>(
+        &self,
+        key: &str,
+        given: &Arc<str>,
+        parse: impl FnOnce(&mut trace::Text) -> trace::Result<T>,
+    ) -> Result<(T, [u8; 32]), ConfigError> {
+        let path = self.locate(key, given)?;
+        let (parsed, hash) = trace::Text::parse(&path, parse).map_err(|e| e.blame(key, &path))?;
+        self.record(given, path, hash);
+        Ok((parsed, hash))
+    }
+
+    /// Warns, once, of the models that have no footprint in a trace or else in the generator.
+    pub(crate) fn check_footprints(&self, trace: Option<&NamedTrace>) {
+        let (once, name, workload) = match trace {
+            Some(named) => (&named.footprints, &*named.given, &*named.trace.workload),
+            None => (&self.synthetic_footprints, "synthetic workload", &*synthetic::TABLES),
+        };
+        once.call_once(|| {
+            if let Some(warning) = catalog::footprint_warning(&workload.models) {
+                self.warn(name, &warning);
+            }
+        });
+    }
+
+    fn warn(&self, input: &str, warning: &str) {
+        lock(&self.warnings).insert(format!("{input}: {warning}"));
+    }
+
+    fn record(&self, given: &Arc<str>, path: PathBuf, hash: [u8; 32]) {
+        let input = Input { given: Arc::clone(given), path, hash };
+        lock(&self.inputs).insert(Arc::clone(given), input);
+    }
+
+    fn locate(&self, key: &str, given: &str) -> Result<PathBuf, ConfigError> {
+        let mut places = match self.redirects.get(given) {
+            Some(path) => vec![path.clone()],
+            None => vec![self.spec_dir.join(given), self.data_dir.join(given)],
+        };
+        places.dedup();
+        // A place that cannot be examined counts as found, so that opening it reports the cause.
+        let is_there = |path: &&PathBuf| path.try_exists().unwrap_or(true);
+        if let Some(path) = places.iter().find(is_there) {
+            return Ok(path.clone());
+        }
+        let places: Vec<String> = places.iter().map(|path| path.display().to_string()).collect();
+        let mut message = format!("cannot find `{given}`: looked for {}", places.join(" and "));
+        if let Some(set) = PublishedSet::holding(Path::new(given)) {
+            message += &format!("; `gpusweep fetch {}` downloads it", set.name);
+        }
+        Err(ConfigError::new(&[key], message))
+    }
+}
+
+/// The collections stay valid whatever panics while one is held.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

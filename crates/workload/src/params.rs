@@ -1,0 +1,211 @@
+//! The parameters that choose and shape a workload.
+
+use std::sync::Arc;
+
+use gpusweep_sim::config::{Decl, Kind, Param};
+
+use crate::MAX_JOBS;
+use crate::trace::{FORMAT_NAMES, GPU_UNITS, TIME_UNITS};
+
+pub(crate) type Text = Param<Option<Arc<str>>>;
+
+/// Every parameter that this crate may read.
+pub fn params() -> Vec<&'static Decl> {
+    let mut all = vec![
+        &TRACE.decl,
+        &FORMAT.decl,
+        &JOBS.decl,
+        &ARRIVALS_PER_HOUR.decl,
+        &ARRIVAL_SCALE.decl,
+        &SAMPLE_JOBS.decl,
+        &QUEUE.decl,
+        &USER.decl,
+        &STATUS.decl,
+        &FROM_S.decl,
+        &UNTIL_S.decl,
+        &FROM_DATE.decl,
+        &UNTIL_DATE.decl,
+    ];
+    all.extend(COLUMNS.iter().map(|column| &column.decl));
+    all.extend([
+        &TIME_UNIT.decl,
+        &DURATION_UNIT.decl,
+        &GPU_UNIT.decl,
+        &DATE_FORMAT.decl,
+        &DECIMAL_MARK.decl,
+        &SACCT_FIELDS.decl,
+        &GAVEL_THROUGHPUTS.decl,
+        &GAVEL_GPU.decl,
+        &PAI_JOBS.decl,
+        &SIZE_SAMPLES.decl,
+    ]);
+    all
+}
+
+const fn text(name: &'static str, unset: &'static str, help: &'static str) -> Text {
+    Param::optional(name, Kind::Text, unset, help)
+}
+
+pub(crate) static TRACE: Text = Param::file(
+    "workload.trace",
+    "synthetic",
+    "The trace to replay, gzipped or not. A relative path is looked up beside the spec, then under the data folder.",
+);
+
+pub(crate) static FORMAT: Param<Option<&'static str>> = Param::optional(
+    "workload.format",
+    Kind::Choice(&FORMAT_NAMES),
+    "by header",
+    "The trace's format.",
+);
+
+pub(crate) static JOBS: Param<u32> =
+    Param::count("workload.jobs", (1, MAX_JOBS), 1000, "Jobs in the synthetic workload.");
+
+pub(crate) static ARRIVALS_PER_HOUR: Param<f64> = Param::float(
+    "workload.arrivals_per_hour",
+    Kind::between(0.001, 1e9),
+    16.0,
+    "Mean arrival rate of the synthetic workload. A job averages 3.6 GPU-hours, so 16 offers 90% of 64 GPUs.",
+);
+
+pub(crate) static ARRIVAL_SCALE: Param<f64> = Param::float(
+    "workload.arrival_scale",
+    Kind::between(0.001, 1e9),
+    1.0,
+    "Divides the gaps between arrivals, so 2 doubles the offered load.",
+);
+
+pub(crate) static SAMPLE_JOBS: Param<Option<u32>> = Param::optional(
+    "workload.sample_jobs",
+    Kind::Int { min: 1, max: MAX_JOBS as i64 },
+    "all",
+    "Keeps this many consecutive jobs, from a start chosen by the seed.",
+);
+
+pub(crate) static QUEUE: Text = text(
+    "workload.queue",
+    "all",
+    "Keeps the jobs of this virtual cluster, partition or queue. Separate several with commas.",
+);
+
+pub(crate) static USER: Text =
+    text("workload.user", "all", "Keeps the jobs of this user. Separate several with commas.");
+
+pub(crate) static STATUS: Text = text(
+    "workload.status",
+    "all",
+    "Keeps the jobs that have this status in the trace, such as `completed`. Separate several with commas.",
+);
+
+pub(crate) static FROM_S: Param<Option<f64>> = Param::optional(
+    "workload.from_s",
+    Kind::NON_NEGATIVE,
+    "the start",
+    "Keeps the jobs submitted at or after this second of the trace's clock.",
+);
+
+pub(crate) static UNTIL_S: Param<Option<f64>> = Param::optional(
+    "workload.until_s",
+    Kind::NON_NEGATIVE,
+    "the end",
+    "Keeps the jobs submitted before this second of the trace's clock.",
+);
+
+pub(crate) static FROM_DATE: Text = text(
+    "workload.from_date",
+    "the start",
+    "Keeps the jobs submitted at or after this date, such as \"2025-09-01\", in a trace that has dates.",
+);
+
+pub(crate) static UNTIL_DATE: Text = text(
+    "workload.until_date",
+    "the end",
+    "Keeps the jobs submitted before this date, in a trace that has dates.",
+);
+
+/// In the order of the first variants of [`crate::trace::Field`].
+pub(crate) static COLUMNS: [Text; 12] = [
+    text("workload.columns.job_id", "job_id", "The column that labels a job."),
+    text("workload.columns.submit", "submit_s", "The column of submission times or dates."),
+    text("workload.columns.duration", "duration_s", "The column of run times."),
+    text("workload.columns.start", "none", "The column of start times or dates."),
+    text(
+        "workload.columns.end",
+        "none",
+        "The column of end times or dates. With `start`, it replaces `duration`.",
+    ),
+    text("workload.columns.gpus", "gpus", "The column of GPU counts. Fractions are rounded up."),
+    text("workload.columns.model", "model", "The column of model names."),
+    text("workload.columns.user", "user", "The column of users."),
+    text("workload.columns.queue", "queue", "The column of virtual clusters or partitions."),
+    text("workload.columns.status", "status", "The column of job statuses."),
+    text("workload.columns.requested", "requested_s", "The column of requested run times."),
+    text(
+        "workload.columns.priority",
+        "priority",
+        "The column of priorities: 0 is guaranteed, 1 opportunistic.",
+    ),
+];
+
+pub(crate) static TIME_UNIT: Param<&'static str> = Param::choice(
+    "workload.units.time",
+    &TIME_UNITS,
+    "Unit of the numbers in mapped `submit`, `start` and `end` columns.",
+);
+
+pub(crate) static DURATION_UNIT: Param<&'static str> = Param::choice(
+    "workload.units.duration",
+    &TIME_UNITS,
+    "Unit of the numbers in mapped `duration` and `requested` columns.",
+);
+
+pub(crate) static GPU_UNIT: Param<&'static str> = Param::choice(
+    "workload.units.gpus",
+    &GPU_UNITS,
+    "Unit of a mapped `gpus` column: GPUs, or hundredths or thousandths of one.",
+);
+
+pub(crate) static DATE_FORMAT: Text = text(
+    "workload.date_format",
+    "year first",
+    "How the trace writes dates, as a strftime pattern such as \"%d/%m/%Y %H:%M\".",
+);
+
+pub(crate) static DECIMAL_MARK: Param<Option<&'static str>> = Param::optional(
+    "workload.decimal_mark",
+    Kind::Choice(&["point", "comma"]),
+    "as the file shows",
+    "The trace's decimal mark. The other mark then separates thousands.",
+);
+
+pub(crate) static SACCT_FIELDS: Text = text(
+    "workload.sacct.fields",
+    "by header",
+    "The `--format` list of a `sacct` export that has no header.",
+);
+
+pub(crate) static GAVEL_THROUGHPUTS: Text = Param::file(
+    "workload.gavel.throughputs",
+    "simulation_throughputs.json beside the trace",
+    "Gavel's throughput table, which turns steps into run times.",
+);
+
+pub(crate) static GAVEL_GPU: Param<Arc<str>> = Param::new(
+    "workload.gavel.gpu",
+    Kind::Text,
+    gpusweep_sim::config::Fallback::Word("v100"),
+    "The GPU type to look up in Gavel's throughput table.",
+);
+
+pub(crate) static PAI_JOBS: Text = Param::file(
+    "workload.pai.jobs",
+    "none",
+    "The job table that goes with a PAI task table. It supplies submission times, users and statuses.",
+);
+
+pub(crate) static SIZE_SAMPLES: Text = Param::file(
+    "gittins.samples",
+    "the workload",
+    "A CSV file whose `duration` column holds job sizes in GPU-seconds, for the policies that schedule by a size distribution.",
+);

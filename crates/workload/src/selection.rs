@@ -1,0 +1,102 @@
+//! Some or all of a trace's jobs, indexed so that any window of them is described without a scan.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use gpusweep_sim::{Job, Workload, WorkloadFacts};
+
+use crate::catalog;
+
+#[derive(Debug)]
+pub(crate) struct Selection {
+    pub workload: Arc<Workload>,
+    facts: Arc<WorkloadFacts>,
+    index: OnceLock<Index>,
+}
+
+/// Each list holds positions in ascending order.
+#[derive(Debug, Default)]
+struct Index {
+    of_size: BTreeMap<u32, Vec<u32>>,
+    without_stages: Vec<u32>,
+    without_profile: Vec<u32>,
+    without_priority: Vec<u32>,
+    without_user: Vec<u32>,
+    gpu_seconds_before: Vec<f64>,
+}
+
+impl Selection {
+    pub fn new(workload: Arc<Workload>) -> Self {
+        Self { facts: Arc::new(workload.facts()), workload, index: OnceLock::new() }
+    }
+
+    pub fn jobs(&self) -> &[Job] {
+        &self.workload.jobs
+    }
+
+    pub fn facts(&self, window: &Range<usize>) -> Arc<WorkloadFacts> {
+        if window.len() == self.jobs().len() {
+            return Arc::clone(&self.facts);
+        }
+        let index = self.index();
+        let label = |position: usize| self.workload.label(&self.jobs()[position]);
+        let mut facts = WorkloadFacts::default();
+        facts.jobs = window.len();
+        facts.sizes = (index.of_size.iter())
+            .filter_map(|(&gpus, positions)| Some((gpus, label(first_in(positions, window)?))))
+            .collect();
+        facts.all_staged = first_in(&index.without_stages, window).is_none();
+        facts.all_prioritised = first_in(&index.without_priority, window).is_none();
+        facts.all_have_users = first_in(&index.without_user, window).is_none();
+        Arc::new(facts)
+    }
+
+    /// Whether giving these jobs stage times means drawing a model for some.
+    pub fn draws_models(&self, window: &Range<usize>) -> bool {
+        first_in(&self.index().without_profile, window).is_some()
+    }
+
+    pub fn gpu_seconds(&self, window: &Range<usize>) -> f64 {
+        let before = &self.index().gpu_seconds_before;
+        before[window.end] - before[window.start]
+    }
+
+    /// From the first arrival to the last.
+    pub fn span_s(&self, window: &Range<usize>) -> f64 {
+        self.jobs()[window.end - 1].submit - self.jobs()[window.start].submit
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let workload = &*self.workload;
+            let profiled: Vec<bool> = (workload.models.iter())
+                .map(|model| catalog::profiled_model(&model.name).is_some())
+                .collect();
+            let mut index = Index { gpu_seconds_before: vec![0.0], ..Index::default() };
+            let mut gpu_seconds = 0.0;
+            for (position, job) in (0..).zip(&workload.jobs) {
+                index.of_size.entry(job.gpus).or_default().push(position);
+                let unstaged = workload.model(job).stages.is_none();
+                for (lacks, positions) in [
+                    (unstaged, &mut index.without_stages),
+                    (unstaged && !profiled[job.model as usize], &mut index.without_profile),
+                    (job.priority.is_none(), &mut index.without_priority),
+                    (job.user.is_none(), &mut index.without_user),
+                ] {
+                    if lacks {
+                        positions.push(position);
+                    }
+                }
+                gpu_seconds += workload.duration_s(job) * f64::from(job.gpus);
+                index.gpu_seconds_before.push(gpu_seconds);
+            }
+            index
+        })
+    }
+}
+
+fn first_in(positions: &[u32], window: &Range<usize>) -> Option<usize> {
+    let first = positions.partition_point(|&position| (position as usize) < window.start);
+    positions.get(first).map(|&position| position as usize).filter(|found| window.contains(found))
+}

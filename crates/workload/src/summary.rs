@@ -1,0 +1,104 @@
+//! A workload in figures.
+
+use std::collections::BTreeMap;
+
+use gpusweep_sim::{Names, Workload};
+use serde::Serialize;
+
+use crate::Skip;
+use crate::trace::{self, Trace};
+
+/// What a workload holds, and what its trace held besides.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// A value of `workload.format`, or `synthetic`.
+    pub format: &'static str,
+    pub jobs: usize,
+    pub gpu_seconds: f64,
+    /// The rows that gave no job, for each reason that occurred.
+    pub skipped: BTreeMap<Skip, u64>,
+    /// The trace's jobs that filters or sampling left out.
+    pub filtered: usize,
+    pub first_submit_s: f64,
+    pub last_submit_s: f64,
+    /// The date of time 0, in a trace that has dates.
+    pub origin: Option<String>,
+    /// GPU-seconds per second of arrivals, unless all jobs arrive at once.
+    pub offered_gpus: Option<f64>,
+    pub duration_s: Spread,
+    /// Jobs by GPU count.
+    pub sizes: BTreeMap<u32, u64>,
+    /// Jobs by each name that `workload.queue` accepts.
+    pub queues: BTreeMap<String, u64>,
+    /// Jobs by each name that `workload.user` accepts.
+    pub users: BTreeMap<String, u64>,
+    /// Jobs by each name that `workload.status` accepts.
+    pub statuses: BTreeMap<String, u64>,
+}
+
+/// Quantile q of n values is the sorted value at index floor(n q).
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Spread {
+    pub min: f64,
+    pub p50: f64,
+    pub mean: f64,
+    pub p95: f64,
+    pub max: f64,
+}
+
+impl Summary {
+    pub(crate) fn new(workload: &Workload, trace: Option<&Trace>) -> Self {
+        let jobs = &workload.jobs;
+        let durations: Vec<f64> = jobs.iter().map(|job| workload.duration_s(job)).collect();
+        let gpu_seconds: f64 =
+            jobs.iter().zip(&durations).map(|(job, run_s)| run_s * f64::from(job.gpus)).sum();
+        let mut sizes = BTreeMap::new();
+        for job in jobs {
+            *sizes.entry(job.gpus).or_default() += 1;
+        }
+        let (first, last) = (jobs[0].submit, jobs[jobs.len() - 1].submit);
+        Self {
+            format: trace.map_or("synthetic", |trace| trace.format.name),
+            jobs: jobs.len(),
+            gpu_seconds,
+            skipped: trace.map(|trace| trace.skipped.clone()).unwrap_or_default(),
+            filtered: trace.map_or(0, |trace| trace.workload.jobs.len() - jobs.len()),
+            first_submit_s: first.0,
+            last_submit_s: last.0,
+            origin: trace.and_then(|trace| trace.origin_s).map(trace::date_text),
+            offered_gpus: (last > first).then(|| gpu_seconds / (last - first)),
+            duration_s: Spread::of(durations),
+            sizes,
+            queues: tally(&workload.queues, jobs.iter().map(|job| job.queue)),
+            users: tally(&workload.users, jobs.iter().map(|job| job.user)),
+            statuses: trace.map(|trace| statuses(workload, trace)).unwrap_or_default(),
+        }
+    }
+}
+
+/// `workload` holds some of the trace's jobs, in the same order.
+fn statuses(workload: &Workload, trace: &Trace) -> BTreeMap<String, u64> {
+    let mut all = trace.workload.jobs.iter().zip(&trace.status_of_job);
+    let kept = workload.jobs.iter().map(|job| *all.find(|(other, _)| other.id == job.id)?.1);
+    tally(&trace.statuses, kept)
+}
+
+fn tally(names: &Names, indices: impl Iterator<Item = Option<u32>>) -> BTreeMap<String, u64> {
+    let mut counts = vec![0; names.len()];
+    for index in indices.flatten() {
+        counts[index as usize] += 1;
+    }
+    let present = (0..).zip(counts).filter(|&(_, count)| count > 0);
+    present.map(|(index, count)| (names.get(index).to_owned(), count)).collect()
+}
+
+impl Spread {
+    fn of(mut values: Vec<f64>) -> Self {
+        let count = values.len();
+        let mean = values.iter().sum::<f64>() / count as f64;
+        let mut at = |index| *values.select_nth_unstable_by(index, f64::total_cmp).1;
+        Self { min: at(0), p50: at(count / 2), mean, p95: at(count * 95 / 100), max: at(count - 1) }
+    }
+}

@@ -1,0 +1,244 @@
+//! Gathering any format's rows into a workload.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gpusweep_sim::config::{Decl, Value};
+use gpusweep_sim::{Job, Model, Names, Priority, Stages, Time, Workload};
+use rustc_hash::FxHashMap;
+
+use super::error::{Fault, Result};
+use super::formats::Format;
+use super::number::{MAX_DURATION_S, MAX_GPUS};
+use super::{Shaping, Skip, Trace, skip};
+use crate::{MAX_JOBS, catalog};
+
+/// One job as a file gives it. Text that the file lacks is empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Entry<'a> {
+    pub id: &'a str,
+    pub submit_s: f64,
+    /// Seconds, unless there is an `iteration_ms`.
+    pub iterations: f64,
+    pub iteration_ms: Option<f64>,
+    pub stages: Option<Stages>,
+    pub gpus: u32,
+    pub min_gpus: Option<u32>,
+    pub model: &'a str,
+    pub model_scale: Option<u32>,
+    pub user: &'a str,
+    pub queue: &'a str,
+    pub status: &'a str,
+    pub requested_s: Option<f64>,
+    pub priority: Option<Priority>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Builder {
+    /// In the file's order, which each job's `id` holds.
+    jobs: Vec<Job>,
+    status_of_row: Vec<Option<u32>>,
+    ids: Names,
+    any_id: bool,
+    users: Interner,
+    queues: Interner,
+    statuses: Interner,
+    model_names: Interner,
+    models: Vec<Model>,
+    model_index: FxHashMap<ModelKey, u32>,
+    skipped: BTreeMap<Skip, u64>,
+    notes: Vec<String>,
+    shaped_by: Vec<Shaping>,
+    /// Times are seconds since 1970.
+    pub dated: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct ModelKey {
+    name: Option<u32>,
+    /// Restart costs go by size, but only for a profiled model.
+    size_class: usize,
+    scale: u32,
+    iteration_ms: u64,
+    stages: Option<[u64; 3]>,
+}
+
+impl Builder {
+    pub fn skip(&mut self, reason: Skip) {
+        self.skip_many(reason, 1);
+    }
+
+    pub fn skip_many(&mut self, reason: Skip, rows: u64) {
+        if rows > 0 {
+            *self.skipped.entry(reason).or_default() += rows;
+        }
+    }
+
+    /// Something that a user should know of these jobs.
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+
+    pub fn shaped_by(&mut self, decl: &'static Decl, value: Value) {
+        self.shaped_by.push(Shaping { decl, value, content: None });
+    }
+
+    pub fn shaped_by_file(&mut self, decl: &'static Decl, given: &str, hash: [u8; 32]) {
+        self.shaped_by.push(Shaping { decl, value: Value::text(given), content: Some(hash) });
+    }
+
+    pub fn add(&mut self, entry: &Entry) -> Result<()> {
+        let duration_s = entry.iterations * (entry.iteration_ms.unwrap_or(1000.0) / 1000.0);
+        if entry.gpus == 0 || duration_s == 0.0 {
+            self.skip(if entry.gpus == 0 { Skip::CpuOnly } else { Skip::ZeroLength });
+            return Ok(());
+        }
+        if duration_s > MAX_DURATION_S {
+            return Err(Fault::new(format!(
+                "the job runs for over the limit of {MAX_DURATION_S} s"
+            )));
+        }
+        if entry.gpus > MAX_GPUS {
+            return Err(Fault::new(format!("the job has over the limit of {MAX_GPUS} GPUs")));
+        }
+        if self.jobs.len() == MAX_JOBS as usize {
+            return Err(Fault::new("the trace has more than the limit of 50 million jobs"));
+        }
+        self.any_id |= !entry.id.is_empty();
+        let id = self.ids.push(entry.id);
+        let mut job = Job::new(id, Time(entry.submit_s), entry.iterations, entry.gpus);
+        job.min_gpus = entry.min_gpus.unwrap_or(entry.gpus);
+        job.model = self.model(entry);
+        job.user = self.users.index(entry.user, str::to_owned);
+        job.queue = self.queues.index(entry.queue, str::to_owned);
+        job.requested_s = entry.requested_s.filter(|&requested_s| requested_s > 0.0);
+        job.priority = entry.priority;
+        self.jobs.push(job);
+        self.status_of_row.push(self.statuses.index(entry.status, status_word));
+        Ok(())
+    }
+
+    fn model(&mut self, entry: &Entry) -> u32 {
+        let profiled = !entry.model.is_empty() && catalog::profiled_model(entry.model).is_some();
+        let iteration_ms = entry.iteration_ms.unwrap_or(1000.0);
+        let key = ModelKey {
+            name: self.model_names.index(entry.model, str::to_lowercase),
+            size_class: if profiled { catalog::size_class(entry.gpus) } else { 0 },
+            scale: entry.model_scale.unwrap_or(1),
+            iteration_ms: iteration_ms.to_bits(),
+            stages: entry.stages.map(|s| [s.load_ms, s.gpu_ms, s.network_ms].map(f64::to_bits)),
+        };
+        *self.model_index.entry(key).or_insert_with_key(|key| {
+            let mut model = catalog::model(entry.model.to_lowercase().into(), entry.gpus);
+            model.iteration_ms = iteration_ms;
+            model.stages = entry.stages;
+            model.scale = key.scale;
+            self.models.push(model);
+            self.models.len() as u32 - 1
+        })
+    }
+
+    pub fn finish(self, format: &'static Format, hash: [u8; 32]) -> Result<Trace> {
+        let Self { mut jobs, skipped, .. } = self;
+        if jobs.is_empty() {
+            return Err(Fault::new(if skipped.is_empty() {
+                "the file has no jobs".to_owned()
+            } else {
+                format!("no job is left after skipping {}", skip::counted(&skipped))
+            }));
+        }
+        jobs.sort_unstable_by_key(|job| (job.submit, job.id));
+        jobs.shrink_to_fit();
+        let origin_s = self.dated.then(|| jobs[0].submit.0);
+        let status_of_job = jobs.iter().map(|job| self.status_of_row[job.id as usize]).collect();
+
+        // Tables are renumbered by arrival, so that the order of the rows leaves no trace in a run.
+        let mut models = Renumbering::new(self.models.len());
+        let mut users = Renumbering::new(self.users.names.len());
+        let mut queues = Renumbering::new(self.queues.names.len());
+        for (position, job) in (0..).zip(&mut jobs) {
+            job.submit.0 -= origin_s.unwrap_or(0.0);
+            job.model = models.renumber(job.model);
+            job.user = job.user.map(|user| users.renumber(user));
+            job.queue = job.queue.map(|queue| queues.renumber(queue));
+            if !self.any_id {
+                job.id = position;
+            }
+        }
+        let mut workload = Workload::default();
+        workload.jobs = jobs;
+        workload.models =
+            models.order.iter().map(|&old| self.models[old as usize].clone()).collect();
+        workload.ids = Arc::new(if self.any_id { self.ids } else { Names::default() });
+        workload.users = Arc::new(users.names(&self.users.names));
+        workload.queues = Arc::new(queues.names(&self.queues.names));
+        Ok(Trace {
+            format,
+            hash,
+            workload: Arc::new(workload),
+            statuses: self.statuses.names,
+            status_of_job,
+            origin_s,
+            skipped,
+            notes: self.notes,
+            shaped_by: self.shaped_by,
+        })
+    }
+}
+
+/// The one spelling of a status: `CANCELED`, `CANCELLED+` and `CANCELLED by 1234` are `cancelled`.
+pub(crate) fn status_word(status: &str) -> String {
+    let status = status.trim_end_matches('+').to_lowercase();
+    let word = status.split_once(" by ").map_or(&*status, |(word, _)| word);
+    if word == "canceled" { "cancelled" } else { word }.to_owned()
+}
+
+#[derive(Debug, Default)]
+struct Interner {
+    names: Names,
+    /// Holds each name, and each other spelling of it that has been met.
+    index: FxHashMap<Box<str>, u32>,
+}
+
+impl Interner {
+    fn index(&mut self, written: &str, spell: fn(&str) -> String) -> Option<u32> {
+        if written.is_empty() {
+            return None;
+        }
+        if let Some(&index) = self.index.get(written) {
+            return Some(index);
+        }
+        let name = spell(written);
+        let index =
+            *self.index.entry(name.as_str().into()).or_insert_with(|| self.names.push(&name));
+        self.index.insert(written.into(), index);
+        Some(index)
+    }
+}
+
+/// Numbers a table's entries in the order in which they are asked for.
+struct Renumbering {
+    new_of_old: Vec<Option<u32>>,
+    order: Vec<u32>,
+}
+
+impl Renumbering {
+    fn new(entries: usize) -> Self {
+        Self { new_of_old: vec![None; entries], order: Vec::with_capacity(entries) }
+    }
+
+    fn renumber(&mut self, old: u32) -> u32 {
+        *self.new_of_old[old as usize].get_or_insert_with(|| {
+            self.order.push(old);
+            self.order.len() as u32 - 1
+        })
+    }
+
+    fn names(&self, old_names: &Names) -> Names {
+        let mut names = Names::default();
+        for &old in &self.order {
+            names.push(old_names.get(old));
+        }
+        names
+    }
+}

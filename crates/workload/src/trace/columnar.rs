@@ -1,0 +1,184 @@
+//! The reader of every format that a [`Layout`] describes.
+
+use gpusweep_sim::{Priority, Stages};
+
+use super::builder::Entry;
+use super::error::Result;
+use super::header::{Column, Header};
+use super::layouts::{Field, Layout, Mapped};
+use super::number::{MAX_COUNT, MAX_DURATION_S, MAX_GPUS};
+use super::table::{Row, Table};
+use super::{Reading, Skip, Text};
+
+const MAX_MODEL_SCALE: u32 = 10_000;
+const MAX_ITERATION_MS: f64 = MAX_DURATION_S * 1000.0;
+
+pub(super) fn read_mapped(text: &mut Text, reading: &mut Reading) -> Result<()> {
+    let mapping = reading.options.mapping.clone().unwrap_or_default();
+    let mapped = Mapped::new(&mapping);
+    read(&mapped.layout(), text, reading)?;
+    mapped.report(&mut reading.jobs);
+    Ok(())
+}
+
+pub(super) fn read(layout: &Layout, text: &mut Text, reading: &mut Reading) -> Result<()> {
+    let header = Header::find(text, &layout.required_names())?;
+    let mut reader = Reader::new(layout, &header)?;
+    let mut table = Table::below(text, header, reading.options);
+    while let Some(mut row) = table.next()? {
+        match reader.entry(&mut row)? {
+            Ok(entry) => reading.jobs.add(&entry).map_err(|fault| fault.at(row.number))?,
+            Err(reason) => reading.jobs.skip(reason),
+        }
+    }
+    if reader.rounded_up > 0 {
+        let rows = reader.rounded_up;
+        reading.jobs.note(format!("rows with a fraction of a GPU, rounded up: {rows}"));
+    }
+    table.finish(&mut reading.jobs, reading.options)
+}
+
+struct Reader<'a> {
+    layout: &'a Layout<'a>,
+    /// By field.
+    columns: [Option<Column>; Field::Marker as usize + 1],
+    submit: Column,
+    gpus: Column,
+    work: Work,
+    rounded_up: u64,
+}
+
+/// Where a job's length is found.
+#[derive(Clone, Copy)]
+enum Work {
+    Duration(Column),
+    Until(Column),
+    Iterations { count: Column, each_ms: Column },
+}
+
+impl<'a> Reader<'a> {
+    fn new(layout: &'a Layout<'a>, header: &Header) -> Result<Self> {
+        if let Some(name) = layout.foreign.filter(|name| header.has(name)) {
+            return Err(header.fault(format!(
+                "the `{name}` column belongs to another format; leave `workload.format` unset"
+            )));
+        }
+        let mut columns = [None; _];
+        for &(field, name) in layout.required.iter().chain(layout.optional) {
+            columns[field as usize] = header.column(name)?;
+        }
+        let of = |field: Field| columns[field as usize];
+        let work = match (of(Field::Iterations).zip(of(Field::IterationMs)), of(Field::Duration)) {
+            (Some((count, each_ms)), _) => Some(Work::Iterations { count, each_ms }),
+            (None, Some(duration)) => Some(Work::Duration(duration)),
+            (None, None) => of(Field::Start).and(of(Field::End)).map(Work::Until),
+        };
+        let (Some(submit), Some(gpus), Some(work)) = (of(Field::Submit), of(Field::Gpus), work)
+        else {
+            return Err(header.fault(
+                "`workload.columns` must give `submit`, `gpus`, and `duration` or both `start` and `end`",
+            ));
+        };
+        Ok(Self { layout, columns, submit, gpus, work, rounded_up: 0 })
+    }
+
+    fn column(&self, field: Field) -> Option<Column> {
+        self.columns[field as usize]
+    }
+
+    fn entry<'r>(&mut self, row: &mut Row<'r>) -> Result<Result<Entry<'r>, Skip>> {
+        let Layout { clock, duration_unit, .. } = *self.layout;
+        if let Some(id) = self.column(Field::Id)
+            && [&b"total"[..], b"sum"].iter().any(|word| row.cell(id).eq_ignore_ascii_case(word))
+        {
+            return Err(row.fault(id, "marks a row of totals, not a job; remove the row"));
+        }
+        let submit_s = row.time_s(self.submit, clock)?;
+        let gpus = self.gpus(row)?;
+        if gpus == 0 {
+            return Ok(Err(Skip::CpuOnly));
+        }
+        let start = row.filled(self.column(Field::Start));
+        if start.is_none() && self.column(Field::Start).is_some() {
+            return Ok(Err(Skip::NeverStarted));
+        }
+        let (iterations, iteration_ms) = match (self.work, start) {
+            (Work::Iterations { count, each_ms }, _) => {
+                (row.number(count, MAX_COUNT)?, Some(row.number(each_ms, MAX_ITERATION_MS)?))
+            }
+            // A log with start times may hold jobs that have not ended.
+            (Work::Duration(last) | Work::Until(last), Some(_))
+                if row.filled(Some(last)).is_none() =>
+            {
+                return Ok(Err(Skip::UnknownDuration));
+            }
+            (Work::Duration(duration), _) => (row.duration_s(duration, duration_unit)?, None),
+            (Work::Until(end), Some(start)) => {
+                let start_s = row.time_s(start, clock)?;
+                (row.elapsed_s(start_s, end, clock)?, None)
+            }
+            (Work::Until(_), None) => return Ok(Err(Skip::NeverStarted)),
+        };
+        let requested = row.filled(self.column(Field::Requested));
+        Ok(Ok(Entry {
+            id: row.text(self.column(Field::Id))?,
+            submit_s,
+            iterations,
+            iteration_ms,
+            stages: self.stages(row)?,
+            gpus,
+            min_gpus: self.count(row, Field::MinGpus, gpus)?,
+            model: row.text(self.column(Field::Model))?,
+            model_scale: self.count(row, Field::ModelScale, MAX_MODEL_SCALE)?,
+            user: row.text(self.column(Field::User))?,
+            queue: row.text(self.column(Field::Queue))?,
+            status: row.text(self.column(Field::Status))?,
+            requested_s: requested.map(|cell| row.duration_s(cell, duration_unit)).transpose()?,
+            priority: self.priority(row)?,
+        }))
+    }
+
+    fn gpus(&mut self, row: &mut Row) -> Result<u32> {
+        let Some(unit) = self.layout.gpu_unit else { return row.whole(self.gpus, MAX_GPUS) };
+        let gpus = row.measure(self.gpus, unit, f64::from(MAX_GPUS))?;
+        self.rounded_up += u64::from(gpus.ceil() != gpus);
+        Ok(gpus.ceil() as u32)
+    }
+
+    /// An optional whole number from 1 to `max`.
+    fn count(&self, row: &mut Row, field: Field, max: u32) -> Result<Option<u32>> {
+        let Some(column) = row.filled(self.column(field)) else { return Ok(None) };
+        match row.whole(column, u32::MAX)? {
+            count if (1..=max).contains(&count) => Ok(Some(count)),
+            _ => Err(row.fault(column, &format!("is not between 1 and {max}"))),
+        }
+    }
+
+    fn stages(&self, row: &mut Row) -> Result<Option<Stages>> {
+        let columns =
+            [Field::LoadMs, Field::GpuMs, Field::NetworkMs].map(|field| self.column(field));
+        let [Some(load), Some(gpu), Some(network)] = columns else { return Ok(None) };
+        let stages = Stages {
+            load_ms: row.number(load, MAX_ITERATION_MS)?,
+            gpu_ms: row.number(gpu, MAX_ITERATION_MS)?,
+            network_ms: row.number(network, MAX_ITERATION_MS)?,
+        };
+        if stages.load_ms + stages.gpu_ms + stages.network_ms == 0.0 {
+            return Err(row.fault(gpu, "leaves the job with no time in any stage"));
+        }
+        Ok(Some(stages))
+    }
+
+    fn priority(&self, row: &mut Row) -> Result<Option<Priority>> {
+        let Some(column) = row.filled(self.column(Field::Priority)) else { return Ok(None) };
+        let cell = row.cell(column);
+        let number = if cell[0].is_ascii_alphabetic() { None } else { row.signed(column).ok() };
+        if number == Some(0.0) || cell.eq_ignore_ascii_case(b"guaranteed") {
+            Ok(Some(Priority::Guaranteed))
+        } else if number == Some(1.0) || cell.eq_ignore_ascii_case(b"opportunistic") {
+            Ok(Some(Priority::Opportunistic))
+        } else {
+            Err(row.fault(column, "is neither 0 (guaranteed) nor 1 (opportunistic)"))
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What is wrong with a file, and the pieces that messages share.
+
+use std::io;
+use std::path::Path;
+
+use gpusweep_sim::config::ConfigError;
+
+pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// Boxed, since every cell that is read returns a `Result`.
+#[derive(Debug)]
+pub(crate) struct Fault(Box<Cause>);
+
+#[derive(Debug)]
+enum Cause {
+    /// Rows are the file's lines, counted from 1.
+    InFile { row: Option<u64>, message: String },
+    /// In a parameter or another file, and so already complete.
+    Elsewhere(ConfigError),
+}
+
+impl Fault {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Cause::InFile { row: None, message: message.into() }))
+    }
+
+    /// Names the row, unless one is named already.
+    pub fn at(mut self, row: u64) -> Self {
+        if let Cause::InFile { row: known, .. } = &mut *self.0 {
+            known.get_or_insert(row);
+        }
+        self
+    }
+
+    /// Adds what to do about it.
+    pub fn advise(mut self, advice: &str) -> Self {
+        if let Cause::InFile { message, .. } = &mut *self.0 {
+            *message += &format!(" ({advice})");
+        }
+        self
+    }
+
+    pub fn blame(self, key: &str, path: &Path) -> ConfigError {
+        match *self.0 {
+            Cause::Elsewhere(error) => error,
+            Cause::InFile { row, message } => {
+                let row = row.map(|row| format!(", row {row}")).unwrap_or_default();
+                ConfigError::new(&[key], format!("{}{row}: {message}", path.display()))
+            }
+        }
+    }
+}
+
+impl From<ConfigError> for Fault {
+    fn from(error: ConfigError) -> Self {
+        Self(Box::new(Cause::Elsewhere(error)))
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::new(match error.kind() {
+            io::ErrorKind::UnexpectedEof => format!("the file is cut off ({error})"),
+            _ => format!("cannot be read: {error}"),
+        })
+    }
+}
+
+/// A file's text, made short and safe to print.
+pub(super) fn excerpt(text: &[u8]) -> String {
+    const LONGEST: usize = 80;
+    let text = String::from_utf8_lossy(text);
+    let shown = text.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c });
+    shown.chain(text.chars().nth(LONGEST).map(|_| '…')).collect()
+}
+
+/// "a, b and c", cut short when there are many.
+pub(crate) fn listed(items: &[impl AsRef<str>]) -> String {
+    const MOST: usize = 16;
+    let mut words: Vec<String> =
+        items.iter().take(MOST).map(|item| excerpt(item.as_ref().as_bytes())).collect();
+    if items.len() > MOST {
+        words.push(format!("{} more", items.len() - MOST));
+    }
+    match words.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// [`listed`], with each name in backticks.
+pub(crate) fn quoted(names: &[impl AsRef<str>]) -> String {
+    listed(&names.iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>())
+}
+
+/// The known name that `name` is probably a slip for.
+pub(crate) fn nearest<'k>(name: &str, known: &'k [impl AsRef<str>]) -> Option<&'k str> {
+    let name = name.to_lowercase();
+    let distance = |known: &str| strsim::damerau_levenshtein(&name, &known.to_lowercase());
+    let similar = known.iter().map(AsRef::as_ref).filter(|k| k.len().abs_diff(name.len()) <= 4);
+    similar.min_by_key(|known| distance(known)).filter(|known| distance(known) <= name.len() / 3)
+}

@@ -1,0 +1,141 @@
+//! Reading trace files.
+//!
+//! A reader forgives whatever cannot change the meaning of a file and refuses whatever could: each
+//! row becomes a job, is counted under a [`Skip`] reason, or stops the reading with its number.
+
+mod builder;
+mod columnar;
+mod date;
+mod error;
+mod formats;
+mod header;
+mod layouts;
+mod number;
+mod options;
+mod skip;
+mod table;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use gpusweep_sim::config::{Component, ConfigError, Decl, Identity, Settings, Value};
+use gpusweep_sim::{Names, Workload};
+
+pub(crate) use builder::status_word;
+pub(crate) use date::{date_text, year_first_date};
+pub(crate) use error::{Result, listed, nearest, quoted};
+pub(crate) use formats::FORMAT_NAMES;
+#[cfg(doc)]
+pub(crate) use layouts::Field;
+pub(crate) use number::{GPU_UNITS, TIME_UNITS};
+pub(crate) use options::Options;
+pub use skip::Skip;
+pub(crate) use text::Text;
+
+use crate::Library;
+use crate::params::{FORMAT, TRACE};
+use builder::Builder;
+use error::Fault;
+use formats::Format;
+use header::Header;
+use table::Table;
+
+/// A parsed file. It has at least one job.
+#[derive(Debug)]
+pub(crate) struct Trace {
+    pub format: &'static Format,
+    pub hash: [u8; 32],
+    pub workload: Arc<Workload>,
+    pub statuses: Names,
+    /// For each job, an index into `statuses`.
+    pub status_of_job: Vec<Option<u32>>,
+    /// Time 0 in seconds since 1970, when the file has dates.
+    pub origin_s: Option<f64>,
+    pub skipped: BTreeMap<Skip, u64>,
+    notes: Vec<String>,
+    /// The parameters that shaped these jobs.
+    shaped_by: Vec<Shaping>,
+}
+
+#[derive(Debug)]
+struct Shaping {
+    decl: &'static Decl,
+    value: Value,
+    /// The hash of the file that `value` names.
+    content: Option<[u8; 32]>,
+}
+
+/// What a format's reader works with, beside the text.
+struct Reading<'a> {
+    /// The trace's path as the spec gives it.
+    given: &'a str,
+    options: &'a Options,
+    library: &'a Library,
+    jobs: Builder,
+}
+
+pub(crate) fn read(
+    given: &str,
+    path: &Path,
+    options: &Options,
+    library: &Library,
+) -> Result<Trace, ConfigError> {
+    let mut reading = Reading { given, options, library, jobs: Builder::default() };
+    Text::parse(path, |text| {
+        let format = Format::of(text, options)?;
+        format.read(text, &mut reading)?;
+        if let Some(note) = text.cut_off_note().filter(|_| format.has_rows()) {
+            reading.jobs.note(note);
+        }
+        Ok(format)
+    })
+    .and_then(|(format, hash)| reading.jobs.finish(format, hash))
+    .map_err(|fault| fault.blame(TRACE.decl.name, path))
+}
+
+/// Job sizes in GPU-seconds, in the file's order.
+pub(crate) fn read_samples(text: &mut Text) -> Result<Vec<f64>> {
+    let header = Header::find(text, &["duration"])?;
+    let column = header.require("duration")?;
+    let mut table = Table::below(text, header, &Options::default());
+    let mut sizes = Vec::new();
+    while let Some(mut row) = table.next()? {
+        sizes.push(row.number(column, number::MAX_COUNT)?);
+        if sizes.len() > crate::MAX_JOBS as usize {
+            return Err(Fault::new("more than the limit of 50 million samples"));
+        }
+    }
+    table.check()?;
+    if sizes.is_empty() {
+        return Err(Fault::new("no samples below the header"));
+    }
+    Ok(sizes)
+}
+
+impl Trace {
+    /// Puts in use the file's content, its reader, and the parameters that the reader heeded.
+    pub fn record(&self, settings: &mut Settings) {
+        settings.pin(TRACE.decl.name, Identity::Content(self.hash));
+        settings.resolve(&FORMAT.decl, Value::Word(self.format.name));
+        settings.depend_on(Component::new("reader", self.format.name, self.format.version));
+        for Shaping { decl, value, content } in &self.shaped_by {
+            settings.resolve(decl, value.clone());
+            if let Some(hash) = content {
+                settings.pin(decl.name, Identity::Content(*hash));
+            }
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let skipped = (!self.skipped.is_empty()).then(|| {
+            format!(
+                "skipped {}; jobs kept: {}",
+                skip::counted(&self.skipped),
+                self.workload.jobs.len()
+            )
+        });
+        skipped.into_iter().chain(self.notes.iter().cloned()).collect()
+    }
+}

@@ -1,0 +1,55 @@
+//! The reasons why a sound row gives no job.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// Why a row of a trace gave no job. A row counts once, under the first reason that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Skip {
+    /// A whole row behind a `#`.
+    CommentedOut,
+    /// The header again, as when files are joined.
+    RepeatedHeader,
+    /// A part of a job that has its own row.
+    JobStep,
+    CpuOnly,
+    NeverStarted,
+    /// Started, but the trace does not say for how long it ran.
+    UnknownDuration,
+    /// The trace does not say how many GPUs it had.
+    UnknownSize,
+    ZeroLength,
+    /// Gavel's table has no rate for this job type and size.
+    NoThroughput,
+    /// In only one of PAI's two tables.
+    Unmatched,
+}
+
+impl Skip {
+    /// A few words, for people.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::CommentedOut => "commented out",
+            Self::RepeatedHeader => "repeated header",
+            Self::JobStep => "job step",
+            Self::CpuOnly => "CPU-only",
+            Self::NeverStarted => "never started",
+            Self::UnknownDuration => "unknown duration",
+            Self::UnknownSize => "unknown size",
+            Self::ZeroLength => "zero length",
+            Self::NoThroughput => "no throughput",
+            Self::Unmatched => "unmatched",
+        }
+    }
+}
+
+/// Such as "5 rows (3 job step, 2 CPU-only)".
+pub(super) fn counted(skipped: &BTreeMap<Skip, u64>) -> String {
+    let total: u64 = skipped.values().sum();
+    let reasons: Vec<String> =
+        skipped.iter().map(|(reason, count)| format!("{count} {}", reason.describe())).collect();
+    format!("{total} row{} ({})", if total == 1 { "" } else { "s" }, reasons.join(", "))
+}

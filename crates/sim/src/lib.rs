@@ -1,12 +1,45 @@
-//! Deterministic GPU-cluster simulator behind gpusweep.
+//! The deterministic GPU-cluster simulator behind gpusweep.
+//!
+//! A run is a pure function of its settings and its workload. It reads no file, clock or global
+//! generator, starts no thread, and uses only arithmetic that gives the same bits on every platform.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use gpusweep_sim::config::{Settings, Value};
+//! use gpusweep_sim::{Footprint, Job, Model, Registry, RunOptions, Time, Workload};
+//!
+//! let mut workload = Workload::default();
+//! workload.models = [Model::new("".into(), Arc::new(Footprint { tensors: vec![], memory_percent: 100 }))].into();
+//! workload.jobs = vec![Job::new(0, Time(0.0), 100.0, 8), Job::new(1, Time(10.0), 20.0, 8)];
+//!
+//! let given = [("policy".into(), Value::text("srtf")), ("cluster.nodes".into(), Value::Int(1))];
+//! let simulation = Registry::builtin().configure(&mut Settings::new(&given), &workload.facts())?;
+//! let outcome = simulation.run(&workload, RunOptions::default())?;
+//! // The short job goes first; the long one then pays 10 s to restart.
+//! assert_eq!(outcome.metric("makespan_s"), Some(130.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+pub mod cluster;
+mod collections;
 pub mod config;
+mod engine;
+mod metrics;
 mod outcome;
+mod oversize;
+pub mod placement;
+pub mod policy;
 pub mod random;
+mod registry;
+mod simulation;
 mod time;
 mod workload;
 
+pub use engine::{Event, Observer, Place, Round, What};
 pub use outcome::{Breakdown, JobResult, Metric, Outcome, RunError, Status, TimelineSample};
+pub use registry::{Declared, Registry, RegistryError};
+pub use simulation::{RunOptions, Simulation};
 pub use time::Time;
 pub use workload::{
     Footprint, Job, JobId, Model, Names, Needs, Priority, Stages, Workload, WorkloadFacts,

@@ -49,6 +49,19 @@ pub struct JobResult {
     pub run_s: f64,
 }
 
+impl JobResult {
+    /// Job completion time.
+    #[inline]
+    pub fn jct_s(&self) -> f64 {
+        self.end - self.submit
+    }
+
+    #[inline]
+    pub fn wait_s(&self) -> f64 {
+        (self.jct_s() - self.run_s).max(0.0)
+    }
+}
+
 /// The cluster just after the last round at or before `time`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

@@ -1,0 +1,9 @@
+//! Indexes that keep a round's cost in proportion to what changed in it.
+
+mod heaps;
+mod max_tree;
+mod node_index;
+
+pub(crate) use heaps::Heaps;
+pub(crate) use max_tree::MaxTree;
+pub(crate) use node_index::NodeIndex;

@@ -1,0 +1,202 @@
+//! The metrics that every run reports.
+
+use crate::config::Param;
+use crate::engine::Engine;
+use crate::engine::ledger::{Detail, Spread};
+use crate::{JobId, Metric, Status};
+
+pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
+    "metrics.warmup_jobs",
+    (0, 50_000_000),
+    0,
+    "The first arrivals, which run but are left out of per-job statistics.",
+);
+
+/// Declares each metric once, and the list of them in column order.
+macro_rules! metrics {
+    ($($constant:ident: $kind:ident $name:literal $help:literal,)*) => {
+        $(static $constant: Metric = Metric::$kind($name, $help);)*
+        pub(crate) static METRICS: &[&Metric] = &[$(&$constant),*];
+    };
+}
+#[allow(unused_imports)]
+pub(crate) use metrics;
+
+metrics! {
+    JOBS: count "jobs" "Jobs simulated, those of the warm-up included.",
+    MEAN_JCT: real "mean_jct_s" "Mean job completion time (JCT): end minus submit.",
+    P50_JCT: real "p50_jct_s" "Median JCT. Quantile q of n values is the sorted value at index floor(n q), from 0.",
+    P95_JCT: real "p95_jct_s" "95th percentile of JCT.",
+    P99_JCT: real "p99_jct_s" "99th percentile of JCT.",
+    MAKESPAN: real "makespan_s" "Last end minus first submit.",
+    MEAN_WAIT: real "mean_wait_s" "Mean wait: JCT minus seconds run, so time spent preempted counts.",
+    PREEMPTIONS: count "preemptions" "Times that a job was running before a round and waiting after it.",
+    GPU_ALLOCATION: real "gpu_allocation" "Held GPU-seconds over capacity times makespan. A shared GPU counts once.",
+    P95_WAIT: real "p95_wait_s" "95th percentile of wait.",
+    MAX_WAIT: real "max_wait_s" "Longest wait.",
+    MEAN_SLOWDOWN: real "mean_slowdown" "Mean of JCT over solo duration, with a floor of 10 s under the duration and of 1 under the result.",
+    P95_SLOWDOWN: real "p95_slowdown" "95th percentile of slowdown.",
+    MEAN_FAIRNESS: real "mean_finish_fairness" "Mean finish-time fairness: JCT over the job's time on 1/n of the cluster, n being the mean number of unfinished jobs during its life. Above 1 is unfair to the job.",
+    MAX_FAIRNESS: real "max_finish_fairness" "Worst finish-time fairness.",
+    JCT_SMALL: real "mean_jct_small_s" "Mean JCT of 1-GPU jobs.",
+    JCT_MEDIUM: real "mean_jct_medium_s" "Mean JCT of jobs with 2 to 8 GPUs.",
+    JCT_LARGE: real "mean_jct_large_s" "Mean JCT of jobs with more than 8 GPUs.",
+    WAIT_SMALL: real "mean_wait_small_s" "Mean wait of 1-GPU jobs.",
+    WAIT_MEDIUM: real "mean_wait_medium_s" "Mean wait of jobs with 2 to 8 GPUs.",
+    WAIT_LARGE: real "mean_wait_large_s" "Mean wait of jobs with more than 8 GPUs.",
+    MEAN_LOAD: real "mean_node_load_mb" "Parameter-server traffic per iteration on a node, averaged over nodes and time.",
+    PEAK_LOAD: real "peak_node_load_mb" "The highest load that any node had.",
+    SPREAD_NODES: real "spread_nodes_share" "Share of jobs that ever spanned several nodes.",
+    SPREAD_SWITCHES: real "spread_switches_share" "Share of jobs that ever spanned several switches.",
+    FRAGMENTED: real "fragmented_gpus" "Idle GPUs on nodes that are partly in use, averaged over time.",
+    OVERSIZE: count "oversize_jobs" "Jobs dropped or clipped because the empty cluster cannot hold them.",
+    UNFINISHED: count "unfinished_jobs" "Jobs that a stalled run left.",
+}
+
+type Values = Vec<(&'static Metric, f64)>;
+
+/// A stalled run reports only counts: its times would describe the lucky jobs alone.
+pub(crate) fn measure(
+    engine: &Engine,
+    status: &Status,
+    warmup_jobs: usize,
+    oversize_jobs: usize,
+) -> Values {
+    let results = &engine.round.progress.results;
+    let mut values = Vec::with_capacity(METRICS.len());
+    values.extend([
+        (&JOBS, results.len() as f64),
+        (&PREEMPTIONS, results.iter().map(|job| u64::from(job.preemptions)).sum::<u64>() as f64),
+        (&OVERSIZE, oversize_jobs as f64),
+        (&UNFINISHED, results.iter().filter(|job| job.end == crate::Time::NEVER).count() as f64),
+    ]);
+    if let (Status::Ok, Some(first)) = (status, results.first()) {
+        let makespan_s = engine.round.now() - first.submit;
+        values.push((&MAKESPAN, makespan_s));
+        measure_cluster(engine, makespan_s, &mut values);
+        if warmup_jobs < results.len() {
+            measure_jobs(
+                engine,
+                warmup_jobs,
+                engine.usage.capacity_gpu_s / makespan_s,
+                &mut values,
+            );
+        }
+    }
+    values.retain(|(_, value)| value.is_finite());
+    values
+}
+
+fn measure_cluster(engine: &Engine, makespan_s: f64, values: &mut Values) {
+    let Engine { round, usage } = engine;
+    values.push((&GPU_ALLOCATION, usage.busy_gpu_s / usage.capacity_gpu_s));
+    if round.ledger.detail != Detail::Count {
+        let node_s = usage.capacity_gpu_s / f64::from(round.shape.node.gpus);
+        values.extend([
+            (&MEAN_LOAD, usage.load_tenths_s / 10.0 / node_s),
+            (&PEAK_LOAD, round.ledger.peak_load_tenths as f64 / 10.0),
+            (&FRAGMENTED, usage.fragmented_gpu_s / makespan_s),
+        ]);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct SizeTotals {
+    jobs: f64,
+    jct_s: f64,
+    wait_s: f64,
+}
+
+fn measure_jobs(engine: &Engine, first: usize, mean_gpus: f64, values: &mut Values) {
+    let Engine { round, usage } = engine;
+    let results = &round.progress.results[first..];
+    let count = results.len() as f64;
+    let duration_s = |index: usize| {
+        let job = JobId((first + index) as u32);
+        round.job(job).iterations * round.solo_iteration_s(job)
+    };
+
+    let mut sizes = [SizeTotals::default(); 3];
+    let (mut fairness_sum, mut worst_fairness) = (0.0, 0.0_f64);
+    for (index, job) in results.iter().enumerate() {
+        let totals = &mut sizes[usize::from(job.gpus > 1) + usize::from(job.gpus > 8)];
+        totals.jobs += 1.0;
+        totals.jct_s += job.jct_s();
+        totals.wait_s += job.wait_s();
+        let shortage =
+            f64::from(job.gpus) * usage.crowding_s[first + index] / (job.jct_s() * mean_gpus);
+        let fairness = job.jct_s() / (duration_s(index) * shortage.max(1.0));
+        fairness_sum += fairness;
+        worst_fairness = worst_fairness.max(fairness);
+    }
+    values.extend([(&MEAN_FAIRNESS, fairness_sum / count), (&MAX_FAIRNESS, worst_fairness)]);
+    for (totals, (jct, wait)) in sizes.iter().zip([
+        (&JCT_SMALL, &WAIT_SMALL),
+        (&JCT_MEDIUM, &WAIT_MEDIUM),
+        (&JCT_LARGE, &WAIT_LARGE),
+    ]) {
+        values.extend([(jct, totals.jct_s / totals.jobs), (wait, totals.wait_s / totals.jobs)]);
+    }
+
+    let mut sample = Sample::default();
+    let mean = sample.fill(results.iter().map(|job| job.jct_s()));
+    values.extend([
+        (&MEAN_JCT, mean),
+        (&P99_JCT, sample.percentile(99)),
+        (&P95_JCT, sample.percentile(95)),
+        (&P50_JCT, sample.percentile(50)),
+    ]);
+    let mean = sample.fill(results.iter().map(|job| job.wait_s()));
+    values.extend([
+        (&MEAN_WAIT, mean),
+        (&MAX_WAIT, sample.percentile(100)),
+        (&P95_WAIT, sample.percentile(95)),
+    ]);
+    let mean = sample.fill(
+        results.iter().enumerate().map(|(index, job)| slowdown(job.jct_s(), duration_s(index))),
+    );
+    values.extend([(&MEAN_SLOWDOWN, mean), (&P95_SLOWDOWN, sample.percentile(95))]);
+
+    if round.ledger.detail != Detail::Count {
+        let share = |least: Spread| {
+            round.ledger.spreads[first..].iter().filter(|&&spread| spread >= least).count() as f64
+                / count
+        };
+        values.extend([
+            (&SPREAD_NODES, share(Spread::Nodes)),
+            (&SPREAD_SWITCHES, share(Spread::Switches)),
+        ]);
+    }
+}
+
+pub(crate) fn slowdown(jct_s: f64, duration_s: f64) -> f64 {
+    (jct_s / duration_s.max(10.0)).max(1.0)
+}
+
+/// Values that are not negative, for their mean and percentiles.
+#[derive(Default)]
+pub(crate) struct Sample {
+    /// Such floats are ordered like their bits, which are quicker to select from.
+    bits: Vec<u64>,
+    /// The values from here on are known to be the largest.
+    unsettled: usize,
+}
+
+impl Sample {
+    /// Replaces the values, of which there is at least one, and returns their mean.
+    pub fn fill(&mut self, values: impl Iterator<Item = f64>) -> f64 {
+        let mut sum = 0.0;
+        self.bits.clear();
+        self.bits.extend(values.inspect(|value| sum += value).map(|value| (value + 0.0).to_bits()));
+        self.unsettled = self.bits.len();
+        sum / self.bits.len() as f64
+    }
+
+    /// Quickest when asked from the highest down.
+    pub fn percentile(&mut self, percent: usize) -> f64 {
+        let index = (self.bits.len() * percent / 100).min(self.bits.len() - 1);
+        let among = if index < self.unsettled { self.unsettled } else { self.bits.len() };
+        self.unsettled = index + 1;
+        f64::from_bits(*self.bits[..among].select_nth_unstable(index).1)
+    }
+}

@@ -1,0 +1,37 @@
+//! `best-fit`: the consolidating rule of the Helios simulator (Hu et al., SC 2021).
+
+use std::ops::Range;
+
+use super::PlacementDef;
+use super::yarn::{self, NodeChoice};
+use crate::cluster::{Cluster, NodeId, Resources};
+
+pub(super) static BEST_FIT: PlacementDef = PlacementDef::new(
+    "best-fit",
+    "Like yarn, but a small job takes the fullest node that holds it.",
+    |_| Ok(yarn::plan::<BestFit>()),
+);
+
+#[derive(Default)]
+struct BestFit;
+
+impl NodeChoice for BestFit {
+    #[inline]
+    fn single(cluster: &Cluster, need: Resources) -> Option<NodeId> {
+        let shape = cluster.shape();
+        let switch = if shape.nodes <= shape.nodes_per_switch {
+            0
+        } else {
+            shape.switch_of(cluster.with_room(need, cluster.all()).next()?.0)
+        };
+        cluster.tightest_first(need, shape.nodes_under(switch)).next()
+    }
+
+    fn remainder(
+        cluster: &Cluster,
+        need: Resources,
+        switch: Range<u32>,
+    ) -> impl Iterator<Item = NodeId> {
+        cluster.loosest_first(need, switch)
+    }
+}

@@ -1,0 +1,92 @@
+//! Discretised least attained service (Gu et al., "Tiresias", NSDI 2019).
+//!
+//! A job starts in queue 0 and moves down as its service passes the limits; the cluster is refilled
+//! queue by queue. Unlike the original, demotions come on time for jobs of several GPUs, skip
+//! queues whose limits are passed too, and the refill uses the chosen placement.
+
+mod queues;
+mod rules;
+
+use std::cmp::Reverse;
+
+pub(super) use queues::Queues;
+pub(super) use rules::{LIMITS, PROMOTE, Rules, Service};
+
+use super::expected_size::{DELTA, Sizes, with_samples};
+use super::memory_pack::{MemoryPack, SHARES, shares_are_measured};
+use super::{Policy, PolicyDef, PolicyPlan, Room};
+use crate::config::{ConfigError, Settings};
+use crate::{JobId, Round};
+
+const DEFAULT_LIMITS: &[f64] = &[3250.0, 7200.0];
+
+pub(super) static DLAS: PolicyDef = PolicyDef::new(
+    "dlas",
+    "Least attained service in queues, service being seconds run.",
+    |settings, _| plan(settings, Service::Seconds),
+)
+.params(&[&LIMITS.decl, &PROMOTE.decl]);
+
+pub(super) static TIRESIAS: PolicyDef = PolicyDef::new(
+    "tiresias",
+    "Least attained service in queues, service being GPU-seconds.",
+    |settings, _| plan(settings, Service::GpuSeconds),
+)
+.aliases(&["dlas-gpu"])
+.params(&[&LIMITS.decl, &PROMOTE.decl]);
+
+pub(super) static DLAS_GPU_GITTINS: PolicyDef = PolicyDef::new(
+    "dlas-gpu-gittins",
+    "tiresias with each queue ordered by Gittins index.",
+    |settings, _| {
+        let (rules, delta) =
+            (Rules::read(settings, Service::GpuSeconds, DEFAULT_LIMITS)?, settings.get(&DELTA));
+        Ok(with_samples(PolicyPlan::new(move |start| {
+            let sizes = Sizes::new(start);
+            let order = move |job: &crate::Job, service| {
+                (Reverse(sizes.gittins_index(service, delta)), job.submit)
+            };
+            Dlas(Queues::new(start.workload.jobs.len(), rules.clone(), order))
+        })))
+    },
+)
+.params(&[&LIMITS.decl, &PROMOTE.decl, &DELTA.decl]);
+
+pub(super) static DLAS_GPU_PACK: PolicyDef =
+    PolicyDef::new("dlas-gpu-pack", "tiresias with jobs sharing GPUs by memory.", |settings, _| {
+        let (rules, measured) = (
+            Rules::read(settings, Service::GpuSeconds, DEFAULT_LIMITS)?,
+            shares_are_measured(settings),
+        );
+        let mut plan = PolicyPlan::new(move |start| {
+            let mut queues = Queues::new(start.workload.jobs.len(), rules.clone(), |_, _| ());
+            // When every job needs whole GPUs, packing is counting.
+            queues.refill.pack = measured.then(|| MemoryPack::new(start.shape.total_gpus()));
+            Dlas(queues)
+        });
+        plan.needs.footprints = measured;
+        Ok(plan.refills().room(Room::AnyGpus))
+    })
+    .params(&[&LIMITS.decl, &PROMOTE.decl, &SHARES.decl]);
+
+fn plan(settings: &mut Settings, service: Service) -> Result<PolicyPlan, ConfigError> {
+    let rules = Rules::read(settings, service, DEFAULT_LIMITS)?;
+    Ok(PolicyPlan::new(move |start| {
+        Dlas(Queues::new(start.workload.jobs.len(), rules.clone(), |_, _| ()))
+    })
+    .refills())
+}
+
+struct Dlas<K, F>(Queues<K, F>);
+
+impl<K: Ord + Copy, F: Fn(&crate::Job, f64) -> K> Policy for Dlas<K, F> {
+    fn schedule(&mut self, round: &mut Round) {
+        round.ended().iter().for_each(|&job| self.0.end(round, job));
+        round.arrivals().for_each(|job| self.0.arrive(round, job));
+        self.0.schedule(round, None);
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        Some(self.0.refill.queue())
+    }
+}

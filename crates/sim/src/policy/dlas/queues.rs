@@ -1,0 +1,269 @@
+//! The queues of the `dlas` family, kept as ranks that change only when a job moves.
+//!
+//! After each round a queue has its running jobs first and its waiting ones behind. A job therefore
+//! only ever joins the back of the running ones, or either end of the waiting ones.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::rules::{Rules, TOLERANCE};
+use crate::collections::Heaps;
+use crate::policy::refill::Refill;
+use crate::policy::waiting::Entry;
+use crate::{Job, JobId, Round, Time};
+
+/// Positions near this are those of running jobs; those of waiting jobs are near zero.
+const RUNNING: i64 = i64::MIN / 2;
+
+/// The lanes of `Queues::timers`.
+const DEMOTIONS: usize = 0;
+const PROMOTIONS: usize = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank<K> {
+    queue: u32,
+    /// Orders a queue before positions do. Of size zero where positions alone count.
+    key: K,
+    position: i64,
+}
+
+/// What promotion needs to know of a job that has been preempted.
+#[derive(Clone, Copy, Debug, Default)]
+struct History {
+    /// Seconds run before the last promotion, which no longer count.
+    forgiven_s: f64,
+    waited_s: f64,
+    waiting_since: Option<Time>,
+}
+
+pub struct Queues<K, F> {
+    pub(in crate::policy) refill: Refill<Rank<K>>,
+    rules: Rules,
+    /// Gives a job's key from its service.
+    order: F,
+    running: BTreeSet<Entry<Rank<K>>>,
+    running_ranks: FxHashMap<JobId, Rank<K>>,
+    histories: FxHashMap<JobId, History>,
+    timers: Heaps<Time>,
+    /// Jobs that were already due for promotion when preempted. They cause no round of their own.
+    overdue: Vec<JobId>,
+    due: Vec<JobId>,
+    /// Running jobs that are to get a position at the back of their queue's running ones.
+    settling: Vec<Entry<Rank<K>>>,
+    serial: i64,
+}
+
+impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
+    pub fn new(jobs: usize, rules: Rules, order: F) -> Self {
+        Self {
+            refill: Refill::for_jobs(jobs),
+            rules,
+            order,
+            running: BTreeSet::new(),
+            running_ranks: FxHashMap::default(),
+            histories: FxHashMap::default(),
+            timers: Heaps::new(2, jobs),
+            overdue: Vec::new(),
+            due: Vec::new(),
+            settling: Vec::new(),
+            serial: 0,
+        }
+    }
+
+    pub fn running_jobs(&self) -> u32 {
+        self.running.len() as u32
+    }
+
+    pub fn arrive(&mut self, round: &Round, job: JobId) {
+        let rank =
+            Rank { queue: 0, key: (self.order)(round.job(job), 0.0), position: self.next_serial() };
+        self.refill.enqueue(round, job, rank);
+    }
+
+    pub fn end(&mut self, round: &Round, job: JobId) {
+        self.unfile(job, round.job(job).gpus);
+        self.histories.remove(&job);
+    }
+
+    /// Moves jobs between queues and refills the cluster, or else `spare_gpus` besides those held.
+    pub fn schedule(&mut self, round: &mut Round, spare_gpus: Option<u32>) {
+        if size_of::<K>() > 0 {
+            self.rekey_running(round);
+        }
+        self.move_due_jobs(round);
+        let running = self.running.iter().rev().copied();
+        match spare_gpus {
+            Some(spare) => self.refill.run_within(round, spare, running),
+            None => self.refill.run(round, running),
+        }
+        for index in (0..self.refill.evicted.len()).rev() {
+            self.preempt(round, self.refill.evicted[index]);
+        }
+        self.settle(round);
+        self.set_alarm(round);
+    }
+
+    fn next_serial(&mut self) -> i64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    /// Seconds run since the last promotion.
+    #[inline]
+    fn run_s(&self, round: &Round, job: JobId) -> f64 {
+        round.run_s(job) - self.histories.get(&job).map_or(0.0, |history| history.forgiven_s)
+    }
+
+    #[inline]
+    fn service(&self, round: &Round, job: JobId) -> f64 {
+        self.rules.service(self.run_s(round, job), round.job(job).gpus)
+    }
+
+    /// When a running job in `queue` is to be demoted.
+    #[inline]
+    fn demotion_time(&self, round: &Round, job: JobId, queue: u32) -> Option<Time> {
+        Some(Time(
+            round.now().0 + self.rules.demotion_run_s(queue, round.job(job).gpus)?
+                - self.run_s(round, job),
+        ))
+    }
+
+    fn file(&mut self, entry: Entry<Rank<K>>) {
+        self.running.insert(entry);
+        self.running_ranks.insert(entry.job, entry.rank);
+    }
+
+    fn unfile(&mut self, job: JobId, gpus: u32) -> Option<Rank<K>> {
+        let rank = self.running_ranks.remove(&job)?;
+        self.running.remove(&Entry { rank, job, gpus });
+        self.timers.remove(DEMOTIONS, job.0);
+        Some(rank)
+    }
+
+    /// Gives the running jobs their present keys, and positions that keep their last order for ties.
+    fn rekey_running(&mut self, round: &Round) {
+        let rekeyed = std::mem::take(&mut self.running).into_iter().map(|mut entry| {
+            entry.rank.key = (self.order)(round.job(entry.job), self.service(round, entry.job));
+            entry.rank.position = RUNNING + self.next_serial();
+            self.running_ranks.insert(entry.job, entry.rank);
+            entry
+        });
+        self.running = rekeyed.collect();
+    }
+
+    fn move_due_jobs(&mut self, round: &mut Round) {
+        // The round for a demotion is at a whole second of run time, so a job may have passed its
+        // limit up to a second earlier.
+        let mut due = std::mem::take(&mut self.due);
+        self.timers.visit_up_to(DEMOTIONS, round.now() + 1.001, &mut |job| due.push(JobId(job)));
+        self.timers
+            .visit_up_to(PROMOTIONS, round.now() + TOLERANCE, &mut |job| due.push(JobId(job)));
+        due.append(&mut self.overdue);
+        due.sort_unstable();
+        for job in due.drain(..) {
+            match self.running_ranks.get(&job) {
+                Some(&rank) => self.demote(round, job, rank),
+                None => self.promote(round, job),
+            }
+        }
+        self.due = due;
+    }
+
+    fn demote(&mut self, round: &mut Round, job: JobId, rank: Rank<K>) {
+        // On a clock too coarse for the tolerance, a timer that cannot move on counts as reached.
+        let timer_is_spent =
+            self.demotion_time(round, job, rank.queue).is_some_and(|time| time <= round.now());
+        let queue = self
+            .rules
+            .queue_for(self.service(round, job))
+            .max(rank.queue + u32::from(timer_is_spent));
+        if queue > rank.queue {
+            let gpus = round.job(job).gpus;
+            self.unfile(job, gpus);
+            let entry = Entry {
+                rank: Rank { queue, key: rank.key, position: self.next_serial() },
+                job,
+                gpus,
+            };
+            self.file(entry);
+            self.settling.push(entry);
+            round.note(Some(job), || format!("is demoted to queue {queue}"));
+        }
+    }
+
+    fn promote(&mut self, round: &mut Round, job: JobId) {
+        self.timers.remove(PROMOTIONS, job.0);
+        self.histories.insert(job, History { forgiven_s: round.run_s(job), ..History::default() });
+        self.refill.dequeue(round, job);
+        self.arrive(round, job);
+        round.note(Some(job), || "is promoted to queue 0".to_owned());
+    }
+
+    /// Called worst first. A job that has just been demoted stays at the back; any other goes to
+    /// the front of its queue's waiting jobs.
+    fn preempt(&mut self, round: &Round, Entry { mut rank, job, gpus }: Entry<Rank<K>>) {
+        self.unfile(job, gpus);
+        if rank.position < RUNNING / 2 {
+            rank.position = -self.next_serial();
+        }
+        self.refill.enqueue(round, job, rank);
+        let run_s = self.run_s(round, job);
+        if let Some(mark_s) = self.rules.promotion_wait_s(run_s).filter(|_| run_s > 0.0) {
+            let history = self.histories.entry(job).or_default();
+            history.waiting_since = Some(round.now());
+            let left_s = mark_s - history.waited_s;
+            match rank.queue {
+                0 => {}
+                _ if left_s <= TOLERANCE => self.overdue.push(job),
+                _ => self.timers.set(PROMOTIONS, job.0, round.now() + left_s),
+            }
+        }
+    }
+
+    /// Files the jobs that started, and the demoted ones that kept running, behind the running jobs.
+    fn settle(&mut self, round: &Round) {
+        let mut settling = std::mem::take(&mut self.settling);
+        settling.retain(|entry| self.unfile(entry.job, entry.gpus).is_some());
+        for entry in &self.refill.started {
+            settling.push(*entry);
+            if let Some(history) = self.histories.get_mut(&entry.job) {
+                history.waited_s +=
+                    history.waiting_since.take().map_or(0.0, |since| round.now() - since);
+                self.timers.remove(PROMOTIONS, entry.job.0);
+            }
+        }
+        settling.sort_unstable();
+        if size_of::<K>() > 0 {
+            // The next rekeying keeps the order that it finds, which must be this round's.
+            settling.drain(..).for_each(|entry| self.start_running(round, entry));
+        }
+        for mut entry in settling.drain(..) {
+            entry.rank.position = RUNNING + self.next_serial();
+            self.start_running(round, entry);
+        }
+        self.settling = settling;
+    }
+
+    fn start_running(&mut self, round: &Round, entry: Entry<Rank<K>>) {
+        self.file(entry);
+        if let Some(time) = self.demotion_time(round, entry.job, entry.rank.queue) {
+            self.timers.set(DEMOTIONS, entry.job.0, time);
+        }
+    }
+
+    fn set_alarm(&self, round: &mut Round) {
+        let mut alarm = self.timers.peek(PROMOTIONS).map_or(Time::NEVER, |&(time, _)| time);
+        if let Some(&(first, _)) = self.timers.peek(DEMOTIONS) {
+            // Published results work the time out afresh in each round, and its last bits matter.
+            self.timers.visit_up_to(DEMOTIONS, first + TOLERANCE, &mut |job| {
+                let job = JobId(job);
+                alarm = alarm.min(
+                    self.demotion_time(round, job, self.running_ranks[&job].queue)
+                        .unwrap_or(Time::NEVER),
+                );
+            });
+        }
+        round.wake_at(alarm.max(round.now()));
+    }
+}

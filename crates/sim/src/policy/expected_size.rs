@@ -1,0 +1,205 @@
+//! `shortest-expected` and `gittins`: priorities from a job's attained service and a distribution of
+//! job sizes (Tiresias, NSDI 2019).
+//!
+//! The original's versions crash, or mix seconds with GPU-seconds. These follow the definitions.
+
+use std::cmp::{Ordering, Reverse};
+
+use super::ranked::Ranked;
+use super::{JobView, Policy, PolicyDef, PolicyPlan, Start};
+use crate::config::{Kind, Param};
+use crate::{JobId, Round};
+
+pub(super) static DELTA: Param<f64> = Param::float(
+    "gittins.delta",
+    Kind::between(1.0, 1e12),
+    3250.0,
+    "The service quantum of the Gittins index, in GPU-seconds. Under `gittins`, also the longest time between rounds, in seconds.",
+);
+
+pub(super) static SHORTEST_EXPECTED: PolicyDef = PolicyDef::new(
+    "shortest-expected",
+    "Least expected remaining GPU time first, with preemption.",
+    |_, _| {
+        Ok(with_samples(PolicyPlan::new(|start| {
+            let sizes = Sizes::new(start);
+            Ranked::new(start, move |job: JobView| sizes.expected_remainder(job.attained_gpu_s()))
+        })))
+    },
+);
+
+pub(super) static GITTINS: PolicyDef =
+    PolicyDef::new("gittins", "Highest Gittins index first, with preemption.", |settings, _| {
+        let delta = settings.get(&DELTA);
+        Ok(with_samples(PolicyPlan::new(move |start| {
+            let sizes = Sizes::new(start);
+            Gittins {
+                ranked: Ranked::new(start, move |job: JobView| {
+                    Reverse(sizes.gittins_index(job.attained_gpu_s(), delta))
+                }),
+                delta,
+            }
+        })))
+    })
+    .params(&[&DELTA.decl]);
+
+pub(super) fn with_samples(mut plan: PolicyPlan) -> PolicyPlan {
+    plan.needs.size_samples = true;
+    plan.refills().cost(20.0)
+}
+
+struct Gittins<K, F> {
+    ranked: Ranked<K, F>,
+    delta: f64,
+}
+
+impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Gittins<K, F> {
+    fn schedule(&mut self, round: &mut Round) {
+        self.ranked.schedule(round);
+        if self.ranked.has_running_jobs() {
+            round.wake_at(round.now() + self.delta);
+        }
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        self.ranked.queue()
+    }
+}
+
+/// Job sizes in GPU-seconds.
+pub(super) struct Sizes {
+    ascending: Vec<f64>,
+    /// The sum of the sizes before each index.
+    sums: Vec<f64>,
+}
+
+impl Sizes {
+    pub fn new(start: &Start) -> Self {
+        Self::from(match &start.workload.size_samples {
+            Some(samples) => samples.to_vec(),
+            None => start
+                .workload
+                .jobs
+                .iter()
+                .map(|job| start.duration_s(job) * f64::from(job.gpus))
+                .collect(),
+        })
+    }
+
+    /// The mean of `x - attained` over the sizes `x` above `attained`; infinite if there are none.
+    fn expected_remainder(&self, attained: f64) -> Fraction {
+        let first = self.count_up_to(attained);
+        match self.ascending.len() - first {
+            0 => Fraction::new(f64::INFINITY, 1.0),
+            larger => {
+                Fraction::new(self.excess(first, self.ascending.len(), attained), larger as f64)
+            }
+        }
+    }
+
+    /// The chance of ending within `delta` more service, over the service that this is expected to take.
+    pub fn gittins_index(&self, attained: f64, delta: f64) -> Fraction {
+        let (first, beyond) = (self.count_up_to(attained), self.count_up_to(attained + delta));
+        if first == beyond {
+            return Fraction::new(0.0, 1.0);
+        }
+        let service =
+            self.excess(first, beyond, attained) + (self.ascending.len() - beyond) as f64 * delta;
+        Fraction::new((beyond - first) as f64, service.max(f64::EPSILON))
+    }
+
+    fn count_up_to(&self, size: f64) -> usize {
+        self.ascending.partition_point(|&sample| sample <= size)
+    }
+
+    fn excess(&self, from: usize, to: usize, attained: f64) -> f64 {
+        self.sums[to] - self.sums[from] - (to - from) as f64 * attained
+    }
+}
+
+impl From<Vec<f64>> for Sizes {
+    fn from(mut ascending: Vec<f64>) -> Self {
+        ascending.sort_unstable_by(f64::total_cmp);
+        let mut sums = vec![0.0; ascending.len() + 1];
+        for (index, size) in ascending.iter().enumerate() {
+            sums[index + 1] = sums[index] + size;
+        }
+        Self { ascending, sums }
+    }
+}
+
+/// A quotient that is compared exactly, even with one that rounds to the same float.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fraction {
+    rounded: f64,
+    numerator: f64,
+    denominator: f64,
+}
+
+impl Fraction {
+    fn new(numerator: f64, denominator: f64) -> Self {
+        Self { rounded: numerator / denominator, numerator, denominator }
+    }
+
+    #[cold]
+    fn cmp_exactly(&self, other: &Self) -> Ordering {
+        // A fused multiply-add is exactly rounded on every platform, and yields a product's error.
+        let product = |a: f64, b: f64| (a * b, libm::fma(a, b, -(a * b)));
+        product(self.numerator, other.denominator)
+            .partial_cmp(&product(other.numerator, self.denominator))
+            .unwrap_or(Ordering::Equal)
+    }
+}
+
+impl Ord for Fraction {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        match self.rounded.total_cmp(&other.rounded) {
+            Ordering::Equal
+                if self.numerator != other.numerator || self.denominator != other.denominator =>
+            {
+                self.cmp_exactly(other)
+            }
+            order => order,
+        }
+    }
+}
+
+impl PartialOrd for Fraction {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Fraction {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Fraction {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_match_hand_calculation() {
+        let sizes = Sizes::from(vec![100.0, 10.0, 30.0]);
+        assert_eq!(sizes.expected_remainder(10.0), Fraction::new(20.0 + 90.0, 2.0));
+        assert!(sizes.expected_remainder(100.0) > sizes.expected_remainder(0.0));
+        assert_eq!(sizes.gittins_index(5.0, 25.0), Fraction::new(2.0, 5.0 + 25.0 + 25.0));
+        assert_eq!(sizes.gittins_index(100.0, 25.0), Fraction::new(0.0, 1.0));
+    }
+
+    #[test]
+    fn fractions_that_round_alike_still_differ() {
+        let big = 2f64.powi(40);
+        let (smaller, larger) =
+            (Fraction::new(big, big + 1.0), Fraction::new(big + 1.0, big + 2.0));
+        assert_eq!(smaller.rounded, larger.rounded);
+        assert!(smaller < larger);
+        assert_eq!(Fraction::new(1.0, 3.0), Fraction::new(7.0, 21.0));
+    }
+}

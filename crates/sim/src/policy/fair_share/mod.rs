@@ -1,0 +1,3 @@
+//! Fair share.
+
+pub(super) static POLICIES: &[&super::PolicyDef] = &[];

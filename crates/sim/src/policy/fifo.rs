@@ -1,0 +1,35 @@
+//! `fifo`: jobs start in arrival order, and the first that does not fit holds up the rest.
+
+use std::ops::Range;
+
+use super::{Policy, PolicyDef, PolicyPlan};
+use crate::{JobId, Round};
+
+pub(super) static FIFO: PolicyDef =
+    PolicyDef::new("fifo", "First in, first out.", |_, _| Ok(plan()));
+
+/// The longest wait is the earliest arrival. The Tiresias simulator differs only by skipping a job
+/// after each start.
+pub(super) static LPJF: PolicyDef =
+    PolicyDef::new("lpjf", "Longest pending job first, which is exactly fifo.", |_, _| Ok(plan()));
+
+fn plan() -> PolicyPlan {
+    PolicyPlan::new(|_| Fifo { waiting: 0..0 }).never_preempts()
+}
+
+struct Fifo {
+    waiting: Range<u32>,
+}
+
+impl Policy for Fifo {
+    fn schedule(&mut self, round: &mut Round) {
+        self.waiting.end += round.arrivals().len() as u32;
+        while !self.waiting.is_empty() && round.place(JobId(self.waiting.start)) {
+            self.waiting.start += 1;
+        }
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        Some(Box::new(self.waiting.clone().map(JobId)))
+    }
+}

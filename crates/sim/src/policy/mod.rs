@@ -1,0 +1,67 @@
+//! Policies decide which jobs run. Each is one module and one line in [`builtin`].
+//!
+//! For a policy that is just an order of priority, see [`PolicyPlan::ranked`].
+
+mod antman;
+mod definition;
+mod dlas;
+mod easy;
+mod expected_size;
+mod fair_share;
+mod fifo;
+mod fjf;
+mod gandiva;
+mod memory_pack;
+mod multi_dlas;
+mod muri;
+mod ranked;
+mod refill;
+mod shortest_remaining;
+mod sjf;
+mod smallest;
+mod waiting;
+
+pub(crate) use definition::Room;
+pub use definition::{ConfigurePolicy, PolicyDef, PolicyPlan, Report, Start};
+pub use ranked::{JobView, Score};
+
+use crate::{JobId, Round};
+
+pub trait Policy {
+    /// Called at each arrival, each end, and each time asked for with [`Round::wake_at`].
+    fn schedule(&mut self, round: &mut Round);
+
+    /// The waiting jobs in the order in which the policy would start them, for the autoscaler.
+    /// `None` stands for arrival order.
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        None
+    }
+
+    /// Called once all jobs have ended.
+    fn report(&mut self, _round: &Round, _report: &mut Report) {}
+}
+
+pub(crate) fn builtin() -> impl Iterator<Item = &'static PolicyDef> {
+    [
+        &fifo::FIFO,
+        &fjf::FJF,
+        &fifo::LPJF,
+        &sjf::SJF,
+        &easy::EASY,
+        &smallest::SMALLEST,
+        &shortest_remaining::SRTF,
+        &shortest_remaining::SRSF,
+        &expected_size::SHORTEST_EXPECTED,
+        &expected_size::GITTINS,
+        &dlas::DLAS,
+        &dlas::TIRESIAS,
+        &dlas::DLAS_GPU_GITTINS,
+        &dlas::DLAS_GPU_PACK,
+        &multi_dlas::MULTI_DLAS_GPU,
+        &gandiva::GANDIVA,
+        &antman::ANTMAN,
+    ]
+    .into_iter()
+    .chain(muri::POLICIES.iter().copied())
+    .chain(fair_share::POLICIES.iter().copied())
+}

@@ -1,0 +1,124 @@
+//! `multi-dlas-gpu`: each job size has its own `tiresias` queues and a quota of GPUs that follows
+//! demand (Tiresias simulator). Unlike the original it never abandons jobs that await a quota.
+
+use std::collections::BTreeMap;
+
+use super::dlas::{LIMITS, PROMOTE, Queues, Rules, Service};
+use super::{Policy, PolicyDef, PolicyPlan, Room};
+use crate::{Job, Round, Time};
+
+/// Quotas are recomputed at the multiples of this.
+const PERIOD_S: f64 = 600.0;
+
+pub(super) static MULTI_DLAS_GPU: PolicyDef = PolicyDef::new(
+    "multi-dlas-gpu",
+    "tiresias within each job size, with GPU quotas set every 600 s.",
+    |settings, _| {
+        let rules = Rules::read(settings, Service::GpuSeconds, &[3600.0])?;
+        let plan = PolicyPlan::new(move |_| MultiDlas {
+            rules: rules.clone(),
+            classes: BTreeMap::new(),
+            review: Time(PERIOD_S),
+            last_round: None,
+        });
+        Ok(plan.room(Room::AnyGpus).cost(20.0))
+    },
+)
+.params(&[&LIMITS.decl, &PROMOTE.decl]);
+
+struct Class {
+    queues: Queues<(), fn(&Job, f64)>,
+    /// The GPUs of its unfinished jobs.
+    demand: u64,
+    quota: u64,
+}
+
+struct MultiDlas {
+    rules: Rules,
+    /// By job size.
+    classes: BTreeMap<u32, Class>,
+    /// The next time at which quotas are recomputed.
+    review: Time,
+    /// The time of the last round, and of the earliest demotion or promotion that it foresaw.
+    last_round: Option<(Time, Time)>,
+}
+
+impl MultiDlas {
+    fn recompute_quotas(&mut self, total_gpus: u64) {
+        let total_demand: u64 = self.classes.values().map(|class| class.demand).sum();
+        if total_demand == 0 {
+            return;
+        }
+        let mut classes: Vec<(u64, &mut Class)> =
+            self.classes.iter_mut().map(|(&gpus, class)| (u64::from(gpus), class)).collect();
+        let mut spare = total_gpus;
+        for (gpus, class) in &mut classes {
+            class.quota = *gpus * u64::from(class.queues.running_jobs());
+            spare -= class.quota;
+        }
+        classes.sort_by_key(|(gpus, class)| (class.demand, *gpus));
+        for (gpus, class) in &mut classes {
+            let percent = (200 * class.demand + total_demand) / (2 * total_demand);
+            let goal = class.demand.min(*gpus * (percent * total_gpus / (100 * *gpus)));
+            let raise = goal.saturating_sub(class.quota).min(spare / *gpus * *gpus);
+            class.quota += raise;
+            spare -= raise;
+        }
+        classes.sort_by_key(|(gpus, _)| *gpus);
+        loop {
+            let before = spare;
+            for (gpus, class) in &mut classes {
+                if class.quota < class.demand && *gpus <= spare {
+                    class.quota += *gpus;
+                    spare -= *gpus;
+                }
+            }
+            if spare == before {
+                return;
+            }
+        }
+    }
+}
+
+impl Policy for MultiDlas {
+    fn schedule(&mut self, round: &mut Round) {
+        let now = round.now();
+        // Reviews without any job change nothing, and were not asked for.
+        if self.review < now {
+            self.review = Time((now.0 / PERIOD_S).ceil() * PERIOD_S);
+        }
+        let is_ordinary = round.arrivals().len() + round.ended().len() > 0
+            || self.last_round.is_some_and(|(time, timer)| time < now && timer <= now);
+        // A review has a round of its own, after any ordinary one at that instant.
+        if now == self.review && !is_ordinary {
+            self.recompute_quotas(round.total_gpus().into());
+            self.review = now + PERIOD_S;
+        }
+        for &job in round.ended() {
+            let gpus = round.job(job).gpus;
+            if let Some(class) = self.classes.get_mut(&gpus) {
+                class.queues.end(round, job);
+                class.demand -= u64::from(gpus);
+            }
+        }
+        for job in round.arrivals() {
+            let gpus = round.job(job).gpus;
+            let new_class = || Class {
+                queues: Queues::new(round.workload().jobs.len(), self.rules.clone(), |_, _| ()),
+                demand: 0,
+                quota: 0,
+            };
+            let class = self.classes.entry(gpus).or_insert_with(new_class);
+            class.queues.arrive(round, job);
+            class.demand += u64::from(gpus);
+        }
+        for (&gpus, class) in self.classes.iter_mut().filter(|(_, class)| class.demand > 0) {
+            let spare = class.quota as u32 - gpus * class.queues.running_jobs();
+            class.queues.schedule(round, Some(spare));
+        }
+        self.last_round = Some((now, round.requested_wake()));
+        if self.classes.values().any(|class| class.demand > 0) {
+            round.wake_at(self.review);
+        }
+    }
+}

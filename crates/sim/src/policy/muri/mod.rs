@@ -1,0 +1,3 @@
+//! Muri and Themis.
+
+pub(super) static POLICIES: &[&super::PolicyDef] = &[];

@@ -1,0 +1,151 @@
+//! Preemptive policies that are nothing but an order of priority.
+//!
+//! By definition all unfinished jobs live in one list, which each round sorts stably and refills
+//! from, so ties keep the previous round's order. Only running jobs change their keys, so only they
+//! are looked at again; a serial number beside each key stands for the list's order.
+
+use std::cmp::Ordering;
+
+use super::refill::Refill;
+use super::waiting::Entry;
+use super::{Policy, PolicyPlan, Start};
+use crate::engine::progress::Progress;
+use crate::{Job, JobId, Model, Round, Workload};
+
+/// A float with a total order, for use as a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Score(i64);
+
+impl From<f64> for Score {
+    #[inline]
+    fn from(value: f64) -> Self {
+        // Adding zero merges -0.0 with 0.0. Negative floats are ordered against their bits.
+        let bits = (value + 0.0).to_bits() as i64;
+        Self(bits ^ (((bits >> 63) as u64) >> 1) as i64)
+    }
+}
+
+/// What a key may depend on. None of it changes while the job waits, which is why a round need not
+/// look at the queue. To favour jobs that have waited long, use the submit time.
+#[derive(Clone, Copy)]
+pub struct JobView<'a> {
+    workload: &'a Workload,
+    progress: &'a Progress,
+    id: JobId,
+}
+
+impl<'a> JobView<'a> {
+    #[inline]
+    fn new(round: &'a Round, id: JobId) -> Self {
+        Self { workload: round.workload, progress: &round.progress, id }
+    }
+
+    #[inline]
+    pub fn job(&self) -> &Job {
+        self.workload.job(self.id)
+    }
+
+    pub fn model(&self) -> &Model {
+        self.workload.model(self.job())
+    }
+
+    #[inline]
+    pub fn gpus(&self) -> u32 {
+        self.job().gpus
+    }
+
+    #[inline]
+    pub fn submit_s(&self) -> f64 {
+        self.job().submit.0
+    }
+
+    /// How long the remaining work takes at solo speed.
+    #[inline]
+    pub fn remaining_s(&self) -> f64 {
+        self.progress.remaining_s(self.id)
+    }
+
+    /// Seconds run so far, overhead included.
+    #[inline]
+    pub fn run_s(&self) -> f64 {
+        self.progress.run_s(self.id)
+    }
+
+    /// Attained service: GPUs times seconds run.
+    #[inline]
+    pub fn attained_gpu_s(&self) -> f64 {
+        self.run_s() * f64::from(self.gpus())
+    }
+}
+
+impl PolicyPlan {
+    /// A preemptive policy that runs the jobs with the least keys, reconsidered at each arrival and
+    /// end. A key is anything ordered: an integer, a [`Score`], a tuple.
+    pub fn ranked<K: Ord + Copy + 'static>(
+        key: impl Fn(JobView) -> K + Clone + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(move |start| Ranked::new(start, key.clone())).refills()
+    }
+}
+
+pub(super) struct Ranked<K, F> {
+    key: F,
+    /// Best first.
+    running: Vec<Entry<(K, i64)>>,
+    refill: Refill<(K, i64)>,
+    /// Every serial number so far is nearer to zero than this.
+    serial: i64,
+}
+
+impl<K: Ord + Copy, F: Fn(JobView) -> K> Ranked<K, F> {
+    pub fn new(start: &Start, key: F) -> Self {
+        Self { key, running: Vec::new(), refill: Refill::new(start), serial: 1 }
+    }
+
+    pub fn has_running_jobs(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    #[inline]
+    fn rekey_running(&mut self, round: &Round) {
+        let first = self.serial;
+        self.serial += self.running.len() as i64;
+        for (index, entry) in (0..).zip(&mut self.running) {
+            let key = (self.key)(JobView::new(round, entry.job));
+            // A job whose key fell was behind every job that already has the new key, and one whose
+            // key rose was ahead of them.
+            match key.cmp(&entry.rank.0) {
+                Ordering::Less => entry.rank = (key, first + index),
+                Ordering::Greater => entry.rank = (key, index + 1 - self.serial),
+                Ordering::Equal => {}
+            }
+        }
+        // The stable sort is linear on a list that is nearly in order.
+        self.running.sort_by_key(|entry| entry.rank);
+    }
+}
+
+impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Ranked<K, F> {
+    fn schedule(&mut self, round: &mut Round) {
+        if !round.ended().is_empty() {
+            self.running.retain(|entry| round.is_placed(entry.job));
+        }
+        self.rekey_running(round);
+        for id in round.arrivals() {
+            self.refill.enqueue(round, id, ((self.key)(JobView::new(round, id)), self.serial));
+            self.serial += 1;
+        }
+        self.refill.run(round, self.running.iter().rev().copied());
+        if !self.refill.evicted.is_empty() {
+            self.running.retain(|entry| round.is_placed(entry.job));
+            self.refill.enqueue_evicted(round);
+        }
+        for entry in &self.refill.started {
+            self.running.insert(self.running.partition_point(|other| other < entry), *entry);
+        }
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        Some(self.refill.queue())
+    }
+}

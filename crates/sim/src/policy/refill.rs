@@ -1,0 +1,183 @@
+//! The refill that the preemptive policies share: clear the cluster and offer it to the jobs in
+//! order of rank, passing over those that do not fit.
+//!
+//! Where fitting is a matter of counting, the same result is reached by looking only at the worst
+//! running jobs and the best waiting ones, whatever the size of the cluster.
+
+use std::iter::Peekable;
+
+use super::Start;
+use super::memory_pack::MemoryPack;
+use super::waiting::{Entry, Waiting};
+use crate::{JobId, Round};
+
+/// Owns the waiting jobs. The policy keeps the running ones, whose ranks only it can foresee.
+pub(super) struct Refill<R> {
+    waiting: Waiting<R>,
+    /// Replaces the run's placement.
+    pub pack: Option<MemoryPack>,
+    /// The waiting jobs that the last refill placed, best first.
+    pub started: Vec<Entry<R>>,
+    /// The running jobs that it displaced, best first. They wait only once the policy enqueues them.
+    pub evicted: Vec<Entry<R>>,
+    /// Running jobs whose turn has yet to come, worst first.
+    contested: Vec<Entry<R>>,
+    passed_over: Vec<Entry<R>>,
+}
+
+impl<R: Ord + Copy> Refill<R> {
+    pub fn new(start: &Start) -> Self {
+        Self::for_jobs(start.workload.jobs.len())
+    }
+
+    pub fn for_jobs(jobs: usize) -> Self {
+        Self {
+            waiting: Waiting::new(jobs),
+            pack: None,
+            started: Vec::new(),
+            evicted: Vec::new(),
+            contested: Vec::new(),
+            passed_over: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn enqueue(&mut self, round: &Round, job: JobId, rank: R) {
+        self.waiting.push(Entry { rank, job, gpus: round.job(job).gpus }, self.variant(round, job));
+    }
+
+    pub fn dequeue(&mut self, round: &Round, job: JobId) {
+        self.waiting.remove(job, round.job(job).gpus, self.variant(round, job));
+    }
+
+    /// Lets the displaced jobs wait with the ranks that they had.
+    #[inline]
+    pub fn enqueue_evicted(&mut self, round: &Round) {
+        for index in 0..self.evicted.len() {
+            let Entry { rank, job, .. } = self.evicted[index];
+            self.enqueue(round, job, rank);
+        }
+    }
+
+    pub fn queue(&self) -> Box<dyn Iterator<Item = JobId> + '_> {
+        Box::new(self.waiting.in_order())
+    }
+
+    /// Refills the cluster. `running` lists the running jobs, worst first.
+    #[inline]
+    pub fn run(&mut self, round: &mut Round, running: impl Iterator<Item = Entry<R>>) {
+        if round.only_counts() && self.pack.is_none() {
+            self.run_within(round, round.free_gpus(), running);
+        } else {
+            self.contested.extend(running);
+            round.clear();
+            self.pack.iter_mut().for_each(|pack| pack.clear(round));
+            self.top_up(round);
+        }
+    }
+
+    /// Refills by counting, with `spare` GPUs besides those that `running` hold.
+    #[inline]
+    pub fn run_within(
+        &mut self,
+        round: &mut Round,
+        spare: u32,
+        running: impl Iterator<Item = Entry<R>>,
+    ) {
+        self.started.clear();
+        self.evicted.clear();
+        if !self.waiting.is_empty() {
+            self.count_out(spare, running.peekable());
+            self.evicted.iter().for_each(|entry| round.release(entry.job));
+            for entry in &self.started {
+                let placed = round.place(entry.job);
+                assert!(placed, "a job that was counted in must fit");
+            }
+        }
+    }
+
+    /// Offers what is free to the waiting jobs, and to the running ones that are contested.
+    pub fn top_up(&mut self, round: &mut Round) {
+        self.started.clear();
+        self.evicted.clear();
+        loop {
+            let head = self.waiting.first_within(self.largest_offer(round));
+            while let Some(entry) =
+                self.contested.pop_if(|entry| head.is_none_or(|head| *entry < head.entry))
+            {
+                if !self.offer(round, entry.job) {
+                    self.evicted.push(entry);
+                }
+            }
+            let Some(head) = head else { break };
+            if self.offer(round, head.entry.job) {
+                self.waiting.take(&head);
+                self.started.push(head.entry);
+            } else if self.pack.is_some() || round.refusal_is_final(head.entry.gpus) {
+                self.waiting.close(&head);
+            } else {
+                self.waiting.take(&head);
+                self.passed_over.push(head.entry);
+            }
+        }
+        self.waiting.reopen();
+        while let Some(entry) = self.passed_over.pop() {
+            self.enqueue(round, entry.job, entry.rank);
+        }
+    }
+
+    /// A running job keeps its GPUs unless a better waiting one needs them, so running jobs are
+    /// contested from the worst up, only as far as each waiting job requires.
+    #[inline]
+    fn count_out(&mut self, mut spare: u32, mut running: Peekable<impl Iterator<Item = Entry<R>>>) {
+        // Once a job is refused, so is every later one that is as large.
+        let mut largest = u32::MAX;
+        loop {
+            let head = self.waiting.first_within(largest);
+            while let Some(entry) =
+                self.contested.pop_if(|entry| head.is_none_or(|head| *entry < head.entry))
+            {
+                match spare.checked_sub(entry.gpus) {
+                    Some(left) => spare = left,
+                    None => self.evicted.push(entry),
+                }
+            }
+            let Some(head) = head else { break };
+            while spare < head.entry.gpus
+                && let Some(entry) = running.next_if(|entry| head.entry < *entry)
+            {
+                spare += entry.gpus;
+                self.contested.push(entry);
+            }
+            if spare >= head.entry.gpus {
+                spare -= head.entry.gpus;
+                self.waiting.take(&head);
+                self.started.push(head.entry);
+            } else {
+                largest = spare;
+            }
+        }
+    }
+
+    #[inline]
+    fn offer(&mut self, round: &mut Round, job: JobId) -> bool {
+        match &mut self.pack {
+            Some(pack) => pack.place(round, job),
+            None => round.place(job),
+        }
+    }
+
+    #[inline]
+    fn largest_offer(&self, round: &Round) -> u32 {
+        if self.pack.is_some() { u32::MAX } else { round.free_gpus() }
+    }
+
+    #[inline]
+    fn variant(&self, round: &Round, job: JobId) -> u32 {
+        if self.pack.is_some() {
+            MemoryPack::share(round, job)
+        } else {
+            round.placement_variant(job)
+        }
+    }
+}

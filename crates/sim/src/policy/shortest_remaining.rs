@@ -1,0 +1,232 @@
+//! `srtf` and `srsf`: the least remaining time first, or the least remaining time x GPUs.
+//!
+//! These are [`Ranked`] policies. But while jobs run at a steady pace, those of one weight keep
+//! their order as their keys fall together, so they can stay sorted by predicted end and a round
+//! need not look at them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use smallvec::SmallVec;
+
+use super::ranked::Ranked;
+use super::refill::Refill;
+use super::waiting::Entry;
+use super::{JobView, Policy, PolicyDef, PolicyPlan, Score, Start};
+use crate::collections::Heaps;
+use crate::{JobId, Round, Time};
+
+pub(super) static SRTF: PolicyDef =
+    PolicyDef::new("srtf", "Shortest remaining time first, with preemption.", |_, _| {
+        Ok(plan::<false>())
+    })
+    .aliases(&["shortest"]);
+
+pub(super) static SRSF: PolicyDef =
+    PolicyDef::new("srsf", "Least remaining time x GPUs first, with preemption.", |_, _| {
+        Ok(plan::<true>())
+    })
+    .aliases(&["shortest-gpu"]);
+
+fn plan<const BY_GPUS: bool>() -> PolicyPlan {
+    let key = |job: JobView| {
+        Score::from(if BY_GPUS {
+            job.remaining_s() * f64::from(job.gpus())
+        } else {
+            job.remaining_s()
+        })
+    };
+    let build = move |start: &Start| -> Box<dyn Policy> {
+        if start.steady {
+            Box::new(Countdown::new(start, BY_GPUS))
+        } else {
+            Box::new(Ranked::new(start, key))
+        }
+    };
+    PolicyPlan::boxed(build).refills()
+}
+
+/// Equal keys keep the previous round's order, which the other fields reproduce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    key: Score,
+    /// When the job got this key: twice the round's number, plus one if it arrived with it.
+    stamp: u64,
+    /// Of two falling keys that meet, the one that falls faster was behind.
+    weight: u32,
+    serial: i64,
+}
+
+/// Where a running job is filed.
+#[derive(Clone, Copy, Debug)]
+enum Filed {
+    Nowhere,
+    /// `behind_ties`: it started on arrival, so behind every running job with the same key.
+    Paused {
+        rank: Rank,
+        behind_ties: bool,
+    },
+    Falling {
+        end: Time,
+        serial: i64,
+    },
+}
+
+struct Countdown {
+    by_gpus: bool,
+    refill: Refill<Rank>,
+    /// Running jobs whose keys have not moved yet: they have just started, or are restarting.
+    paused: BTreeSet<Entry<Rank>>,
+    works_from: Heaps<Time>,
+    /// The other running jobs, by weight.
+    falling: BTreeMap<u32, BTreeSet<Entry<(Time, i64)>>>,
+    filed: Vec<Filed>,
+    resumed: Vec<(Rank, JobId, bool)>,
+    stamp: u64,
+    serial: i64,
+}
+
+impl Countdown {
+    fn new(start: &Start, by_gpus: bool) -> Self {
+        let jobs = start.workload.jobs.len();
+        Self {
+            by_gpus,
+            refill: Refill::new(start),
+            paused: BTreeSet::new(),
+            works_from: Heaps::new(1, jobs),
+            falling: BTreeMap::new(),
+            filed: vec![Filed::Nowhere; jobs],
+            resumed: Vec::new(),
+            stamp: 0,
+            serial: 1,
+        }
+    }
+
+    fn weight(&self, gpus: u32) -> u32 {
+        if self.by_gpus { gpus } else { 1 }
+    }
+
+    fn unfile(&mut self, job: JobId, gpus: u32) -> Filed {
+        let filed = std::mem::replace(&mut self.filed[job.index()], Filed::Nowhere);
+        match filed {
+            Filed::Nowhere => {}
+            Filed::Paused { rank, .. } => {
+                self.paused.remove(&Entry { rank, job, gpus });
+                self.works_from.remove(0, job.0);
+            }
+            Filed::Falling { end, serial } => {
+                self.falling.entry(self.weight(gpus)).or_default().remove(&Entry {
+                    rank: (end, serial),
+                    job,
+                    gpus,
+                });
+            }
+        }
+        filed
+    }
+
+    /// Files the paused jobs that have done work since the last round among the falling ones.
+    fn unpause(&mut self, round: &Round) {
+        while let Some(&(from, job)) = self.works_from.peek(0)
+            && from < round.now()
+        {
+            let job = JobId(job);
+            if let Filed::Paused { rank, behind_ties } = self.unfile(job, round.job(job).gpus) {
+                self.resumed.push((rank, job, behind_ties));
+            }
+        }
+        self.resumed.sort_unstable();
+        let first = self.serial;
+        self.serial += self.resumed.len() as i64;
+        for (index, &(_, job, behind_ties)) in (0..).zip(&self.resumed) {
+            let serial = if behind_ties { first + index } else { index + 1 - self.serial };
+            let (end, gpus) = (
+                round.progress.running_job(job).map_or(Time::NEVER, |running| running.end),
+                round.job(job).gpus,
+            );
+            self.filed[job.index()] = Filed::Falling { end, serial };
+            self.falling.entry(self.weight(gpus)).or_default().insert(Entry {
+                rank: (end, serial),
+                job,
+                gpus,
+            });
+        }
+        self.resumed.clear();
+    }
+
+    fn refill(&mut self, round: &mut Round) {
+        let (now, stamp) = (round.now(), self.stamp);
+        let worst_first = |(&weight, jobs)| {
+            let entries = BTreeSet::iter(jobs).rev().map(
+                move |&Entry { rank: (end, serial), job, gpus }: &Entry<(Time, i64)>| Entry {
+                    rank: Rank {
+                        key: Score::from((end - now) * f64::from(weight)),
+                        stamp,
+                        weight,
+                        serial,
+                    },
+                    job,
+                    gpus,
+                },
+            );
+            entries.peekable()
+        };
+        let mut lanes: SmallVec<[_; 8]> = self.falling.iter().map(worst_first).collect();
+        let mut paused = self.paused.iter().rev().copied().peekable();
+        let running = std::iter::from_fn(|| {
+            let worst = lanes
+                .iter_mut()
+                .filter_map(|lane| Some((*lane.peek()?, lane)))
+                .max_by_key(|(entry, _)| entry.rank);
+            match worst {
+                Some((entry, lane)) if paused.peek().is_none_or(|paused| *paused < entry) => {
+                    lane.next()
+                }
+                _ => paused.next(),
+            }
+        });
+        self.refill.run(round, running);
+    }
+}
+
+impl Policy for Countdown {
+    fn schedule(&mut self, round: &mut Round) {
+        self.stamp += 2;
+        for &job in round.ended() {
+            self.unfile(job, round.job(job).gpus);
+        }
+        self.unpause(round);
+        for job in round.arrivals() {
+            let key =
+                Score::from(round.remaining_s(job) * f64::from(self.weight(round.job(job).gpus)));
+            self.refill.enqueue(
+                round,
+                job,
+                Rank { key, stamp: self.stamp + 1, weight: 0, serial: 0 },
+            );
+        }
+        self.refill(round);
+        round.commit();
+        for index in 0..self.refill.evicted.len() {
+            let Entry { job, gpus, .. } = self.refill.evicted[index];
+            self.unfile(job, gpus);
+        }
+        self.refill.enqueue_evicted(round);
+        for &entry in &self.refill.started {
+            self.filed[entry.job.index()] =
+                Filed::Paused { rank: entry.rank, behind_ties: entry.rank.stamp > self.stamp };
+            self.paused.insert(entry);
+            self.works_from.set(
+                0,
+                entry.job.0,
+                round
+                    .progress
+                    .running_job(entry.job)
+                    .map_or(Time::NEVER, |running| running.works_from()),
+            );
+        }
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        Some(self.refill.queue())
+    }
+}

@@ -1,0 +1,30 @@
+//! `sjf`: `fifo` with the waiting jobs ordered by duration, then arrival, as in the Helios simulator.
+
+use super::{Policy, PolicyDef, PolicyPlan, Score};
+use crate::collections::Heaps;
+use crate::{JobId, Round};
+
+pub(super) static SJF: PolicyDef =
+    PolicyDef::new("sjf", "Shortest job first, without preemption.", |_, _| {
+        Ok(PolicyPlan::new(|start| Sjf { waiting: Heaps::new(1, start.workload.jobs.len()) })
+            .never_preempts())
+    });
+
+struct Sjf {
+    waiting: Heaps<Score>,
+}
+
+impl Policy for Sjf {
+    fn schedule(&mut self, round: &mut Round) {
+        for job in round.arrivals() {
+            self.waiting.set(0, job.0, Score::from(round.remaining_s(job)));
+        }
+        while self.waiting.peek(0).is_some_and(|&(_, job)| round.place(JobId(job))) {
+            self.waiting.pop(0);
+        }
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        Some(Box::new(self.waiting.ascending().map(JobId)))
+    }
+}

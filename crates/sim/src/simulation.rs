@@ -1,0 +1,231 @@
+//! From one point's settings to a simulation that is ready to run.
+
+use std::sync::atomic::AtomicBool;
+
+use crate::cluster::Shape;
+use crate::config::{Component, ConfigError, Decl, Settings, Value};
+use crate::engine::ledger::Detail;
+use crate::engine::network::Bandwidths;
+use crate::engine::overhead::{Overhead, OverheadMode};
+use crate::engine::{Abort, Engine, Machine, Observer};
+use crate::oversize::Oversize;
+use crate::placement::PlacementPlan;
+use crate::policy::{PolicyPlan, Report, Room, Start};
+use crate::registry::{PLACEMENT, POLICY};
+use crate::{Needs, Outcome, Registry, RunError, Workload, WorkloadFacts, metrics};
+
+/// The model versions that every run depends on.
+const ENGINE: Component = Component::new("engine", "engine", 1);
+const METRICS: Component = Component::new("metrics", "metrics", 1);
+
+/// What to do besides simulating. None of it changes a result.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct RunOptions<'a> {
+    /// Sample the cluster at this positive step, from the first arrival.
+    pub timeline_s: Option<f64>,
+    /// Checked in every round.
+    pub cancel: Option<&'a AtomicBool>,
+    pub observer: Option<&'a mut Observer<'a>>,
+}
+
+/// A checked configuration: a pure function from a workload to an outcome.
+pub struct Simulation {
+    policy_name: &'static str,
+    policy: PolicyPlan,
+    placement_name: &'static str,
+    placement: PlacementPlan,
+    shape: Shape,
+    overhead: Overhead,
+    bandwidths: Option<Bandwidths>,
+    oversize: Oversize,
+    /// Whether [`Detail::Packed`] can stand in for the nodes.
+    packs: bool,
+    warmup_jobs: usize,
+    jobs: usize,
+}
+
+impl Registry {
+    /// Reads from `settings` exactly the parameters that can affect the run, and checks them against
+    /// each other and the workload. Cheap enough to call for every point of a large sweep.
+    pub fn configure(
+        &self,
+        settings: &mut Settings,
+        facts: &WorkloadFacts,
+    ) -> Result<Simulation, ConfigError> {
+        settings.depend_on(ENGINE);
+        settings.depend_on(METRICS);
+        let def = chosen(settings, &POLICY.decl, |name| self.policy(name))?;
+        settings.resolve(&POLICY.decl, Value::Word(def.name));
+        settings.depend_on(Component {
+            external: self.is_external_policy(def),
+            ..Component::new("policy", def.name, def.version)
+        });
+        let policy = (def.configure)(settings, facts)?;
+
+        let (placement_name, placement) = if matches!(policy.room, Room::Placement) {
+            let def = chosen(settings, &PLACEMENT.decl, |name| self.placement(name))?;
+            settings.resolve(&PLACEMENT.decl, Value::Word(def.name));
+            settings.depend_on(Component {
+                external: self.is_external_placement(def),
+                ..Component::new("placement", def.name, def.version)
+            });
+            (def.name, (def.configure)(settings)?)
+        } else {
+            (def.name, PlacementPlan::counting())
+        };
+
+        let on_nodes = placement.build.is_some();
+        let shape = if on_nodes || matches!(policy.room, Room::OwnNodes(_)) {
+            Shape::read(settings)
+        } else {
+            Shape::read_size(settings)
+        };
+        let overhead = Overhead::read(settings, policy.preempts);
+        let bandwidths =
+            if on_nodes && policy.networked { Bandwidths::read(settings, &shape) } else { None };
+
+        let can_hold = |gpus| match &policy.room {
+            Room::OwnNodes(can_hold) => can_hold(&shape, gpus),
+            _ => (placement.can_hold)(&shape, gpus),
+        };
+        let describe = || format!("the cluster ({shape}) under `{placement_name}`");
+        let oversize = Oversize::read(settings, facts, shape.total_gpus(), &can_hold, &describe)?;
+        let sizes = facts.sizes.iter().filter_map(|&(gpus, _)| oversize.resize(gpus));
+        let packs = policy.refills
+            && placement.consolidates
+            && bandwidths.is_none()
+            && sizes_pack(&shape, sizes);
+
+        let warmup_jobs = settings.get(&metrics::WARMUP_JOBS) as usize;
+        if warmup_jobs > 0 && warmup_jobs >= facts.jobs {
+            let message = format!(
+                "a warm-up of {warmup_jobs} jobs leaves none of the workload's {} to measure",
+                facts.jobs
+            );
+            return Err(ConfigError::new(&[metrics::WARMUP_JOBS.decl.name], message));
+        }
+        let (policy_name, jobs) = (def.name, facts.jobs);
+        Ok(Simulation {
+            policy_name,
+            policy,
+            placement_name,
+            placement,
+            shape,
+            overhead,
+            bandwidths,
+            oversize,
+            packs,
+            warmup_jobs,
+            jobs,
+        })
+    }
+}
+
+/// Looks up the policy or placement that `decl` names.
+fn chosen<T>(
+    settings: &Settings,
+    decl: &Decl,
+    find: impl Fn(&str) -> Option<T>,
+) -> Result<T, ConfigError> {
+    let default = decl.default.value();
+    let name =
+        settings.peek(decl.name).or(default.as_ref()).and_then(Value::as_str).unwrap_or_default();
+    find(name)
+        .ok_or_else(|| ConfigError::new(&[decl.name], format!("unknown {} `{name}`", decl.name)))
+}
+
+/// Whether a consolidating refill of such jobs wastes nothing: see [`Detail::Packed`].
+fn sizes_pack(shape: &Shape, sizes: impl Iterator<Item = u32> + Clone) -> bool {
+    let per_node = shape.node.gpus;
+    let divide = |a: u32, b: u32| a.is_multiple_of(b) || b.is_multiple_of(a);
+    let within_node = sizes.clone().filter(|&gpus| gpus < per_node);
+    shape.switches() == 1
+        && sizes.clone().all(|gpus| divide(gpus, per_node) && shape.only_gpus_bind(gpus))
+        && within_node.clone().all(|a| within_node.clone().all(|b| divide(a, b)))
+}
+
+impl Simulation {
+    pub fn needs(&self) -> Needs {
+        let footprints = self.policy.needs.footprints
+            || self.placement.reads_footprints
+            || self.bandwidths.is_some();
+        Needs { footprints, ..self.policy.needs }
+    }
+
+    pub fn total_gpus(&self) -> u64 {
+        self.shape.total_gpus().into()
+    }
+
+    /// The GPU counts whose jobs are dropped or clipped.
+    pub fn oversize(&self) -> &[u32] {
+        &self.oversize.sizes
+    }
+
+    /// The run's rough cost, in jobs under `fifo`, so that a sweep can start its slow runs first.
+    pub fn cost_hint(&self) -> f64 {
+        let lays_out_each_round =
+            self.policy.refills && self.placement.build.is_some() && !self.packs;
+        let per_job = self.policy.cost
+            + if lays_out_each_round { f64::from(self.shape.total_gpus()) / 8.0 } else { 0.0 };
+        self.jobs as f64 * per_job
+    }
+
+    /// `workload` is the one whose facts were given to [`Registry::configure`], with [`Self::needs`] met.
+    pub fn run(&self, workload: &Workload, options: RunOptions) -> Result<Outcome, RunError> {
+        let resized = self.oversize.apply(workload);
+        let (workload, oversize_jobs) =
+            resized.as_ref().map_or((workload, 0), |(workload, affected)| (workload, *affected));
+        let steady = self.overhead.mode != OverheadMode::EveryRound && self.bandwidths.is_none();
+        let mut policy = (self.policy.build)(&Start {
+            workload,
+            shape: self.shape,
+            overhead: self.overhead,
+            steady,
+        });
+
+        let machine = self.machine(options.observer.is_some());
+        let observer = options.observer.map(|observer| observer as &mut Observer);
+        let mut engine = Engine::new(machine, workload, options.timeline_s, observer);
+        let status = engine.run(policy.as_mut(), options.cancel).map_err(|abort| match abort {
+            Abort::Policy(rule) => {
+                RunError::BrokenRule { role: "policy", name: self.policy_name, rule }
+            }
+            Abort::Placement(rule) => {
+                RunError::BrokenRule { role: "placement", name: self.placement_name, rule }
+            }
+            Abort::Other(error) => error,
+        })?;
+
+        let metrics = metrics::measure(&engine, &status, self.warmup_jobs, oversize_jobs);
+        let mut report = Report { metrics, breakdowns: Vec::new(), warmup_jobs: self.warmup_jobs };
+        if status == crate::Status::Ok {
+            policy.report(&engine.round, &mut report);
+        }
+        let Report { metrics, breakdowns, .. } = report;
+        Ok(Outcome {
+            status,
+            metrics,
+            breakdowns,
+            jobs: engine.round.progress.results,
+            timeline: engine.usage.timeline,
+        })
+    }
+
+    /// Someone who is watching wants to see nodes, even where counting gives the same result.
+    fn machine(&self, watched: bool) -> Machine {
+        let (detail, placement) = match &self.placement.build {
+            None => (Detail::Count, None),
+            Some(_) if self.packs && !watched => (Detail::Packed, None),
+            Some(build) => (Detail::Nodes, Some(build())),
+        };
+        Machine {
+            shape: self.shape,
+            detail,
+            placement,
+            overhead: self.overhead,
+            bandwidths: self.bandwidths,
+            may_preempt: self.policy.preempts,
+        }
+    }
+}

@@ -49,7 +49,7 @@ static FOOTPRINTS: LazyLock<Vec<(String, Arc<Footprint>)>> = LazyLock::new(|| {
         .collect()
 });
 
-fn rows<T: DeserializeOwned>(table: &str) -> Vec<T> {
+pub(crate) fn rows<T: DeserializeOwned>(table: &str) -> Vec<T> {
     let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(table.as_bytes());
     reader.deserialize().map(|row| row.expect("a well-formed built-in table")).collect()
 }

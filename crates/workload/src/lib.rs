@@ -43,7 +43,7 @@ pub use library::{Input, Library};
 pub use params::params;
 pub use published::{PublishedFile, PublishedSet};
 pub use recipe::Recipe;
-pub use source::{Source, configure};
+pub use source::{Source, configure, summarise};
 pub use summary::{Spread, Summary};
 pub use trace::Skip;
 

@@ -31,8 +31,7 @@ pub struct Library {
     spec_dir: PathBuf,
     data_dir: PathBuf,
     redirects: BTreeMap<Arc<str>, PathBuf>,
-    by_name: Memo<(Arc<str>, Options), Loaded<NamedTrace>>,
-    by_path: Memo<(PathBuf, Options), Loaded<Trace>>,
+    traces: Memo<(Arc<str>, Options), Loaded<NamedTrace>>,
     samples: Memo<Arc<str>, Loaded<Samples>>,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
     warnings: Mutex<BTreeSet<String>>,
@@ -41,11 +40,11 @@ pub struct Library {
 
 pub(crate) type Loaded<T> = Result<Arc<T>, ConfigError>;
 
-/// A trace under one of its names.
+/// A trace, with what points have derived from it.
 #[derive(Debug)]
 pub(crate) struct NamedTrace {
     pub given: Arc<str>,
-    pub trace: Arc<Trace>,
+    pub trace: Trace,
     pub all: Arc<Selection>,
     pub filtered: Memo<Names, Loaded<Selection>>,
     footprints: Once,
@@ -64,8 +63,7 @@ impl Library {
             spec_dir: spec_dir.into(),
             data_dir: data_dir.into(),
             redirects: BTreeMap::new(),
-            by_name: Memo::default(),
-            by_path: Memo::default(),
+            traces: Memo::default(),
             samples: Memo::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
@@ -91,12 +89,9 @@ impl Library {
     pub(crate) fn trace(&self, given: Arc<str>, options: Options) -> Loaded<NamedTrace> {
         let key = (given, options);
         let (given, options) = &key;
-        self.by_name.get(&key, || {
+        self.traces.get(&key, || {
             let path = self.locate(TRACE.decl.name, given)?;
-            let real_path = path.canonicalize().unwrap_or_else(|_| path.clone());
-            let trace = self.by_path.get(&(real_path, options.clone()), || {
-                trace::read(given, &path, options, self).map(Arc::new)
-            })?;
+            let trace = trace::read(given, &path, options, self)?;
             self.record(given, path, trace.hash);
             for warning in trace.warnings() {
                 self.warn(given, &warning);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpusweep_sim::config::{Decl, Kind, Param};
+use gpusweep_sim::config::{Decl, Fallback, Kind, Param};
 
 use crate::MAX_JOBS;
 use crate::trace::{FORMAT_NAMES, GPU_UNITS, TIME_UNITS};
@@ -124,7 +124,7 @@ pub(crate) static UNTIL_DATE: Text = text(
     "Keeps the jobs submitted before this date, in a trace that has dates.",
 );
 
-/// In the order of the first variants of [`crate::trace::Field`].
+/// The mapped reader pairs these with its fields by position.
 pub(crate) static COLUMNS: [Text; 12] = [
     text("workload.columns.job_id", "job_id", "The column that labels a job."),
     text("workload.columns.submit", "submit_s", "The column of submission times or dates."),
@@ -191,10 +191,12 @@ pub(crate) static GAVEL_THROUGHPUTS: Text = Param::file(
     "Gavel's throughput table, which turns steps into run times.",
 );
 
+pub(crate) const DEFAULT_GAVEL_GPU: &str = "v100";
+
 pub(crate) static GAVEL_GPU: Param<Arc<str>> = Param::new(
     "workload.gavel.gpu",
     Kind::Text,
-    gpusweep_sim::config::Fallback::Word("v100"),
+    Fallback::Word(DEFAULT_GAVEL_GPU),
     "The GPU type to look up in Gavel's throughput table.",
 );
 

@@ -2,24 +2,87 @@
 
 use std::path::Path;
 
-/// Files of one GitHub repository, at one commit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+use serde::Deserialize;
+
+use crate::catalog;
+
+/// Traces that belong together, and in one folder of the data folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PublishedSet {
-    /// Also the set's folder in the data folder.
+    /// Also the folder's name.
     pub name: &'static str,
-    pub files: Vec<PublishedFile>,
+    pub summary: &'static str,
+    /// Whom to cite, and the publisher's terms.
+    pub credit: &'static str,
 }
 
-/// One file of a [`PublishedSet`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// One file of a [`PublishedSet`], pinned to a commit on GitHub and to its content.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct PublishedFile {
-    pub name: &'static str,
+    set: String,
+    /// Its name in the set's folder.
+    pub name: String,
+    /// As `owner/name`.
+    pub repository: String,
+    pub commit: String,
+    /// The file in the repository, or a `.tar.gz` archive that holds it under `name`.
+    pub path: String,
+    pub bytes: u64,
+    /// In hexadecimal.
+    pub blake3: String,
 }
 
 impl PublishedSet {
-    pub(crate) fn holding(path: &Path) -> Option<Self> {
-        path.starts_with("muri").then(|| Self { name: "muri", files: Vec::new() })
+    pub const ALL: &[Self] = &[
+        Self {
+            name: "muri",
+            summary: "The twelve traces of the Muri paper, with stage times",
+            credit: "Zhao et al., SIGCOMM 2022; Apache 2.0",
+        },
+        Self {
+            name: "tiresias",
+            summary: "Tiresias's example trace and job-size samples",
+            credit: "Gu et al., NSDI 2019; Apache 2.0",
+        },
+        Self {
+            name: "itp",
+            summary: "69,351 jobs of ten Microsoft clusters",
+            credit: "ElasticFlow, ASPLOS 2023; MIT",
+        },
+        Self {
+            name: "philly",
+            summary: "82,247 jobs of Microsoft's Philly, as flattened for Pollux",
+            credit: "Jeon et al., ATC 2019; CC BY 4.0",
+        },
+        Self {
+            name: "helios",
+            summary: "Two third-party conversions of SenseTime's Venus log",
+            credit: "Hu et al., SC 2021; CC BY 4.0",
+        },
+        Self {
+            name: "openb",
+            summary: "8,152 Alibaba pods, in two variants",
+            credit: "Weng et al., ATC 2023; for research or study only",
+        },
+        Self {
+            name: "gavel",
+            summary: "Three Gavel traces and their throughput table",
+            credit: "Narayanan et al., OSDI 2020; MIT",
+        },
+    ];
+
+    pub fn files(&self) -> Vec<PublishedFile> {
+        let mut files: Vec<PublishedFile> = catalog::rows(include_str!("../data/published.csv"));
+        files.retain(|file| file.set == self.name);
+        files
+    }
+
+    /// The set that would put a file at the end of `path`.
+    pub(crate) fn holding(path: &Path) -> Option<&'static Self> {
+        Self::ALL.iter().find(|set| {
+            set.files().iter().any(|file| path.ends_with(Path::new(set.name).join(&file.name)))
+        })
     }
 }

@@ -32,6 +32,12 @@ pub fn configure<'l>(
     let (trace, origin, available) = match settings.get(&TRACE) {
         Some(given) => {
             let named = library.trace(given, Options::peek(settings))?;
+            if let Some(cause) = named.trace.emptiness() {
+                return Err(ConfigError::new(
+                    &[TRACE.decl.name],
+                    format!("{}: {cause}", named.given),
+                ));
+            }
             named.trace.record(settings);
             let (selection, window) = filter::apply(settings, &named)?;
             (Some(named), Origin::Trace(selection), window)
@@ -52,6 +58,19 @@ pub fn configure<'l>(
     let arrival_scale = if has_gaps { settings.get(&ARRIVAL_SCALE) } else { 1.0 };
     let recipe = Recipe { origin, window, arrival_scale, stage_seed: None, size_samples: None };
     Ok(Source { library, trace, facts, recipe })
+}
+
+/// Builds a point's jobs and describes them. Unlike [`configure`], it accepts a trace whose rows
+/// were all skipped, since the reasons are then what a user needs.
+pub fn summarise(settings: &mut Settings, library: &Library) -> Result<Summary, ConfigError> {
+    let named = settings.get(&TRACE).map(|given| library.trace(given, Options::peek(settings)));
+    let named = named.transpose()?;
+    let trace = named.as_ref().map(|named| &named.trace);
+    let workload = match trace {
+        Some(trace) if trace.workload.jobs.is_empty() => Arc::clone(&trace.workload),
+        _ => configure(settings, library)?.recipe.build(),
+    };
+    Ok(Summary::new(&workload, trace))
 }
 
 fn sample(settings: &mut Settings, available: Range<usize>) -> Result<Range<usize>, ConfigError> {
@@ -86,11 +105,6 @@ impl Source<'_> {
             }
         };
         Some(unscaled * arrival_scale)
-    }
-
-    /// Builds the jobs and describes them.
-    pub fn summary(&self) -> Summary {
-        Summary::new(&self.recipe.build(), self.trace.as_ref().map(|named| &*named.trace))
     }
 
     /// Adds what a simulation `needs`, reading the parameters that this brings into use.

@@ -20,13 +20,13 @@ pub struct Summary {
     pub skipped: BTreeMap<Skip, u64>,
     /// The trace's jobs that filters or sampling left out.
     pub filtered: usize,
-    pub first_submit_s: f64,
-    pub last_submit_s: f64,
+    pub first_submit_s: Option<f64>,
+    pub last_submit_s: Option<f64>,
     /// The date of time 0, in a trace that has dates.
     pub origin: Option<String>,
     /// GPU-seconds per second of arrivals, unless all jobs arrive at once.
     pub offered_gpus: Option<f64>,
-    pub duration_s: Spread,
+    pub duration_s: Option<Spread>,
     /// Jobs by GPU count.
     pub sizes: BTreeMap<u32, u64>,
     /// Jobs by each name that `workload.queue` accepts.
@@ -58,18 +58,21 @@ impl Summary {
         for job in jobs {
             *sizes.entry(job.gpus).or_default() += 1;
         }
-        let (first, last) = (jobs[0].submit, jobs[jobs.len() - 1].submit);
+        let [first, last] = [jobs.first(), jobs.last()].map(|job| job.map(|job| job.submit.0));
+        let span_s =
+            first.zip(last).map(|(first, last)| last - first).filter(|&span_s| span_s > 0.0);
         Self {
             format: trace.map_or("synthetic", |trace| trace.format.name),
             jobs: jobs.len(),
-            gpu_seconds,
+            // An empty sum is -0.0.
+            gpu_seconds: gpu_seconds + 0.0,
             skipped: trace.map(|trace| trace.skipped.clone()).unwrap_or_default(),
             filtered: trace.map_or(0, |trace| trace.workload.jobs.len() - jobs.len()),
-            first_submit_s: first.0,
-            last_submit_s: last.0,
+            first_submit_s: first,
+            last_submit_s: last,
             origin: trace.and_then(|trace| trace.origin_s).map(trace::date_text),
-            offered_gpus: (last > first).then(|| gpu_seconds / (last - first)),
-            duration_s: Spread::of(durations),
+            offered_gpus: span_s.map(|span_s| gpu_seconds / span_s),
+            duration_s: (!jobs.is_empty()).then(|| Spread::of(durations)),
             sizes,
             queues: tally(&workload.queues, jobs.iter().map(|job| job.queue)),
             users: tally(&workload.users, jobs.iter().map(|job| job.user)),

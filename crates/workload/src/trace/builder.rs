@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::error::{Fault, Result};
 use super::formats::Format;
 use super::number::{MAX_DURATION_S, MAX_GPUS};
-use super::{Shaping, Skip, Trace, skip};
+use super::{Shaping, Skip, Trace};
 use crate::{MAX_JOBS, catalog};
 
 /// One job as a file gives it. Text that the file lacks is empty.
@@ -102,7 +102,7 @@ impl Builder {
             return Err(Fault::new(format!("the job has over the limit of {MAX_GPUS} GPUs")));
         }
         if self.jobs.len() == MAX_JOBS as usize {
-            return Err(Fault::new("the trace has more than the limit of 50 million jobs"));
+            return Err(Fault::too_many("jobs"));
         }
         self.any_id |= !entry.id.is_empty();
         let id = self.ids.push(entry.id);
@@ -140,16 +140,12 @@ impl Builder {
 
     pub fn finish(self, format: &'static Format, hash: [u8; 32]) -> Result<Trace> {
         let Self { mut jobs, skipped, .. } = self;
-        if jobs.is_empty() {
-            return Err(Fault::new(if skipped.is_empty() {
-                "the file has no jobs".to_owned()
-            } else {
-                format!("no job is left after skipping {}", skip::counted(&skipped))
-            }));
+        if jobs.is_empty() && skipped.is_empty() {
+            return Err(Fault::new("the file has no jobs"));
         }
         jobs.sort_unstable_by_key(|job| (job.submit, job.id));
         jobs.shrink_to_fit();
-        let origin_s = self.dated.then(|| jobs[0].submit.0);
+        let origin_s = jobs.first().filter(|_| self.dated).map(|first| first.submit.0);
         let status_of_job = jobs.iter().map(|job| self.status_of_row[job.id as usize]).collect();
 
         // Tables are renumbered by arrival, so that the order of the rows leaves no trace in a run.

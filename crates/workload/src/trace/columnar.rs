@@ -7,7 +7,8 @@ use super::error::Result;
 use super::header::{Column, Header};
 use super::layouts::{Field, Layout, Mapped};
 use super::number::{MAX_COUNT, MAX_DURATION_S, MAX_GPUS};
-use super::table::{Row, Table};
+use super::row::Row;
+use super::table::Table;
 use super::{Reading, Skip, Text};
 
 const MAX_MODEL_SCALE: u32 = 10_000;

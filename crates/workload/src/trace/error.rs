@@ -1,7 +1,7 @@
 //! What is wrong with a file, and the pieces that messages share.
 
-use std::io;
 use std::path::Path;
+use std::{fmt, io};
 
 use gpusweep_sim::config::ConfigError;
 
@@ -22,6 +22,10 @@ enum Cause {
 impl Fault {
     pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Cause::InFile { row: None, message: message.into() }))
+    }
+
+    pub fn too_many(things: &str) -> Self {
+        Self::new(format!("the file has more than the limit of 50 million {things}"))
     }
 
     /// Names the row, unless one is named already.
@@ -48,6 +52,26 @@ impl Fault {
                 ConfigError::new(&[key], format!("{}{row}: {message}", path.display()))
             }
         }
+    }
+}
+
+/// The cause, without its place.
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Cause::InFile { message, .. } => message.fmt(f),
+            Cause::Elsewhere(error) => error.fmt(f),
+        }
+    }
+}
+
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        if error.is_io() {
+            return io::Error::from(error).into();
+        }
+        let cut_off = if error.is_eof() { "the file is cut off: " } else { "" };
+        Self::new(format!("{cut_off}{error}")).at(error.line() as u64)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::error::{Fault, Result, excerpt};
 use super::header::Header;
 use super::layouts::{self, Layout};
-use super::{Options, Reading, Text, columnar};
+use super::{Options, Reading, Text, columnar, gavel, pai, philly, sacct, swf};
 
 #[derive(Debug)]
 pub(crate) struct Format {
@@ -23,21 +23,26 @@ const MAPPED: &str = "mapped";
 const PHILLY: &str = "philly";
 
 /// Where a header would fit two layouts, the earlier one wins.
-static FORMATS: [Format; 11] = [
+static FORMATS: [Format; 16] = [
     Format::layout("gpusweep", &layouts::GPUSWEEP),
     Format::layout("muri", &layouts::MURI),
     Format::layout("tiresias", &layouts::TIRESIAS),
     Format::layout("itp", &layouts::ITP),
+    Format::own(PHILLY, philly::recognise, philly::read),
     Format::layout("philly-csv", &layouts::PHILLY_CSV),
     Format::layout("helios", &layouts::HELIOS),
     Format::layout("venus", &layouts::VENUS),
     Format::layout("fleetsim", &layouts::FLEETSIM),
     Format::layout("acme", &layouts::ACME),
     Format::layout("openb", &layouts::OPENB),
+    Format::own("pai", pai::recognise, pai::read),
+    Format::own("gavel", gavel::recognise, gavel::read),
+    Format::own("swf", swf::recognise, swf::read),
+    Format::own("sacct", sacct::recognise, sacct::read),
     Format::own(MAPPED, |_| false, columnar::read_mapped),
 ];
 
-pub(crate) static FORMAT_NAMES: [&str; 11] = {
+pub(crate) static FORMAT_NAMES: [&str; 16] = {
     let mut names = [""; _];
     let mut index = 0;
     while index < names.len() {

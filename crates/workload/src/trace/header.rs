@@ -15,8 +15,10 @@ pub(super) struct Header {
     pub delimiter: u8,
     /// Whether `"` encloses cells.
     pub quoting: bool,
-    /// 0 for a file that has no header row.
-    pub row: u64,
+    /// Whether the file has this row. It is then the last of `rows_above`.
+    written: bool,
+    /// The number of rows above the first one of data.
+    pub rows_above: u64,
     /// The offset of the first line below.
     pub end: usize,
 }
@@ -29,7 +31,23 @@ impl Header {
     /// Names the columns of a file that has no header row.
     pub fn implied(names: &[&str], delimiter: u8) -> Self {
         let names = names.iter().map(|name| fold(name)).collect();
-        Self { names, delimiter, quoting: true, row: 0, end: 0 }
+        Self { names, delimiter, quoting: true, written: false, rows_above: 0, end: 0 }
+    }
+
+    /// For a format without a header row: `names_for` says whether the cells of the first row are
+    /// of this format, and if so what they are called. Only titles and comments may stand above.
+    pub fn by_first_row<'n>(
+        text: &Text,
+        names_for: impl Fn(&[String]) -> Option<&'n [&'n str]>,
+    ) -> Option<Self> {
+        DELIMITERS.into_iter().find_map(|delimiter| {
+            let (line, cells) = (text.lines().take(MAX_PREAMBLE_LINES))
+                .filter(|line| !line.text.trim_ascii_start().starts_with(b"#"))
+                .map(|line| (line, cells(line.text, delimiter)))
+                .find(|(_, cells)| cells.iter().filter(|cell| !cell.is_empty()).count() > 2)?;
+            let header = Self::implied(names_for(&cells)?, delimiter);
+            Some(Self { rows_above: line.row - 1, end: line.start, ..header })
+        })
     }
 
     /// Each way in which one of the first lines could be a header.
@@ -70,7 +88,12 @@ impl Header {
         while names.last().is_some_and(String::is_empty) {
             names.pop();
         }
-        Self { names, delimiter, quoting: true, row: line.row, end: line.end }
+        Self { names, delimiter, quoting: true, written: true, rows_above: line.row, end: line.end }
+    }
+
+    /// The first line that has all of `names`, if any has.
+    pub fn having(text: &Text, names: &[&str]) -> Option<Self> {
+        Self::candidates(text).find(|header| names.iter().all(|name| header.has(name)))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -105,6 +128,14 @@ impl Header {
         self.column(name)?.ok_or_else(|| self.incomplete(&[name], ""))
     }
 
+    pub fn require_all<const N: usize>(&self, names: [&str; N]) -> Result<[Column; N]> {
+        let mut columns = [Column(0); N];
+        for (column, name) in columns.iter_mut().zip(names) {
+            *column = self.require(name)?;
+        }
+        Ok(columns)
+    }
+
     /// The first of `names` that is present.
     pub fn any_column(&self, names: &[&str]) -> Result<Option<Column>> {
         names.iter().find_map(|name| self.column(name).transpose()).transpose()
@@ -116,12 +147,12 @@ impl Header {
 
     pub fn fault(&self, message: impl Into<String>) -> Fault {
         let fault = Fault::new(message);
-        if self.row > 0 { fault.at(self.row) } else { fault }
+        if self.written { fault.at(self.rows_above) } else { fault }
     }
 }
 
 /// One line's cells.
-pub(super) fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
+fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
     let mut builder = csv::ReaderBuilder::new();
     let mut reader = builder.has_headers(false).delimiter(delimiter).from_reader(line);
     let record = reader.byte_records().next().and_then(Result::ok).unwrap_or_default();

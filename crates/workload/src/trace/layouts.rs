@@ -6,13 +6,13 @@ use super::Builder;
 use super::header::fold;
 use super::number::Unit;
 use super::options::Mapping;
-use super::table::Clock;
+use super::row::Clock;
 use crate::params::{COLUMNS, DURATION_UNIT, GPU_UNIT, TIME_UNIT};
 use Field::*;
 
 /// What a column can mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Field {
+pub(super) enum Field {
     Id,
     Submit,
     Duration,

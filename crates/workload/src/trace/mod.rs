@@ -8,11 +8,17 @@ mod columnar;
 mod date;
 mod error;
 mod formats;
+mod gavel;
 mod header;
 mod layouts;
 mod number;
 mod options;
+mod pai;
+mod philly;
+mod row;
+mod sacct;
 mod skip;
+mod swf;
 mod table;
 mod text;
 
@@ -27,8 +33,6 @@ pub(crate) use builder::status_word;
 pub(crate) use date::{date_text, year_first_date};
 pub(crate) use error::{Result, listed, nearest, quoted};
 pub(crate) use formats::FORMAT_NAMES;
-#[cfg(doc)]
-pub(crate) use layouts::Field;
 pub(crate) use number::{GPU_UNITS, TIME_UNITS};
 pub(crate) use options::Options;
 pub use skip::Skip;
@@ -42,7 +46,7 @@ use formats::Format;
 use header::Header;
 use table::Table;
 
-/// A parsed file. It has at least one job.
+/// A parsed file. It has no jobs only if rows were skipped.
 #[derive(Debug)]
 pub(crate) struct Trace {
     pub format: &'static Format,
@@ -104,7 +108,7 @@ pub(crate) fn read_samples(text: &mut Text) -> Result<Vec<f64>> {
     while let Some(mut row) = table.next()? {
         sizes.push(row.number(column, number::MAX_COUNT)?);
         if sizes.len() > crate::MAX_JOBS as usize {
-            return Err(Fault::new("more than the limit of 50 million samples"));
+            return Err(Fault::too_many("samples"));
         }
     }
     table.check()?;
@@ -126,6 +130,12 @@ impl Trace {
                 settings.pin(decl.name, Identity::Content(*hash));
             }
         }
+    }
+
+    /// Why this trace cannot be replayed, if it cannot.
+    pub fn emptiness(&self) -> Option<String> {
+        let rows = || skip::counted(&self.skipped);
+        self.workload.jobs.is_empty().then(|| format!("no job is left after skipping {}", rows()))
     }
 
     pub fn warnings(&self) -> Vec<String> {

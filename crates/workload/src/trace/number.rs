@@ -22,6 +22,7 @@ pub(super) struct Unit {
 
 impl Unit {
     pub const ONE: Self = Self::part(1.0);
+    pub const PERCENT: Self = Self::part(100.0);
     pub const MILLI: Self = Self::part(1e3);
     pub const MICRO: Self = Self::part(1e6);
     pub const MINUTE: Self = Self::multiple(60.0);
@@ -29,7 +30,7 @@ impl Unit {
     /// One of [`TIME_UNITS`] or [`GPU_UNITS`].
     pub fn named(name: Option<&str>) -> Self {
         match name {
-            Some("percent") => Self::part(100.0),
+            Some("percent") => Self::PERCENT,
             Some("ms" | "milli") => Self::MILLI,
             Some("us") => Self::MICRO,
             Some("ns") => Self::part(1e9),

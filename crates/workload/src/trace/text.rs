@@ -34,7 +34,8 @@ pub(super) struct Line<'t> {
     pub row: u64,
     /// Without its line end.
     pub text: &'t [u8],
-    /// The offset of the next line.
+    /// The offsets of this line and of the next.
+    pub start: usize,
     pub end: usize,
 }
 
@@ -94,9 +95,10 @@ impl Text<'_> {
         let lines = self.head.split_inclusive(|&byte| byte == b'\n').zip(1..);
         lines
             .map(move |(text, row)| {
+                let start = end;
                 end += text.len();
                 let length = text.iter().rposition(|byte| !b"\r\n".contains(byte));
-                Line { row, text: &text[..length.map_or(0, |last| last + 1)], end }
+                Line { row, text: &text[..length.map_or(0, |last| last + 1)], start, end }
             })
             .filter(|line| !line.text.trim_ascii().is_empty())
     }

@@ -1,0 +1,196 @@
+//! Alibaba's PAI trace: a table of tasks, joined by job name to a table of jobs.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::builder::{Builder, Entry};
+use super::error::{Fault, Result};
+use super::header::Header;
+use super::number::{MAX_GPUS, MAX_TIME_S, Unit};
+use super::row::Clock;
+use super::table::Table;
+use super::{Options, Reading, Skip, Text};
+use crate::MAX_JOBS;
+use crate::params::PAI_JOBS;
+
+#[rustfmt::skip]
+const TASK_FIELDS: [&str; 10] = [
+    "job_name", "task_name", "inst_num", "status", "start_time", "end_time", "plan_cpu", "plan_mem",
+    "plan_gpu", "gpu_type",
+];
+const TASK_COLUMNS: [&str; 6] =
+    ["job_name", "inst_num", "status", "start_time", "end_time", "plan_gpu"];
+const JOB_FIELDS: [&str; 6] = ["job_name", "inst_id", "user", "status", "start_time", "end_time"];
+const JOB_COLUMNS: [&str; 4] = ["job_name", "user", "status", "start_time"];
+
+/// From the best outcome to the worst.
+const STATUSES: [&str; 4] = ["terminated", "running", "waiting", "failed"];
+
+/// All the tasks of one job.
+struct Tasks {
+    /// Of the first task.
+    row: u64,
+    gpus: u32,
+    /// The earliest start and the latest end.
+    start_s: f64,
+    end_s: f64,
+    unended: bool,
+    /// The worst, as an index into [`STATUSES`].
+    status: Option<u8>,
+}
+
+type TasksByJob = FxHashMap<Box<str>, Tasks>;
+
+pub(super) fn recognise(text: &Text) -> bool {
+    task_header(text).or_else(|| job_header(text)).is_some()
+}
+
+fn task_header(text: &Text) -> Option<Header> {
+    Header::having(text, &TASK_COLUMNS).or_else(|| implied_header(text, &TASK_FIELDS))
+}
+
+fn job_header(text: &Text) -> Option<Header> {
+    let written = Header::having(text, &JOB_FIELDS[..5]);
+    written.or_else(|| implied_header(text, &JOB_FIELDS))
+}
+
+/// The published tables have no header row.
+fn implied_header(text: &Text, fields: &[&str]) -> Option<Header> {
+    Header::by_first_row(text, |cells| {
+        let fits = cells.get(fields.len()..)?.iter().all(String::is_empty);
+        (fits && status_index(cells[3].as_bytes()).is_some()).then_some(fields)
+    })
+}
+
+fn status_index(cell: &[u8]) -> Option<u8> {
+    (0..).zip(STATUSES).find(|(_, word)| cell.eq_ignore_ascii_case(word.as_bytes())).map(|(i, _)| i)
+}
+
+pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
+    let Some(header) = task_header(text) else {
+        let message = match job_header(text) {
+            Some(_) => {
+                "this is PAI's job table, which has no GPU counts; make the task table the trace, and name this file in `workload.pai.jobs`"
+            }
+            None => "PAI's task table has rows of 10 cells, the fourth a status",
+        };
+        return Err(Fault::new(message).at(1));
+    };
+    let mut by_job =
+        read_tasks(Table::below(text, header.clone(), reading.options), &header, reading)?;
+    match &reading.options.pai_jobs {
+        Some(given) => join(&mut by_job, given, reading),
+        None => {
+            reading.jobs.note(
+                "without PAI's job table (`workload.pai.jobs`), each job is submitted when it started",
+            );
+            let mut in_order: Vec<_> = by_job.iter().collect();
+            in_order.sort_unstable_by_key(|(_, tasks)| tasks.row);
+            in_order.into_iter().try_for_each(|(name, tasks)| {
+                let status = tasks.status.map_or("", |index| STATUSES[usize::from(index)]);
+                let entry = Entry { id: name, submit_s: tasks.start_s, status, ..Entry::default() };
+                tasks.add(entry, &mut reading.jobs).map_err(|fault| fault.at(tasks.row))
+            })
+        }
+    }
+}
+
+fn read_tasks(mut table: Table, header: &Header, reading: &mut Reading) -> Result<TasksByJob> {
+    let [name, instances, status, start, end, percent] = header.require_all(TASK_COLUMNS)?;
+    let mut by_job = TasksByJob::default();
+    let mut rows = 0;
+    while let Some(mut row) = table.next()? {
+        rows += 1;
+        let tasks = by_job.entry(row.text(Some(name))?.into()).or_insert(Tasks {
+            row: row.number,
+            gpus: 0,
+            start_s: f64::INFINITY,
+            end_s: 0.0,
+            unended: false,
+            status: None,
+        });
+        tasks.status = tasks.status.max(status_index(row.cell(status)));
+        if let Some(percent) = row.filled(Some(percent)) {
+            let each = row.measure(percent, Unit::PERCENT, f64::from(MAX_GPUS))?.ceil() as u32;
+            let gpus = each.saturating_mul(row.whole(instances, MAX_GPUS)?);
+            tasks.gpus = tasks.gpus.saturating_add(gpus);
+        }
+        if let Some(start) = row.filled(Some(start)) {
+            let start_s = row.number(start, MAX_TIME_S)?;
+            tasks.start_s = tasks.start_s.min(start_s);
+            match row.filled(Some(end)) {
+                Some(end) => {
+                    let end_s = start_s + row.elapsed_s(start_s, end, Clock::Numbers(Unit::ONE))?;
+                    tasks.end_s = tasks.end_s.max(end_s);
+                }
+                None => tasks.unended = true,
+            }
+        }
+        if by_job.len() > MAX_JOBS as usize {
+            return Err(Fault::too_many("jobs").at(row.number));
+        }
+    }
+    if rows > by_job.len() {
+        reading.jobs.note(format!("{rows} task rows make {} jobs", by_job.len()));
+    }
+    table.finish(&mut reading.jobs, reading.options)?;
+    Ok(by_job)
+}
+
+fn join(by_job: &mut TasksByJob, given: &Arc<str>, reading: &mut Reading) -> Result<()> {
+    let Reading { library, options, jobs, .. } = reading;
+    let parse = |text: &mut Text| read_jobs(text, by_job, options, jobs);
+    let ((), hash) = library.read(PAI_JOBS.decl.name, given, parse)?;
+    jobs.shaped_by_file(&PAI_JOBS.decl, given, hash);
+    jobs.skip_many(Skip::Unmatched, by_job.len() as u64);
+    Ok(())
+}
+
+/// Takes out of `by_job` each job that the table lists.
+fn read_jobs(
+    text: &mut Text,
+    by_job: &mut TasksByJob,
+    options: &Options,
+    jobs: &mut Builder,
+) -> Result<()> {
+    let header = job_header(text).ok_or_else(|| {
+        Fault::new("PAI's job table has rows of 6 cells, the fourth a status").at(1)
+    })?;
+    let [name, user, status, submit] = header.require_all(JOB_COLUMNS)?;
+    let mut table = Table::below(text, header, options);
+    while let Some(mut row) = table.next()? {
+        let id = row.text(Some(name))?;
+        match (by_job.remove(id), row.filled(Some(submit))) {
+            (None, _) => jobs.skip(Skip::Unmatched),
+            (Some(_), None) => jobs.skip(Skip::NeverStarted),
+            (Some(tasks), Some(submit)) => {
+                let entry = Entry {
+                    id,
+                    submit_s: row.number(submit, MAX_TIME_S)?,
+                    user: row.text(Some(user))?,
+                    status: row.text(Some(status))?,
+                    ..Entry::default()
+                };
+                tasks.add(entry, jobs).map_err(|fault| fault.at(row.number))?;
+            }
+        }
+    }
+    table.finish(jobs, options)
+}
+
+impl Tasks {
+    /// Adds `job` with these tasks' size and length.
+    fn add(&self, job: Entry, jobs: &mut Builder) -> Result<()> {
+        if self.gpus == 0 {
+            jobs.skip(Skip::CpuOnly);
+        } else if self.start_s.is_infinite() {
+            jobs.skip(Skip::NeverStarted);
+        } else if self.unended {
+            jobs.skip(Skip::UnknownDuration);
+        } else {
+            jobs.add(&Entry { gpus: self.gpus, iterations: self.end_s - self.start_s, ..job })?;
+        }
+        Ok(())
+    }
+}

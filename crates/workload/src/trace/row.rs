@@ -1,0 +1,212 @@
+//! One row's cells as checked values.
+
+use csv::ByteRecord;
+use gpusweep_sim::config::Value;
+
+use super::Options;
+use super::builder::Builder;
+use super::date::Dates;
+use super::error::{Fault, Result, excerpt};
+use super::header::{Column, Header};
+use super::number::{self, Complaint, MAX_DURATION_S, MAX_TIME_S, Numbers, Unit};
+use crate::params::{DATE_FORMAT, DECIMAL_MARK};
+
+/// What turns this file's cells into values.
+pub(super) struct Values {
+    numbers: Numbers,
+    dates: Dates,
+    numeric_times: bool,
+}
+
+/// How a format writes instants.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Clock {
+    Numbers(Unit),
+    Dates,
+    Either(Unit),
+}
+
+impl Values {
+    pub fn new(delimiter: u8, options: &Options) -> Self {
+        Self {
+            numbers: Numbers::new(delimiter, options.decimal_mark.as_deref()),
+            dates: Dates::new(options.date_format.clone()),
+            numeric_times: false,
+        }
+    }
+
+    pub fn finish(self, jobs: &mut Builder, options: &Options) -> Result<()> {
+        for (heeded, decl, value) in [
+            (self.numbers.heeded_stated, &DECIMAL_MARK.decl, &options.decimal_mark),
+            (self.dates.heeded_pattern, &DATE_FORMAT.decl, &options.date_format),
+        ] {
+            if let (true, Some(value)) = (heeded, value) {
+                jobs.shaped_by(decl, Value::text(value));
+            }
+        }
+        jobs.dated = self.dates.any_read();
+        self.check()
+    }
+
+    /// Refuses the file if, taken together, its numbers are ambiguous.
+    pub fn check(&self) -> Result<()> {
+        self.numbers.check()
+    }
+
+    pub fn date_s(&mut self, text: &str) -> Result<f64, Complaint> {
+        self.dates.parse(text.as_bytes())
+    }
+}
+
+/// A cell without the spaces around it, or the quotes that a leading space hid from the parser.
+pub(super) fn clean(cell: &[u8]) -> &[u8] {
+    const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
+    let cell = cell.trim_ascii();
+    let cell = cell.strip_prefix(NO_BREAK_SPACE).unwrap_or(cell);
+    match cell.strip_suffix(NO_BREAK_SPACE).unwrap_or(cell) {
+        [b'"', inner @ .., b'"'] => inner.trim_ascii(),
+        cell => cell,
+    }
+}
+
+pub(super) struct Row<'r> {
+    pub number: u64,
+    record: &'r ByteRecord,
+    header: &'r Header,
+    values: &'r mut Values,
+}
+
+impl<'r> Row<'r> {
+    /// `record` has a cell for each of the header's columns.
+    pub fn new(
+        number: u64,
+        record: &'r ByteRecord,
+        header: &'r Header,
+        values: &'r mut Values,
+    ) -> Self {
+        Self { number, record, header, values }
+    }
+
+    pub fn cell(&self, column: Column) -> &'r [u8] {
+        clean(&self.record[column.0])
+    }
+
+    pub fn is(&self, column: Column, name: &str) -> bool {
+        self.header.names[column.0] == name
+    }
+
+    /// `column`, unless it is absent or its cell says that there is no value.
+    pub fn filled(&self, column: Option<Column>) -> Option<Column> {
+        column.filter(|&column| !is_missing(self.cell(column)))
+    }
+
+    /// Empty when the column is absent.
+    pub fn text(&self, column: Option<Column>) -> Result<&'r str> {
+        let Some(column) = column else { return Ok("") };
+        std::str::from_utf8(self.cell(column))
+            .map_err(|_| self.fault(column, "is not UTF-8; save the file as UTF-8"))
+    }
+
+    /// Finite, and of either sign.
+    pub fn signed(&mut self, column: Column) -> Result<f64> {
+        let parsed = self.values.numbers.parse(self.cell(column), self.number);
+        parsed.map_err(|complaint| self.fault(column, complaint))
+    }
+
+    /// From 0 to `max`.
+    pub fn number(&mut self, column: Column, max: f64) -> Result<f64> {
+        self.measure(column, Unit::ONE, max)
+    }
+
+    /// From 0 to `max` once converted.
+    pub fn measure(&mut self, column: Column, unit: Unit, max: f64) -> Result<f64> {
+        let value = unit.convert(self.signed(column)?);
+        self.within(column, value, max)
+    }
+
+    pub fn whole(&mut self, column: Column, max: u32) -> Result<u32> {
+        let value = self.number(column, f64::from(max))?;
+        if f64::from(value as u32) != value {
+            return Err(self.fault(column, "is not a whole number"));
+        }
+        Ok(value as u32)
+    }
+
+    pub fn duration_s(&mut self, column: Column, unit: Unit) -> Result<f64> {
+        let cell = self.cell(column);
+        if !cell.contains(&b':') {
+            return self.measure(column, unit, MAX_DURATION_S);
+        }
+        let seconds = number::clock_duration(cell)
+            .ok_or_else(|| self.fault(column, "is neither a number nor a time such as 1:30:00"))?;
+        self.within(column, seconds, MAX_DURATION_S)
+    }
+
+    pub fn time_s(&mut self, column: Column, clock: Clock) -> Result<f64> {
+        let cell = self.cell(column);
+        let unit = match clock {
+            Clock::Numbers(unit) => return self.measure(column, unit, MAX_TIME_S),
+            Clock::Dates => None,
+            Clock::Either(unit) => {
+                Some(unit).filter(|_| !self.values.dates.has_pattern() && !looks_like_date(cell))
+            }
+        };
+        let time_s = match unit {
+            Some(unit) => self.measure(column, unit, MAX_TIME_S)?,
+            None => self.values.dates.parse(cell).map_err(|why| self.fault(column, why))?,
+        };
+        self.values.numeric_times |= unit.is_some();
+        if self.values.numeric_times && self.values.dates.any_read() {
+            return Err(
+                self.fault(column, "is ambiguous: this file has both dates and numeric times")
+            );
+        }
+        Ok(time_s)
+    }
+
+    /// The time from `start_s` to the instant in `end`.
+    pub fn elapsed_s(&mut self, start_s: f64, end: Column, clock: Clock) -> Result<f64> {
+        let elapsed_s = self.time_s(end, clock)? - start_s;
+        if elapsed_s < 0.0 {
+            return Err(self.fault(end, "is before the job's start"));
+        }
+        Ok(elapsed_s)
+    }
+
+    fn within(&self, column: Column, value: f64, max: f64) -> Result<f64> {
+        if value < 0.0 {
+            Err(self.fault(column, "is negative"))
+        } else if value > max {
+            Err(self.fault(column, &format!("is over the limit of {max}; is it in another unit?")))
+        } else {
+            Ok(value)
+        }
+    }
+
+    #[cold]
+    pub fn fault(&self, column: Column, complaint: &str) -> Fault {
+        let (name, cell) = (self.header.name(column), excerpt(self.cell(column)));
+        let message = if cell.is_empty() {
+            format!("column `{name}` is empty")
+        } else {
+            format!("`{cell}` in column `{name}` {complaint}")
+        };
+        Fault::new(message).at(self.number)
+    }
+}
+
+/// A number has at most one of these after its first character, in an exponent or as its point.
+fn looks_like_date(cell: &[u8]) -> bool {
+    let count = |mark: u8| cell.iter().skip(1).filter(|&&byte| byte == mark).count();
+    let has_year = || cell.rsplit(|&byte| byte == b'.').next().is_some_and(|last| last.len() != 3);
+    cell.contains(&b':')
+        || cell.contains(&b'/')
+        || count(b'-') > 1
+        || (count(b'.') == 2 && has_year())
+}
+
+/// Whether a cell says that there is no value.
+pub(super) fn is_missing(cell: &[u8]) -> bool {
+    const WORDS: [&str; 7] = ["none", "unknown", "null", "n/a", "na", "nat", "-"];
+    cell.is_empty() || WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}

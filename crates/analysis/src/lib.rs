@@ -30,7 +30,18 @@
 //! ```
 
 mod error;
+mod figure;
 mod folder;
+mod groups;
+mod pairing;
+mod report;
+mod results;
+mod select;
+mod sheet;
+mod stats;
+mod summary;
+mod terminal;
+mod words;
 mod output;
 mod parquet;
 mod presentation;
@@ -40,4 +51,6 @@ pub use error::Error;
 pub use output::{JctSource, Output, Written};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
 pub use presentation::{Baseline, Figure, Presentation, Problem, check};
+pub use results::{Query, Results};
+pub use sheet::{Format, Sheet};
 pub use table::{MetricId, ParamId, ParamType, RunHash, RunTable, Schema, Status, Value, ValueId};

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
-use crate::{DetailWriter, Error, Presentation, RunHash, RunTable, parquet};
+use crate::{DetailWriter, Error, Presentation, RunHash, RunTable, figure, parquet, report, terminal};
+use crate::groups::Groups;
+use crate::pairing::Pairing;
+use crate::summary::Summary;
 
 /// Gives the completion times, in seconds, of one run's finished jobs. CDF figures call it for one
 /// run at a time, and only for the runs that they draw.
@@ -66,11 +69,32 @@ impl Output {
         mut self,
         runs: &RunTable,
         presentation: &Presentation,
-        _jcts: &mut JctSource<'_>,
+        jcts: &mut JctSource<'_>,
     ) -> Result<Written, Error> {
+        let groups = Groups::over_seeds(runs);
+        // `check` has reported a baseline that matches no run.
+        let selector = presentation.selector(runs).and_then(Result::ok);
+        let pairing = selector.as_ref().map(|selector| Pairing::new(&groups, selector));
+        let summary = Summary::new(&groups, pairing);
+
         let baseline = presentation.baseline.as_ref();
         self.folder.write("runs.parquet", |file| parquet::runs::write(file, runs, baseline))?;
-        let table = format!("{} runs\n", runs.len());
-        Ok(Written { table, warnings: vec![], files: self.folder.commit()? })
+        self.folder.write("summary.parquet", |file| parquet::summary::write(file, &summary))?;
+
+        let mut warnings = Vec::new();
+        let figures = figure::draw_all(&groups, presentation, jcts, &mut warnings)?;
+        for figure in &figures {
+            let files = [
+                ("svg", figure.svg.as_bytes()),
+                ("png", figure.png.as_slice()),
+                (figure::HASHES_EXTENSION, figure.hashes.as_bytes()),
+            ];
+            for (extension, bytes) in files {
+                let name = format!("figures/{}.{extension}", figure.name);
+                self.folder.write(&name, |file| file.write_all(bytes))?;
+            }
+        }
+        self.folder.write("report.html", |file| report::write(file, &summary, &figures))?;
+        Ok(Written { table: terminal::table(&summary), warnings, files: self.folder.commit()? })
     }
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::RunTable;
+use crate::select::{Flaw, Selector};
+use crate::{RunTable, figure};
 
 /// The parts of a spec that shape the output and no run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +22,10 @@ impl Presentation {
     /// Whether a figure will call the [`JctSource`](crate::JctSource), so that per-job results must be kept.
     pub fn needs_jobs(&self) -> bool {
         self.figures.iter().any(|figure| figure.0.get("kind").is_some_and(|kind| kind == "cdf"))
+    }
+
+    pub(crate) fn selector(&self, runs: &RunTable) -> Option<Result<Selector, Flaw>> {
+        self.baseline.as_ref().map(|baseline| Selector::baseline(runs, &baseline.0))
     }
 }
 
@@ -81,6 +86,11 @@ pub struct Problem {
 
 /// Checks a presentation against a table that has its labels and parameters. Metrics and statuses
 /// are not read, so this can run before any simulation.
-pub fn check(_runs: &RunTable, _presentation: &Presentation) -> Vec<Problem> {
-    Vec::new()
+pub fn check(runs: &RunTable, presentation: &Presentation) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    if let Some(Err(flaw)) = presentation.selector(runs) {
+        problems.push(flaw.at(None, "baseline"));
+    }
+    problems.extend(figure::plan_all(runs, presentation).into_iter().filter_map(Result::err).flatten());
+    problems
 }

@@ -6,8 +6,10 @@
 mod arrays;
 pub(crate) mod details;
 pub(crate) mod runs;
+pub(crate) mod summary;
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use polars::error::PolarsError;
 use polars_arrow::array::ArrayRef;
@@ -18,6 +20,9 @@ use polars_parquet::write::{
     FallibleStreamingIterator, FileWriter, KeyValue, StatisticsOptions, Version, WriteOptions,
     ZstdLevel, array_to_columns, schema_to_metadata_key,
 };
+
+use crate::table::Key;
+use crate::{ParamType, RunTable};
 
 /// Bounds the memory of a writer, and of a reader that streams.
 const ROWS_PER_GROUP: usize = 1 << 17;
@@ -76,21 +81,61 @@ fn to_io(error: PolarsError) -> io::Error {
     io::Error::other(error)
 }
 
-/// A column's name and type, and how to build it for a range of rows.
-type Column<'a> =
-    (String, ArrowDataType, Box<dyn Fn(std::ops::Range<usize>) -> ArrayRef + Send + Sync + 'a>);
+type Build<'a> = Box<dyn Fn(Range<usize>) -> Vec<ArrayRef> + Send + Sync + 'a>;
 
-fn write_columns(
-    sink: impl Write,
-    rows: usize,
-    columns: &[Column<'_>],
-    metadata: Option<String>,
-) -> io::Result<()> {
-    let fields = columns.iter().map(|(name, kind, _)| (name.clone(), kind.clone()));
-    let mut writer = TableWriter::new(sink, fields)?;
-    for start in (0..rows).step_by(ROWS_PER_GROUP) {
-        let range = start..rows.min(start + ROWS_PER_GROUP);
-        writer.write_group(range.len(), columns.iter().map(|(.., build)| build(range.clone())))?;
+/// A table whose columns are built on demand, for one row group at a time.
+#[derive(Default)]
+struct Columns<'a> {
+    fields: Vec<(String, ArrowDataType)>,
+    builders: Vec<Build<'a>>,
+}
+
+impl<'a> Columns<'a> {
+    fn add(
+        &mut self,
+        name: &str,
+        kind: ArrowDataType,
+        build: impl Fn(Range<usize>) -> ArrayRef + Send + Sync + 'a,
+    ) {
+        self.add_several([name.into()], kind, move |rows| [build(rows)]);
     }
-    writer.finish(metadata).map(drop)
+
+    /// Adds columns that come out of one computation.
+    fn add_several<const N: usize>(
+        &mut self,
+        names: [String; N],
+        kind: ArrowDataType,
+        build: impl Fn(Range<usize>) -> [ArrayRef; N] + Send + Sync + 'a,
+    ) {
+        self.fields.extend(names.map(|name| (name, kind.clone())));
+        self.builders.push(Box::new(move |rows| build(rows).into()));
+    }
+
+    /// Adds a label or parameter, reading it from the run table's row `row_of(index)`.
+    fn add_key(
+        &mut self,
+        runs: &'a RunTable,
+        key: Key,
+        row_of: impl Fn(usize) -> usize + Copy + Send + Sync + 'a,
+    ) {
+        let (name, kind) = match key {
+            Key::Label => ("label".into(), &ParamType::Text),
+            Key::Param(param) => {
+                let param = &runs.schema.params[param.0];
+                (param.column_name(), &param.kind)
+            }
+        };
+        let build = move |rows: Range<usize>| arrays::coded(runs.column(key), kind, rows.map(row_of));
+        self.add(&name, arrays::data_type(kind), build);
+    }
+
+    fn write(self, sink: impl Write, rows: usize, metadata: Option<String>) -> io::Result<()> {
+        let mut writer = TableWriter::new(sink, self.fields)?;
+        for start in (0..rows).step_by(ROWS_PER_GROUP) {
+            let range = start..rows.min(start + ROWS_PER_GROUP);
+            let arrays = self.builders.iter().flat_map(|build| build(range.clone()));
+            writer.write_group(range.len(), arrays)?;
+        }
+        writer.finish(metadata).map(drop)
+    }
 }

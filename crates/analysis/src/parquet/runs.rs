@@ -1,13 +1,16 @@
-//! `runs.parquet`.
+//! `runs.parquet`, written and read back.
 
+use std::fs::File;
 use std::io::{self, Write};
 
+use polars::prelude::{DataFrame, ParquetReader, SerReader};
+use polars_arrow::array::{Array, BooleanArray, Float64Array, Int64Array, ListArray, Utf8ViewArray};
 use serde::{Deserialize, Serialize};
 
 use super::arrays::{self, INT, REAL, TEXT};
-use super::{Column, write_columns};
-use crate::table::{Code, hex};
-use crate::{Baseline, MetricId, ParamType, RunTable, Schema, Status};
+use super::{Columns, METADATA_KEY, to_io};
+use crate::table::{Code, Key, hex};
+use crate::{Baseline, MetricId, ParamId, RunTable, Schema, Status, Value};
 
 /// What the columns alone do not say, stored as JSON in the file's footer.
 #[derive(Serialize, Deserialize)]
@@ -18,38 +21,99 @@ struct Metadata {
 }
 
 pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> io::Result<()> {
-    let mut columns: Vec<Column> = vec![
-        ("hash".into(), TEXT, Box::new(|rows| arrays::texts(runs.hashes[rows].iter().map(hex)))),
-        (
-            "label".into(),
-            TEXT,
-            Box::new(|rows| arrays::coded(&runs.labels, &ParamType::Text, rows)),
-        ),
-        (
-            "status".into(),
-            TEXT,
-            Box::new(|rows| {
-                let codes: Vec<Code> = runs.statuses[rows].iter().map(|&s| s as Code + 1).collect();
-                arrays::dictionary(&codes, arrays::texts(Status::ALL.map(Status::name)))
-            }),
-        ),
-    ];
-    for (param, column) in runs.schema.params.iter().zip(&runs.params) {
-        let build = move |rows| arrays::coded(column, &param.kind, rows);
-        columns.push((param.column_name(), arrays::data_type(&param.kind), Box::new(build)));
+    let mut columns = Columns::default();
+    columns.add("hash", TEXT, |rows| arrays::texts(runs.hashes[rows].iter().map(hex)));
+    columns.add_key(runs, Key::Label, |row| row);
+    columns.add("status", TEXT, |rows| {
+        let codes: Vec<Code> = runs.statuses[rows].iter().map(|&status| status as Code + 1).collect();
+        arrays::dictionary(&codes, arrays::texts(Status::ALL.map(Status::name)))
+    });
+    for key in runs.keys().filter(|&key| key != Key::Label) {
+        columns.add_key(runs, key, |row| row);
     }
     for (index, metric) in runs.schema.metrics.iter().enumerate() {
-        let build = move |rows: std::ops::Range<usize>| {
+        columns.add(&metric.name, if metric.is_count { INT } else { REAL }, move |rows| {
             let values = rows.map(|row| runs.metric(row, MetricId(index)).unwrap_or(f64::NAN));
             let values: Vec<f64> = values.collect();
             if metric.is_count { arrays::counts(&values) } else { arrays::reals(values) }
-        };
-        columns.push((
-            metric.name.clone(),
-            if metric.is_count { INT } else { REAL },
-            Box::new(build),
-        ));
+        });
     }
     let metadata = Metadata { schema: runs.schema.clone(), baseline: baseline.cloned() };
-    write_columns(sink, runs.len(), &columns, Some(serde_json::to_string(&metadata)?))
+    columns.write(sink, runs.len(), Some(serde_json::to_string(&metadata)?))
+}
+
+pub fn read(file: File) -> io::Result<(RunTable, Option<Baseline>)> {
+    let mut reader = ParquetReader::new(file);
+    let entries = &reader.get_metadata().map_err(to_io)?.key_value_metadata;
+    let json = entries.iter().flatten().find(|entry| entry.key == METADATA_KEY);
+    let json = json.and_then(|entry| entry.value.as_deref()).ok_or_else(|| {
+        io::Error::other("it was not written by `gpusweep run`, or another program rewrote it")
+    })?;
+    let Metadata { schema, baseline } = serde_json::from_str(json)?;
+    let frame = reader.finish().map_err(to_io)?;
+
+    let mut runs = RunTable::new(schema.clone()).map_err(io::Error::other)?;
+    let mut hashes = vec![None; frame.height()];
+    for_each_cell(&frame, "hash", |row, hash| {
+        hashes[row] = hash.as_str().and_then(|hex| blake3::Hash::from_hex(hex).ok());
+    })?;
+    for hash in hashes {
+        runs.push(hash.ok_or_else(|| io::Error::other("a row has no valid hash"))?.into(), None);
+    }
+    for_each_cell(&frame, "label", |row, label| {
+        let code = runs.labels.intern(&label);
+        runs.labels.set(row, code);
+    })?;
+    for_each_cell(&frame, "status", |row, name| {
+        let status = Status::ALL.into_iter().find(|status| Some(status.name()) == name.as_str());
+        runs.set_status(row, status.unwrap_or(Status::Failed));
+    })?;
+    for (index, param) in schema.params.iter().enumerate() {
+        let set = |row, value| runs.set_param(row, ParamId(index), &value);
+        for_each_cell(&frame, &param.column_name(), set)?;
+    }
+    for (index, metric) in schema.metrics.iter().enumerate() {
+        for_each_cell(&frame, &metric.name, |row, value| {
+            runs.set_metric(row, MetricId(index), value.as_f64().unwrap_or(f64::NAN));
+        })?;
+    }
+    Ok((runs, baseline))
+}
+
+/// Visits the cells that are not null.
+fn for_each_cell(
+    frame: &DataFrame,
+    column: &str,
+    mut visit: impl FnMut(usize, Value),
+) -> io::Result<()> {
+    let mut start = 0;
+    for chunk in frame.column(column).map_err(to_io)?.as_materialized_series().chunks() {
+        for_each_value(chunk.as_ref(), &mut |index, value| visit(start + index, value));
+        start += chunk.len();
+    }
+    Ok(())
+}
+
+fn for_each_value(array: &dyn Array, visit: &mut dyn FnMut(usize, Value)) {
+    if array.null_count() == array.len() {
+        return;
+    }
+    let validity = array.validity();
+    let valid = (0..array.len()).filter(|&index| validity.is_none_or(|bits| bits.get_bit(index)));
+    let any = array.as_any();
+    if let Some(numbers) = any.downcast_ref::<Float64Array>() {
+        valid.for_each(|index| visit(index, Value::Float(numbers.value(index))));
+    } else if let Some(numbers) = any.downcast_ref::<Int64Array>() {
+        valid.for_each(|index| visit(index, Value::Int(numbers.value(index))));
+    } else if let Some(flags) = any.downcast_ref::<BooleanArray>() {
+        valid.for_each(|index| visit(index, Value::Bool(flags.value(index))));
+    } else if let Some(texts) = any.downcast_ref::<Utf8ViewArray>() {
+        valid.for_each(|index| visit(index, texts.value(index).into()));
+    } else if let Some(lists) = any.downcast_ref::<ListArray<i64>>() {
+        for index in valid {
+            let mut items = Vec::new();
+            for_each_value(lists.value(index).as_ref(), &mut |_, item| items.push(item));
+            visit(index, Value::List(items));
+        }
+    }
 }

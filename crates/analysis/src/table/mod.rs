@@ -1,11 +1,13 @@
 //! The run table: one row per distinct label and set of parameters in use.
 
+mod key;
 mod schema;
 mod value;
 
 use rustc_hash::FxHashMap;
 
 use crate::Error;
+pub(crate) use key::Key;
 pub use schema::{MetricId, ParamId, Schema};
 pub(crate) use value::{Code, Coded, NULL};
 pub use value::{ParamType, Value};

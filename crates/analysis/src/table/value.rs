@@ -137,6 +137,10 @@ impl Coded {
         self.values.get((code as usize).checked_sub(1)?)
     }
 
+    pub fn number(&self, code: Code) -> Option<f64> {
+        self.value(code)?.as_f64()
+    }
+
     pub fn is_unused(&self) -> bool {
         self.codes.is_empty()
     }

@@ -1,0 +1,131 @@
+//! One way in which a figure sets runs apart: its panels, colours, x positions or rows.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use crate::groups::Partition;
+use crate::table::{Code, Key, NULL};
+use crate::{RunTable, Value};
+
+/// Some keys, and the combinations of their values that are drawn. With no keys there is one level.
+pub struct Dimension<'a> {
+    runs: &'a RunTable,
+    pub keys: Vec<Key>,
+    levels: Vec<Vec<Code>>,
+    index: FxHashMap<Vec<Code>, usize>,
+    /// Whether a run is repeated at each value of a key that it ignores.
+    spreads: bool,
+}
+
+impl<'a> Dimension<'a> {
+    /// Call [`thin_to`](Self::thin_to) next.
+    pub fn new(runs: &'a RunTable, keys: Vec<Key>, rows: &[usize], spreads: bool) -> Self {
+        let classes = Partition::by_keys(runs, rows, keys.iter().copied()).class_of;
+        let mut dimension = Self { runs, keys, levels: vec![], index: FxHashMap::default(), spreads };
+        let mut levels: Vec<Vec<Code>> = Vec::new();
+        for (&row, class) in rows.iter().zip(classes) {
+            if class as usize == levels.len() {
+                levels.push(dimension.codes(row));
+            }
+        }
+        let spreads_to_others = |level: &Vec<Code>| {
+            dimension.has_wildcard(level) && levels.iter().any(|other| other != level && dimension.covers(level, other))
+        };
+        let mut levels: Vec<_> = levels.iter().filter(|level| !spreads_to_others(level)).cloned().collect();
+
+        let rank = |&key: &Key| runs.levels(key, rows.iter().copied()).into_iter().zip(0usize..).collect();
+        let ranks: Vec<FxHashMap<Code, usize>> = dimension.keys.iter().map(rank).collect();
+        levels.sort_by_cached_key(|level| level.iter().zip(&ranks).map(|(code, ranks)| ranks.get(code).copied()).collect::<Vec<_>>());
+        dimension.levels = levels;
+        dimension
+    }
+
+    /// Keeps at most `limit` levels, evenly spread. Returns their former number if any were dropped.
+    pub fn thin_to(&mut self, limit: usize) -> Option<usize> {
+        let total = self.len();
+        if total > limit {
+            let kept = (0..limit).map(|step| step * (total - 1) / (limit - 1).max(1));
+            self.levels = kept.map(|level| self.levels[level].clone()).collect();
+        }
+        self.index = self.levels.iter().cloned().zip(0..).collect();
+        (total > limit).then_some(total)
+    }
+
+    pub fn len(&self) -> usize {
+        self.levels.len()
+    }
+
+    pub fn settings(&self, level: usize) -> impl Iterator<Item = (Key, Code)> {
+        self.keys.iter().copied().zip(self.levels[level].iter().copied())
+    }
+
+    /// The levels at which a run is drawn.
+    pub fn positions(&self, row: usize) -> Vec<usize> {
+        let codes = self.codes(row);
+        if self.has_wildcard(&codes) {
+            (0..self.len()).filter(|&level| self.covers(&codes, &self.levels[level])).collect()
+        } else {
+            self.index.get(&codes).copied().into_iter().collect()
+        }
+    }
+
+    fn codes(&self, row: usize) -> Vec<Code> {
+        self.keys.iter().map(|&key| self.runs.column(key).code(row)).collect()
+    }
+
+    fn is_wildcard(&self, key: Key, code: Code) -> bool {
+        self.spreads && code == NULL && self.runs.null_name(key).is_none()
+    }
+
+    fn has_wildcard(&self, codes: &[Code]) -> bool {
+        self.keys.iter().zip(codes).any(|(&key, &code)| self.is_wildcard(key, code))
+    }
+
+    fn covers(&self, codes: &[Code], level: &[Code]) -> bool {
+        let mut each = self.keys.iter().zip(codes).zip(level);
+        each.all(|((&key, &code), &wanted)| code == wanted || self.is_wildcard(key, code))
+    }
+
+    /// Each level's number, if all are numbers of one key.
+    pub fn numbers(&self) -> Option<Vec<f64>> {
+        let &[key] = self.keys.as_slice() else { return None };
+        self.levels.iter().map(|level| self.runs.column(key).number(level[0])).collect()
+    }
+
+    /// The key that titles this dimension, unless its values speak for themselves.
+    pub fn title(&self) -> Option<&'a str> {
+        let &[key] = self.keys.as_slice() else { return None };
+        Some(self.runs.key_name(key)).filter(|name| !speaks_for_itself(name))
+    }
+
+    /// The levels' names. Under a [`title`](Self::title) they are bare values.
+    pub fn names(&self, is_titled: bool) -> Vec<String> {
+        let is_bare = is_titled && self.keys.len() == 1;
+        let name = |level| {
+            let parts = self.settings(level).filter_map(|(key, code)| {
+                let (name, value) = (self.runs.key_name(key), self.short_value(key, code)?);
+                Some(if is_bare || speaks_for_itself(name) { value } else { format!("{name} = {value}") })
+            });
+            let name = parts.collect::<Vec<_>>().join(", ");
+            if name.is_empty() && is_titled { "not set".into() } else { name }
+        };
+        (0..self.len()).map(name).collect()
+    }
+
+    /// A trace goes by its file's stem, unless two share one.
+    fn short_value(&self, key: Key, code: Code) -> Option<String> {
+        fn stem(value: &Value) -> Option<&str> {
+            Path::new(value.as_str()?).file_stem()?.to_str()
+        }
+        let column = self.runs.column(key);
+        let Some(value) = column.value(code) else { return self.runs.null_name(key).map(Into::into) };
+        let is_unique = || column.values.iter().filter(|other| stem(other) == stem(value)).count() == 1;
+        let short = stem(value).filter(|_| self.runs.key_name(key) == "workload.trace" && is_unique());
+        Some(short.map_or_else(|| value.to_string(), Into::into))
+    }
+}
+
+fn speaks_for_itself(key: &str) -> bool {
+    matches!(key, "label" | "policy" | "workload.trace")
+}

@@ -1,0 +1,122 @@
+//! Finds the baseline of each group of runs.
+//!
+//! A group and a baseline match when they agree on each pairing key that both use. Runs use
+//! different sets of keys, so there is one hash index for each set that a query brings.
+
+use rustc_hash::FxHashMap;
+
+use crate::groups::Groups;
+use crate::select::Selector;
+use crate::table::{Code, Key};
+
+/// A value for each pairing key, or `None` where any will do.
+type Profile = Vec<Option<Code>>;
+
+pub struct Pairing<'a> {
+    groups: &'a Groups<'a>,
+    is_baseline: Vec<bool>,
+    /// The keys that name a baseline.
+    naming_keys: Vec<Key>,
+    keys: Vec<Key>,
+    /// The baselines, split by which keys they use.
+    families: Vec<Family>,
+}
+
+struct Family {
+    uses: Vec<bool>,
+    members: Vec<usize>,
+    /// By the keys that a query uses too, then by their values.
+    indexes: FxHashMap<Vec<bool>, FxHashMap<Profile, Vec<usize>>>,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new(groups: &'a Groups<'a>, selector: &Selector) -> Self {
+        let runs = groups.runs;
+        let is_baseline: Vec<bool> = groups.first_rows().map(|row| selector.keeps(runs, row)).collect();
+        let baselines = (0..groups.len()).filter(|&group| is_baseline[group]);
+        let among_baselines = groups.varying_keys(baselines.clone());
+
+        // A key that is constant among the baselines may be the very thing being compared, as when a
+        // case sets its own overhead. It still has to agree if it describes the setting.
+        let by_label = selector.keys().any(|key| key == Key::Label);
+        let describes_setting = |key: Key| {
+            let name = runs.key_name(key);
+            let is_case_axis = runs.schema.case_axes.iter().any(|axis| axis == name);
+            let (is_workload, is_cluster) = (name.starts_with("workload."), name.starts_with("cluster."));
+            runs.is_axis(key)
+                || if by_label { is_case_axis && is_workload } else { is_case_axis || is_workload || is_cluster }
+        };
+        let mut keys = groups.varying_keys(0..groups.len());
+        keys.retain(|&key| key != Key::Label && !selector.keys().any(|named| named == key));
+        keys.retain(|&key| among_baselines.contains(&key) || describes_setting(key));
+        if !groups.pools_seeds {
+            keys.extend(runs.seed());
+        }
+
+        let mut families: Vec<Family> = Vec::new();
+        for group in baselines {
+            let uses: Vec<bool> = keys.iter().map(|&key| !groups.ignores(group, key)).collect();
+            match families.iter_mut().find(|family| family.uses == uses) {
+                Some(family) => family.members.push(group),
+                None => families.push(Family { uses, members: vec![group], indexes: FxHashMap::default() }),
+            }
+        }
+        let others = among_baselines.into_iter().filter(|&key| !selector.keys().any(|named| named == key));
+        let naming_keys = selector.keys().chain(others).collect();
+        Self { groups, is_baseline, naming_keys, keys, families }
+    }
+
+    pub fn is_baseline(&self, group: usize) -> bool {
+        self.is_baseline[group]
+    }
+
+    /// Up to `limit` baselines that match `group`. There are several when they differ in a key that
+    /// the group ignores, unless `context` gives that key a value. A baseline matches only itself.
+    pub fn find(&mut self, group: usize, context: &[(Key, Code)], limit: usize) -> Vec<usize> {
+        if self.is_baseline[group] {
+            return vec![group];
+        }
+        let (groups, keys) = (self.groups, &self.keys);
+        let value = |&key: &Key| {
+            let given = || context.iter().find(|(given, _)| *given == key).map(|&(_, code)| code);
+            if groups.ignores(group, key) { given() } else { Some(groups.code(group, key)) }
+        };
+        let profile: Profile = keys.iter().map(value).collect();
+
+        // Baselines that use the same keys as the group beat those that match by ignoring some.
+        let (mut found, mut least_distance) = (Vec::new(), usize::MAX);
+        for family in &mut self.families {
+            let both = || profile.iter().zip(&family.uses);
+            let distance = both().filter(|(value, uses)| value.is_some() != **uses).count();
+            let query: Profile = both().map(|(value, &uses)| value.filter(|_| uses)).collect();
+            let shared: Vec<bool> = query.iter().map(Option::is_some).collect();
+            let index = family.indexes.entry(shared).or_insert_with_key(|shared| {
+                let mut index = FxHashMap::<Profile, Vec<usize>>::default();
+                for &member in &family.members {
+                    let codes = keys.iter().zip(shared).map(|(&key, is_shared)| is_shared.then(|| groups.code(member, key)));
+                    index.entry(codes.collect()).or_default().push(member);
+                }
+                index
+            });
+            let Some(members) = index.get(&query).filter(|_| distance <= least_distance) else { continue };
+            if distance < least_distance {
+                (found, least_distance) = (Vec::new(), distance);
+            }
+            found.extend(members.iter().take(limit - found.len()));
+        }
+        found
+    }
+
+    /// Tells one baseline from the others, as in `fifo, cluster.nodes = 8`.
+    pub fn name(&self, baseline: usize) -> String {
+        self.name_apart_from(baseline, None)
+    }
+
+    /// Leaves out what the baseline has in common with `group`.
+    pub fn name_apart_from(&self, baseline: usize, group: Option<usize>) -> String {
+        let code = |group, key| self.groups.code(group, key);
+        let keys = self.naming_keys.iter().filter(|&&key| group.is_none_or(|group| code(group, key) != code(baseline, key)));
+        let settings = keys.filter_map(|&key| self.groups.runs.setting(key, code(baseline, key)));
+        settings.collect::<Vec<_>>().join(", ")
+    }
+}

@@ -72,25 +72,37 @@ impl<'a> Groups<'a> {
     }
 
     /// Groups the runs whose seed `filter` keeps. Its other keys do not apply yet, because a baseline
-/// may lie outside them. Without `pools_seeds`, each run is a group of its own.
+    /// may lie outside them. Without `pools_seeds`, each run is a group of its own.
     pub fn with_seeds(runs: &'a RunTable, filter: &Selector, pools_seeds: bool) -> Self {
-let filter = filter.only(|key| Some(key) == runs.seed());
-let rows = &(0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect::<Vec<_>>();
- let pooled = runs.seed().filter(|_| pools_seeds);
+        let filter = filter.only(|key| Some(key) == runs.seed());
+        let rows = &(0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect::<Vec<_>>();
+        let pooled = runs.seed().filter(|_| pools_seeds);
         let seed_column = runs.seed().map(|key| runs.column(key));
         let seed_of = |row| match seed_column.and_then(|column| column.value(column.code(row))) {
             Some(&Value::Int(seed)) => Some(seed),
             _ => None,
         };
         let seeds: Vec<_> = (0..runs.len()).map(seed_of).collect();
-        let partition = Partition::by_keys(runs, rows, runs.keys().filter(|&key| Some(key) != pooled));
-        let mut members: Vec<_> = partition.class_of.iter().zip(rows).map(|(&group, &row)| (group, seeds[row], row)).collect();
+        let partition =
+            Partition::by_keys(runs, rows, runs.keys().filter(|&key| Some(key) != pooled));
+        let mut members: Vec<_> = partition
+            .class_of
+            .iter()
+            .zip(rows)
+            .map(|(&group, &row)| (group, seeds[row], row))
+            .collect();
         members.sort_unstable();
         let mut starts = vec![0];
         for group in members.chunk_by(|a, b| a.0 == b.0) {
             starts.push(starts[starts.len() - 1] + group.len());
         }
-        Self { runs, pools_seeds, rows: members.into_iter().map(|(.., row)| row).collect(), starts, seeds }
+        Self {
+            runs,
+            pools_seeds,
+            rows: members.into_iter().map(|(.., row)| row).collect(),
+            starts,
+            seeds,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -148,7 +160,12 @@ let rows = &(0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect::<Vec
     }
 
     /// Visits the ok rows of two groups that share a seed. A run without a seed meets every row.
-    pub fn for_each_pair(&self, group: usize, baseline: usize, mut visit: impl FnMut(usize, usize)) {
+    pub fn for_each_pair(
+        &self,
+        group: usize,
+        baseline: usize,
+        mut visit: impl FnMut(usize, usize),
+    ) {
         let is_seeded = |group| self.seeds[self.first_row(group)].is_some();
         if is_seeded(group) && is_seeded(baseline) {
             let mut others = self.ok_rows(baseline).peekable();
@@ -166,7 +183,13 @@ let rows = &(0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect::<Vec
     }
 
     /// Fills `pairs` with the metric's value in each pair of runs.
-    pub fn pairs(&self, group: usize, baseline: usize, metric: MetricId, pairs: &mut Vec<(f64, f64)>) {
+    pub fn pairs(
+        &self,
+        group: usize,
+        baseline: usize,
+        metric: MetricId,
+        pairs: &mut Vec<(f64, f64)>,
+    ) {
         pairs.clear();
         self.for_each_pair(group, baseline, |row, other| {
             pairs.extend(self.runs.metric(row, metric).zip(self.runs.metric(other, metric)));

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::folder::Folder;
-use crate::{DetailWriter, Error, Presentation, RunHash, RunTable, figure, parquet, report, terminal};
 use crate::groups::Groups;
 use crate::pairing::Pairing;
 use crate::summary::Summary;
+use crate::{
+    DetailWriter, Error, Presentation, RunHash, RunTable, figure, parquet, report, terminal,
+};
 
 /// Gives the completion times, in seconds, of one run's finished jobs. CDF figures call it for one
 /// run at a time, and only for the runs that they draw.

@@ -32,7 +32,8 @@ struct Family {
 impl<'a> Pairing<'a> {
     pub fn new(groups: &'a Groups<'a>, selector: &Selector) -> Self {
         let runs = groups.runs;
-        let is_baseline: Vec<bool> = groups.first_rows().map(|row| selector.keeps(runs, row)).collect();
+        let is_baseline: Vec<bool> =
+            groups.first_rows().map(|row| selector.keeps(runs, row)).collect();
         let baselines = (0..groups.len()).filter(|&group| is_baseline[group]);
         let among_baselines = groups.varying_keys(baselines.clone());
 
@@ -42,9 +43,14 @@ impl<'a> Pairing<'a> {
         let describes_setting = |key: Key| {
             let name = runs.key_name(key);
             let is_case_axis = runs.schema.case_axes.iter().any(|axis| axis == name);
-            let (is_workload, is_cluster) = (name.starts_with("workload."), name.starts_with("cluster."));
+            let (is_workload, is_cluster) =
+                (name.starts_with("workload."), name.starts_with("cluster."));
             runs.is_axis(key)
-                || if by_label { is_case_axis && is_workload } else { is_case_axis || is_workload || is_cluster }
+                || if by_label {
+                    is_case_axis && is_workload
+                } else {
+                    is_case_axis || is_workload || is_cluster
+                }
         };
         let mut keys = groups.varying_keys(0..groups.len());
         keys.retain(|&key| key != Key::Label && !selector.keys().any(|named| named == key));
@@ -58,10 +64,15 @@ impl<'a> Pairing<'a> {
             let uses: Vec<bool> = keys.iter().map(|&key| !groups.ignores(group, key)).collect();
             match families.iter_mut().find(|family| family.uses == uses) {
                 Some(family) => family.members.push(group),
-                None => families.push(Family { uses, members: vec![group], indexes: FxHashMap::default() }),
+                None => families.push(Family {
+                    uses,
+                    members: vec![group],
+                    indexes: FxHashMap::default(),
+                }),
             }
         }
-        let others = among_baselines.into_iter().filter(|&key| !selector.keys().any(|named| named == key));
+        let others =
+            among_baselines.into_iter().filter(|&key| !selector.keys().any(|named| named == key));
         let naming_keys = selector.keys().chain(others).collect();
         Self { groups, is_baseline, naming_keys, keys, families }
     }
@@ -93,12 +104,17 @@ impl<'a> Pairing<'a> {
             let index = family.indexes.entry(shared).or_insert_with_key(|shared| {
                 let mut index = FxHashMap::<Profile, Vec<usize>>::default();
                 for &member in &family.members {
-                    let codes = keys.iter().zip(shared).map(|(&key, is_shared)| is_shared.then(|| groups.code(member, key)));
+                    let codes = keys
+                        .iter()
+                        .zip(shared)
+                        .map(|(&key, is_shared)| is_shared.then(|| groups.code(member, key)));
                     index.entry(codes.collect()).or_default().push(member);
                 }
                 index
             });
-            let Some(members) = index.get(&query).filter(|_| distance <= least_distance) else { continue };
+            let Some(members) = index.get(&query).filter(|_| distance <= least_distance) else {
+                continue;
+            };
             if distance < least_distance {
                 (found, least_distance) = (Vec::new(), distance);
             }
@@ -115,7 +131,10 @@ impl<'a> Pairing<'a> {
     /// Leaves out what the baseline has in common with `group`.
     pub fn name_apart_from(&self, baseline: usize, group: Option<usize>) -> String {
         let code = |group, key| self.groups.code(group, key);
-        let keys = self.naming_keys.iter().filter(|&&key| group.is_none_or(|group| code(group, key) != code(baseline, key)));
+        let keys = self
+            .naming_keys
+            .iter()
+            .filter(|&&key| group.is_none_or(|group| code(group, key) != code(baseline, key)));
         let settings = keys.filter_map(|&key| self.groups.runs.setting(key, code(baseline, key)));
         settings.collect::<Vec<_>>().join(", ")
     }

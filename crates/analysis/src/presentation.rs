@@ -91,6 +91,7 @@ pub fn check(runs: &RunTable, presentation: &Presentation) -> Vec<Problem> {
     if let Some(Err(flaw)) = presentation.selector(runs) {
         problems.push(flaw.at(None, "baseline"));
     }
-    problems.extend(figure::plan_all(runs, presentation).into_iter().filter_map(Result::err).flatten());
+    problems
+        .extend(figure::plan_all(runs, presentation).into_iter().filter_map(Result::err).flatten());
     problems
 }

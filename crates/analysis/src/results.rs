@@ -47,7 +47,8 @@ impl Results {
     /// Reads `runs.parquet` in `folder`.
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join("runs.parquet");
-        let (runs, baseline) = File::open(&path).and_then(parquet::runs::read).map_err(Error::reading(&path))?;
+        let (runs, baseline) =
+            File::open(&path).and_then(parquet::runs::read).map_err(Error::reading(&path))?;
         Ok(Self { runs, baseline })
     }
 
@@ -74,7 +75,11 @@ impl Results {
         };
         let pairing = selector.map(|selector| Pairing::new(&groups, &selector));
         let metrics = self.metrics(query, &HEADLINE_METRICS)?;
-        let compared = if query.all_columns || !query.metrics.is_empty() { metrics.len() } else { metrics.len().min(1) };
+        let compared = if query.all_columns || !query.metrics.is_empty() {
+            metrics.len()
+        } else {
+            metrics.len().min(1)
+        };
         Ok(Summary::new(&groups, pairing).sheet(&shown, &keys, &metrics, &metrics[..compared]))
     }
 
@@ -82,7 +87,11 @@ impl Results {
     pub fn compare(&self, query: &Query) -> Result<Sheet, Error> {
         let (groups, shown, keys) = self.groups(query)?;
         let selector = self.selector(query)?.ok_or_else(|| {
-            let example = self.runs.keys_by_interest().first().and_then(|&key| self.runs.column(key).values.first());
+            let example = self
+                .runs
+                .keys_by_interest()
+                .first()
+                .and_then(|&key| self.runs.column(key).values.first());
             let example = example.map_or("fifo".into(), ToString::to_string);
             Error::Invalid(format!(
                 "the sweep has no `output.baseline`; name one, as in `--baseline {}`",
@@ -110,7 +119,9 @@ impl Results {
         }
         if comparisons.is_empty() {
             let baseline = selector.describe(&self.runs);
-            return Err(Error::Invalid(format!("there is no run to compare with the baseline ({baseline})")));
+            return Err(Error::Invalid(format!(
+                "there is no run to compare with the baseline ({baseline})"
+            )));
         }
         Ok(comparison_sheet(&groups, &pairing, &keys, &comparisons))
     }
@@ -139,7 +150,11 @@ impl Results {
         match (query.metrics.is_empty(), query.all_columns) {
             (true, true) => Ok(self.runs.metrics_in_use().collect()),
             (true, false) => Ok(self.runs.metrics_among(headline)),
-            (false, _) => query.metrics.iter().map(|name| self.runs.metric_named(name).map_err(Error::Invalid)).collect(),
+            (false, _) => query
+                .metrics
+                .iter()
+                .map(|name| self.runs.metric_named(name).map_err(Error::Invalid))
+                .collect(),
         }
     }
 
@@ -152,7 +167,8 @@ impl Results {
     }
 
     fn selector(&self, query: &Query) -> Result<Option<Selector>, Error> {
-        let is_name = |word: &str| !word.contains('=') || self.runs.labels.find(&word.into()).is_some();
+        let is_name =
+            |word: &str| !word.contains('=') || self.runs.labels.find(&word.into()).is_some();
         let written = match query.baseline.as_slice() {
             [] => self.baseline.as_ref().map(|baseline| baseline.0.clone()),
             [name] if is_name(name) => Some(name.as_str().into()),
@@ -167,17 +183,23 @@ impl Results {
 fn settings(words: &[String]) -> Result<Json, Error> {
     fn value(text: &str) -> Json {
         let text = text.trim();
-        serde_json::from_str(text).unwrap_or_else(|_| match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            Some(items) => items.split(',').map(value).collect(),
-            None => text.into(),
+        serde_json::from_str(text).unwrap_or_else(|_| {
+            match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+                Some(items) => items.split(',').map(value).collect(),
+                None => text.into(),
+            }
         })
     }
     let mut table = serde_json::Map::new();
     for word in words {
-        let (key, text) = word.split_once('=').ok_or_else(|| Error::Invalid(format!("`{word}` is not of the form KEY=VALUE")))?;
+        let (key, text) = word
+            .split_once('=')
+            .ok_or_else(|| Error::Invalid(format!("`{word}` is not of the form KEY=VALUE")))?;
         let key = key.trim();
         if table.insert(key.into(), value(text)).is_some() {
-            return Err(Error::Invalid(format!("`{key}` is given twice; list its values once, as in `{key}=[a, b]`")));
+            return Err(Error::Invalid(format!(
+                "`{key}` is given twice; list its values once, as in `{key}=[a, b]`"
+            )));
         }
     }
     Ok(table.into())
@@ -190,7 +212,12 @@ struct Comparison {
     pairs: Vec<(f64, f64)>,
 }
 
-fn comparison_sheet(groups: &Groups<'_>, pairing: &Pairing<'_>, keys: &[Key], comparisons: &[Comparison]) -> Sheet {
+fn comparison_sheet(
+    groups: &Groups<'_>,
+    pairing: &Pairing<'_>,
+    keys: &[Key],
+    comparisons: &[Comparison],
+) -> Sheet {
     let each = || comparisons.iter();
     let mean_of = |side: fn(&(f64, f64)) -> f64| {
         let mean = move |row: &Comparison| stats::mean(row.pairs.iter().map(side));
@@ -200,9 +227,11 @@ fn comparison_sheet(groups: &Groups<'_>, pairing: &Pairing<'_>, keys: &[Key], co
         Some(baseline) => Cell::Text(pairing.name_apart_from(baseline, Some(row.group))),
         None => Cell::Empty,
     };
-    let verdict = |row: &Comparison| row.baseline.map_or("no baseline", |_| Verdict::of(&row.pairs).text());
+    let verdict =
+        |row: &Comparison| row.baseline.map_or("no baseline", |_| Verdict::of(&row.pairs).text());
 
-    let mut sheet = Sheet::of_keys(groups.runs, keys, each().map(|row| groups.first_row(row.group)));
+    let mut sheet =
+        Sheet::of_keys(groups.runs, keys, each().map(|row| groups.first_row(row.group)));
     sheet.add("baseline", each().map(baseline));
     sheet.add("metric", each().map(|row| Cell::Text(groups.runs.metric_name(row.metric).into())));
     sheet.add("pairs", each().map(|row| Cell::count(row.pairs.len())));

@@ -42,7 +42,8 @@ impl Selector {
         let mut selector = Self::default();
         for (name, wanted) in entries {
             let key = runs.key(&name)?;
-            let wanted = Value::deserialize(wanted).map_err(|_| format!("`{name}` cannot be {wanted}"))?;
+            let wanted =
+                Value::deserialize(wanted).map_err(|_| format!("`{name}` cannot be {wanted}"))?;
             selector.0.push((key, codes(runs, key, &alternatives(runs, key, wanted))?));
         }
         Ok(selector)
@@ -54,12 +55,15 @@ impl Selector {
             Json::String(name) => Self::named(runs, name)?,
             Json::Object(table) if !table.is_empty() => Self::filter(runs, written)?,
             _ => {
-                let message = "a baseline is a label, a policy, or a table such as { policy = \"fifo\" }";
+                let message =
+                    "a baseline is a label, a policy, or a table such as { policy = \"fifo\" }";
                 return Err(message.to_owned().into());
             }
         };
         if selector.keys().any(|key| Some(key) == runs.seed()) {
-            return Err("a baseline cannot name a seed, since runs are paired by seed".to_owned().into());
+            return Err("a baseline cannot name a seed, since runs are paired by seed"
+                .to_owned()
+                .into());
         }
         if let Some(&(key, _)) = selector.0.iter().find(|(_, codes)| codes.len() > 1) {
             return Err(format!("a baseline has one value of `{}`", runs.key_name(key)).into());
@@ -82,7 +86,10 @@ impl Selector {
             Err(Flaw { is_warning, .. }) => {
                 let known = runs.labels.values.iter().chain(&runs.column(policy).values);
                 let hint = suggestion(name, known.map(Value::to_string));
-                Err(Flaw { message: format!("no run has the label or policy `{name}`{hint}"), is_warning })
+                Err(Flaw {
+                    message: format!("no run has the label or policy `{name}`{hint}"),
+                    is_warning,
+                })
             }
         }
     }
@@ -117,16 +124,21 @@ impl Selector {
 fn flatten<'a>(prefix: &str, value: &'a Json, entries: &mut Vec<(String, &'a Json)>) {
     let Json::Object(table) = value else { return entries.push((prefix.into(), value)) };
     for (name, inner) in table {
-        flatten(&if prefix.is_empty() { name.clone() } else { format!("{prefix}.{name}") }, inner, entries);
+        flatten(
+            &if prefix.is_empty() { name.clone() } else { format!("{prefix}.{name}") },
+            inner,
+            entries,
+        );
     }
 }
 
 /// A list gives alternatives, except that a flat list is one value of a list-valued parameter.
 fn alternatives(runs: &RunTable, key: Key, wanted: Value) -> Vec<Value> {
-    let holds_lists =
-        matches!(key, Key::Param(param) if matches!(runs.schema.params[param.0].kind, ParamType::List(_)));
+    let holds_lists = matches!(key, Key::Param(param) if matches!(runs.schema.params[param.0].kind, ParamType::List(_)));
     match wanted {
-        Value::List(items) if !holds_lists || matches!(items.first(), Some(Value::List(_))) => items,
+        Value::List(items) if !holds_lists || matches!(items.first(), Some(Value::List(_))) => {
+            items
+        }
         single => vec![single],
     }
 }
@@ -135,11 +147,13 @@ fn alternatives(runs: &RunTable, key: Key, wanted: Value) -> Vec<Value> {
 /// finding none.
 fn codes(runs: &RunTable, key: Key, values: &[Value]) -> Result<Vec<Code>, Flaw> {
     let (name, column) = (runs.key_name(key), runs.column(key));
-    let declared = if let Key::Param(param) = key { Some(&runs.schema.params[param.0]) } else { None };
+    let declared =
+        if let Key::Param(param) = key { Some(&runs.schema.params[param.0]) } else { None };
     let mut codes = Vec::new();
     for value in values {
         let text = value.to_string();
-        let alias = declared.and_then(|param| param.aliases.iter().find(|(alias, _)| *alias == text));
+        let alias =
+            declared.and_then(|param| param.aliases.iter().find(|(alias, _)| *alias == text));
         let text = alias.map_or(text.as_str(), |(_, name)| name);
         let choices = declared.map_or(&[][..], |param| &param.choices);
         if let Some(code) = column.find(value).or_else(|| column.find(&text.into())) {
@@ -150,11 +164,16 @@ fn codes(runs: &RunTable, key: Key, values: &[Value]) -> Result<Vec<Code>, Flaw>
             let hint = suggestion(text, column.values.iter().map(Value::to_string));
             return Err(format!("no case has the label `{text}`{hint}").into());
         } else if !choices.is_empty() && !choices.iter().any(|choice| choice == text) {
-            return Err(format!("`{text}` is not a value of `{name}`{}", suggestion(text, choices)).into());
+            return Err(format!(
+                "`{text}` is not a value of `{name}`{}",
+                suggestion(text, choices)
+            )
+            .into());
         }
     }
     if codes.is_empty() {
-        let list = |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+        let list =
+            |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
         let have = match column.values.len() {
             0 => "no run uses it".into(),
             1..=12 => format!("the runs have {}", list(&column.values)),

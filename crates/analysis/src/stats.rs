@@ -51,11 +51,15 @@ pub fn mean(mut samples: impl Iterator<Item = f64>) -> Option<Estimate> {
 /// Equal values have ratio 1, zeros included. Any other zero has no logarithm: the result is then
 /// `None`, or 0 if the run is zero in every pair.
 pub fn ratio(pairs: &[(f64, f64)]) -> Option<Estimate> {
-    let quotient = |&(run, baseline): &(f64, f64)| if run == baseline { 1.0 } else { run / baseline };
+    let quotient =
+        |&(run, baseline): &(f64, f64)| if run == baseline { 1.0 } else { run / baseline };
     let quotients = pairs.iter().map(quotient);
     let first = quotients.clone().next()?;
     if first.is_finite() && quotients.clone().all(|quotient| quotient == first) {
-        return Some(Estimate { value: first, interval: (pairs.len() > 1).then_some((first, first)) });
+        return Some(Estimate {
+            value: first,
+            interval: (pairs.len() > 1).then_some((first, first)),
+        });
     }
     if !quotients.clone().all(|quotient| quotient > 0.0 && quotient.is_finite()) {
         return None;
@@ -146,4 +150,42 @@ fn t_by_expansion(degrees: f64) -> f64 {
         Z * ((((79.0 * Z2 + 776.0) * Z2 + 1482.0) * Z2 - 1920.0) * Z2 - 945.0) / 92160.0,
     ];
     terms.iter().rev().fold(0.0, |sum, term| sum / degrees + term)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn t_quantiles_equal_scipys() {
+        // scipy.stats.t.ppf(0.975, degrees), SciPy 1.17.1.
+        let expected = [
+            (1, 12.706204736174694),
+            (2, 4.302652729749462),
+            (3, 3.1824463052837078),
+            (4, 2.7764451051977934),
+            (9, 2.262157162798205),
+            (29, 2.045229642132703),
+            (100, 1.9839715185235518),
+            (499, 1.9647293909876886),
+            (500, 1.9647198374673676),
+            (501, 1.9647103221754827),
+            (1000, 1.9623390808264083),
+            (99999, 1.9599877077718442),
+        ];
+        for (degrees, quantile) in expected {
+            assert!((t_975(degrees) - quantile).abs() < 1e-12, "{degrees}: {}", t_975(degrees));
+        }
+    }
+
+    #[test]
+    fn zeros_never_give_a_misleading_ratio() {
+        assert_eq!(ratio(&[(0.0, 0.0)]), Some(Estimate::exact(1.0)));
+        assert_eq!(ratio(&[(0.0, 5.0), (0.0, 7.0)]).unwrap().value, 0.0);
+        assert_eq!(ratio(&[(5.0, 0.0)]), None);
+        let some_zero = [(0.0, 10.0), (1.0, 12.0), (2.0, 11.0)];
+        assert_eq!(ratio(&some_zero), None);
+        assert_eq!(Verdict::of(&some_zero), Verdict::Lower);
+        assert_eq!(Verdict::of(&[(5.0, 0.0), (0.0, 4.0)]), Verdict::NotEstablished);
+    }
 }

@@ -43,20 +43,35 @@ impl<'a> Summary<'a> {
     }
 
     /// `pairs` is scratch space.
-    pub fn ratio(&self, group: usize, metric: MetricId, pairs: &mut Vec<(f64, f64)>) -> Option<Estimate> {
+    pub fn ratio(
+        &self,
+        group: usize,
+        metric: MetricId,
+        pairs: &mut Vec<(f64, f64)>,
+    ) -> Option<Estimate> {
         self.groups.pairs(group, self.baseline(group)?, metric, pairs);
         stats::ratio(pairs)
     }
 
     /// A row for each of `shown`, with the means of `metrics` and the ratios of `compared`.
-    pub fn sheet(&self, shown: &[usize], keys: &[Key], metrics: &[MetricId], compared: &[MetricId]) -> Sheet {
+    pub fn sheet(
+        &self,
+        shown: &[usize],
+        keys: &[Key],
+        metrics: &[MetricId],
+        compared: &[MetricId],
+    ) -> Sheet {
         let (groups, runs) = (self.groups, self.groups.runs);
-        let mut sheet = Sheet::of_keys(runs, keys, shown.iter().map(|&group| groups.first_row(group)));
+        let mut sheet =
+            Sheet::of_keys(runs, keys, shown.iter().map(|&group| groups.first_row(group)));
         let each = || shown.iter().copied();
         for status in Status::ALL {
             let counts = each().map(|group| groups.count(group, status));
             if status == Status::Ok || counts.clone().any(|count| count > 0) {
-                sheet.add(if status == Status::Ok { "n" } else { status.name() }, counts.map(Cell::count));
+                sheet.add(
+                    if status == Status::Ok { "n" } else { status.name() },
+                    counts.map(Cell::count),
+                );
             }
         }
         for &metric in metrics {

@@ -6,7 +6,8 @@ pub fn suggestion<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>)
     let likeness = |other: &str| {
         let other = other.to_lowercase();
         let shares_a_part = other.split('.').any(|part| part == name) || other.starts_with(&name);
-        strsim::normalized_damerau_levenshtein(&name, &other) + if shares_a_part { 0.5 } else { 0.0 }
+        strsim::normalized_damerau_levenshtein(&name, &other)
+            + if shares_a_part { 0.5 } else { 0.0 }
     };
     let scored = known.into_iter().map(|other| (likeness(other.as_ref()), other));
     let nearest = scored.filter(|(score, _)| *score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0));

@@ -60,7 +60,9 @@ impl<'a> Arrangement<'a> {
         let y = limited(spreading(plan.y.into_iter().collect()), MAX_CATEGORIES, "y values");
 
         // Where two groups claim a slot, the one that uses more of its keys wins.
-        kept.sort_by_cached_key(|&group| plan.keys().filter(|&key| groups.ignores(group, key)).count());
+        kept.sort_by_cached_key(|&group| {
+            plan.keys().filter(|&key| groups.ignores(group, key)).count()
+        });
         let mut slots = BTreeMap::new();
         for group in kept {
             let row = groups.first_row(group);
@@ -70,7 +72,13 @@ impl<'a> Arrangement<'a> {
                 for (&x, &y) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
                     // Against a metric, every group is a point of its own.
                     let point = plan.x_metric.map(|_| group);
-                    slots.entry((facet, series, x, y, point)).or_insert(Slot { facet, series, x, y, group });
+                    slots.entry((facet, series, x, y, point)).or_insert(Slot {
+                        facet,
+                        series,
+                        x,
+                        y,
+                        group,
+                    });
                 }
             }
         }
@@ -86,9 +94,15 @@ impl<'a> Arrangement<'a> {
 
     /// What a caption must say about the runs: the values held fixed, and those that are not ok.
     pub fn notes(&self, plan: &Plan) -> Vec<String> {
-        let held = plan.filter.only(|key| !plan.keys().any(|shown| shown == key)).describe(self.groups.runs);
+        let held = plan
+            .filter
+            .only(|key| !plan.keys().any(|shown| shown == key))
+            .describe(self.groups.runs);
         let shown: FxHashSet<usize> = self.slots.iter().map(|slot| slot.group).collect();
-        let not_ok: usize = shown.iter().map(|&group| self.groups.rows(group).len() - self.groups.count(group, Status::Ok)).sum();
+        let not_ok: usize = shown
+            .iter()
+            .map(|&group| self.groups.rows(group).len() - self.groups.count(group, Status::Ok))
+            .sum();
         let held = (!held.is_empty()).then(|| format!("For {held}."));
         let not_ok = (not_ok > 0).then(|| format!("Stalled or failed runs left out: {not_ok}."));
         held.into_iter().chain(not_ok).collect()
@@ -109,15 +123,21 @@ fn extra_keys(groups: &Groups<'_>, plan: &Plan, kept: &[usize], rows: &[usize]) 
     // Runs that ignore a key stand for all its values, so something else must set them apart from
     // the runs that use it.
     for key in plan.keys() {
-        let is_mixed = |others: &Partition| others.split(|item| groups.ignores(kept[item], key).into()).classes > others.classes;
-        let others = Partition::by_keys(runs, rows, placed.iter().copied().filter(|&other| other != key));
+        let is_mixed = |others: &Partition| {
+            others.split(|item| groups.ignores(kept[item], key).into()).classes > others.classes
+        };
+        let others =
+            Partition::by_keys(runs, rows, placed.iter().copied().filter(|&other| other != key));
         if is_mixed(&others) {
-            let separates = |&other: &Key| other != key && !is_mixed(&others.split(|item| runs.column(other).code(rows[item])));
+            let separates = |&other: &Key| {
+                other != key && !is_mixed(&others.split(|item| runs.column(other).code(rows[item])))
+            };
             placed.extend(varying.iter().copied().find(separates));
         }
     }
     if plan.x_metric.is_none() {
-        let splitting = Partition::by_keys(runs, rows, placed.iter().copied()).refine(runs, rows, &varying);
+        let splitting =
+            Partition::by_keys(runs, rows, placed.iter().copied()).refine(runs, rows, &varying);
         placed.extend(splitting);
     }
     placed.split_off(planned)

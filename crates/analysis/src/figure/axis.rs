@@ -12,7 +12,10 @@ pub struct Axis {
 pub enum Scale {
     /// Category `i` lies at `i + 1`.
     Categories(Vec<String>),
-    Linear { range: (f64, f64), step: Option<f64> },
+    Linear {
+        range: (f64, f64),
+        step: Option<f64>,
+    },
     Log((f64, f64)),
 }
 
@@ -22,9 +25,12 @@ impl Scale {
         let (least, most) = extent(values.iter().map(|estimate| estimate.value));
         let low = extent(values.iter().map(|estimate| estimate.bounds().0)).0;
         // One wide interval, as from two seeds, must not flatten everything else.
-        let high = extent(values.iter().map(|estimate| estimate.bounds().1)).1.min(most + 2.0 * most.abs());
+        let high = extent(values.iter().map(|estimate| estimate.bounds().1))
+            .1
+            .min(most + 2.0 * most.abs());
         if most > 0.0 && log.unwrap_or(least > 0.0 && most > 100.0 * least) {
-            let least = extent(values.iter().map(|estimate| estimate.value).filter(|&value| value > 0.0)).0;
+            let least =
+                extent(values.iter().map(|estimate| estimate.value).filter(|&value| value > 0.0)).0;
             let low = low.clamp(least / 3.0, least);
             // Ticks fall on 1, 2 and 5, so any range of this width has at least two.
             let margin = libm::sqrt(5.5 * low / high).max(1.2);
@@ -74,5 +80,8 @@ impl Scale {
 
 /// The least and the greatest, or zeros.
 pub fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default()
+    values
+        .map(|value| (value, value))
+        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        .unwrap_or_default()
 }

@@ -29,13 +29,15 @@ pub fn chart(
         let mut pooled = Vec::new();
         for row in groups.ok_rows(slot.group).take(MAX_SEEDS) {
             let hash = runs.hash(row);
-            let times = jcts(hash).map_err(|cause| Error::Jobs { hash: hex(hash).to_string(), cause })?;
+            let times =
+                jcts(hash).map_err(|cause| Error::Jobs { hash: hex(hash).to_string(), cause })?;
             pooled.extend(condense(times.into_iter().map(|time| (1.0, time)).collect()));
             chart.rows.push(row);
         }
         curves.push(condense(pooled));
     }
-    let seeds = arrangement.slots.iter().map(|slot| groups.ok_rows(slot.group).count()).max().unwrap_or(0);
+    let seeds =
+        arrangement.slots.iter().map(|slot| groups.ok_rows(slot.group).count()).max().unwrap_or(0);
     if seeds > MAX_SEEDS {
         omissions.push(format!("Only the first {MAX_SEEDS} of {seeds} seeds are used."));
     } else if seeds > 1 {
@@ -47,10 +49,17 @@ pub fn chart(
         return Ok(None);
     }
     let is_log = plan.log_x.unwrap_or(true);
-    let unit = Unit::for_column("jct_s", if is_log { 0.0 } else { extent(times.iter().copied()).1 });
+    let unit =
+        Unit::for_column("jct_s", if is_log { 0.0 } else { extent(times.iter().copied()).1 });
     let times: Vec<_> = times.into_iter().map(|time| Estimate::exact(unit.convert(time))).collect();
-    let x = Axis { title: unit.after("Job completion time"), scale: Scale::around(&times, Some(is_log), true) };
-    let y = Axis { title: "Jobs completed (%)".into(), scale: Scale::Linear { range: (0.0, 102.0), step: Some(20.0) } };
+    let x = Axis {
+        title: unit.after("Job completion time"),
+        scale: Scale::around(&times, Some(is_log), true),
+    };
+    let y = Axis {
+        title: "Jobs completed (%)".into(),
+        scale: Scale::Linear { range: (0.0, 102.0), step: Some(20.0) },
+    };
     let panel = |title| Panel { title, x: x.clone(), y: y.clone(), color: None, points: vec![] };
     chart.panels = arrangement.facet.names(false).into_iter().map(panel).collect();
     for (slot, curve) in arrangement.slots.iter().zip(curves) {

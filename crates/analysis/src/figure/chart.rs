@@ -64,7 +64,11 @@ impl Chart {
 }
 
 /// `None` when there is no value to draw.
-pub fn build(arrangement: &Arrangement<'_>, plan: &Plan, omissions: &mut Vec<String>) -> Option<Chart> {
+pub fn build(
+    arrangement: &Arrangement<'_>,
+    plan: &Plan,
+    omissions: &mut Vec<String>,
+) -> Option<Chart> {
     let (groups, slots) = (arrangement.groups, &arrangement.slots);
     if slots.is_empty() {
         return None;
@@ -86,7 +90,8 @@ pub fn build(arrangement: &Arrangement<'_>, plan: &Plan, omissions: &mut Vec<Str
         return None;
     }
     if builder.missing > 0 {
-        let cause = if chart.is_relative { "no ratio to a baseline" } else { "no ok run with the metric" };
+        let cause =
+            if chart.is_relative { "no ratio to a baseline" } else { "no ok run with the metric" };
         omissions.push(format!("Left out, with {cause}: {}.", counted(builder.missing, "point")));
     }
 
@@ -95,7 +100,8 @@ pub fn build(arrangement: &Arrangement<'_>, plan: &Plan, omissions: &mut Vec<Str
     chart.rows = used.iter().flat_map(|&group| groups.ok_rows(group)).collect();
     let seeds = used.iter().map(|&group| groups.ok_rows(group).count()).max().unwrap_or(0);
     if seeds > 1 {
-        let what = if chart.is_relative { "Geometric means of seed-paired ratios" } else { "Means" };
+        let what =
+            if chart.is_relative { "Geometric means of seed-paired ratios" } else { "Means" };
         let intervals = if plan.kind == Kind::Heatmap { "" } else { ", with 95% intervals" };
         let is_uneven = used.iter().any(|&group| groups.ok_rows(group).count() < seeds);
         let up_to = if is_uneven { "up to " } else { "" };
@@ -129,12 +135,16 @@ impl Builder<'_> {
                 stats::ratio(&pairs)
             };
             let values = slots.iter().zip(&self.baselines).map(ratio).collect();
-            let title = format!("{} (ratio to {})", metric_title(name), selector.describe(groups.runs));
+            let title =
+                format!("{} (ratio to {})", metric_title(name), selector.describe(groups.runs));
             return Measure { title, values };
         }
         let means: Vec<_> = slots.iter().map(|slot| groups.mean(slot.group, metric)).collect();
         let unit = Unit::for_column(name, extent(means.iter().flatten().map(|mean| mean.value)).1);
-        let values = means.iter().map(|mean| mean.map(|mean| mean.map(|value| unit.convert(value)))).collect();
+        let values = means
+            .iter()
+            .map(|mean| mean.map(|mean| mean.map(|value| unit.convert(value))))
+            .collect();
         Measure { title: unit.after(&metric_title(name)), values }
     }
 
@@ -143,12 +153,18 @@ impl Builder<'_> {
         let (arrangement, plan) = (self.arrangement, self.plan);
         if let Some(metric) = plan.x_metric {
             let Measure { title, values } = self.measure(metric);
-            let scale = Scale::around(&values.iter().flatten().copied().collect::<Vec<_>>(), plan.log_x, false);
+            let scale = Scale::around(
+                &values.iter().flatten().copied().collect::<Vec<_>>(),
+                plan.log_x,
+                false,
+            );
             return (Axis { title, scale }, values);
         }
         let numbers = arrangement.x.numbers().filter(|_| plan.kind == Kind::Line);
-        let place = |slot: &Slot| numbers.as_ref().map_or(slot.x as f64 + 1.0, |numbers| numbers[slot.x]);
-        let places = arrangement.slots.iter().map(|slot| Some(Estimate::exact(place(slot)))).collect();
+        let place =
+            |slot: &Slot| numbers.as_ref().map_or(slot.x as f64 + 1.0, |numbers| numbers[slot.x]);
+        let places =
+            arrangement.slots.iter().map(|slot| Some(Estimate::exact(place(slot)))).collect();
         let mut axis = category_axis(&arrangement.x);
         if let Some(numbers) = &numbers {
             axis.scale = Scale::along(numbers, plan.log_x);
@@ -167,7 +183,13 @@ impl Builder<'_> {
             };
             let is_level = plan.x.is_some_and(|key| groups.ignores(slot.group, key));
             let has_marker = !is_level || arrangement.x.len() == 1;
-            by_facet[slot.facet].push(Point { series: slot.series, x, row: slot.y, value, has_marker });
+            by_facet[slot.facet].push(Point {
+                series: slot.series,
+                x,
+                row: slot.y,
+                value,
+                has_marker,
+            });
         }
 
         let value_axis = |points: &[Point]| {
@@ -183,7 +205,8 @@ impl Builder<'_> {
         };
         // Facets share their scale, unless that would flatten one of them.
         let peak = |points: &Vec<Point>| extent(points.iter().map(|point| point.value.value)).1;
-        let (lowest_peak, highest_peak) = extent(by_facet.iter().filter(|points| !points.is_empty()).map(peak));
+        let (lowest_peak, highest_peak) =
+            extent(by_facet.iter().filter(|points| !points.is_empty()).map(peak));
         let is_shared = plan.kind == Kind::Heatmap || highest_peak <= 3.0 * lowest_peak;
         let shared = is_shared.then(|| value_axis(&by_facet.concat()));
 

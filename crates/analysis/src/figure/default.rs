@@ -20,7 +20,8 @@ pub fn plan(groups: &Groups<'_>) -> Option<Plan> {
     let mut series = names.find(|&key| levels(key).len() > 1);
     let mut axes: Vec<(Key, Vec<Code>)> = Vec::new();
     for key in schema.axes.iter().chain(&schema.case_axes).filter_map(|name| runs.key(name).ok()) {
-        if Some(key) != series && Some(key) != runs.seed() && axes.iter().all(|axis| axis.0 != key) {
+        if Some(key) != series && Some(key) != runs.seed() && axes.iter().all(|axis| axis.0 != key)
+        {
             axes.push((key, levels(key)));
         }
     }
@@ -38,7 +39,8 @@ pub fn plan(groups: &Groups<'_>) -> Option<Plan> {
 
     // Holding a case's own axis would drop the other cases, so it is left to split the series.
     axes.retain(|(key, _)| runs.is_axis(*key));
-    let mut filter = Selector(axes.iter().map(|(key, levels)| (*key, vec![levels[levels.len() / 2]])).collect());
+    let mut filter =
+        Selector(axes.iter().map(|(key, levels)| (*key, vec![levels[levels.len() / 2]])).collect());
     let mut notes = Vec::new();
     if let Some(seed) = runs.seed() {
         let seeds = runs.levels(seed, 0..runs.len());
@@ -48,7 +50,8 @@ pub fn plan(groups: &Groups<'_>) -> Option<Plan> {
         }
     }
 
-    let is_line = x.as_ref().is_some_and(|(key, levels)| is_numeric(*key, levels) && levels.len() > 2);
+    let is_line =
+        x.as_ref().is_some_and(|(key, levels)| is_numeric(*key, levels) && levels.len() > 2);
     let metrics = ["mean_jct_s", "p95_jct_s", "gpu_allocation"];
     let metrics = runs.metrics_among(&metrics[..if facet.is_some() { 1 } else { 3 }]);
     let x = x.map(|(key, _)| key).or_else(|| series.take()).or_else(|| runs.key("policy").ok());

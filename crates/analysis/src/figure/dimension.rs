@@ -22,7 +22,8 @@ impl<'a> Dimension<'a> {
     /// Call [`thin_to`](Self::thin_to) next.
     pub fn new(runs: &'a RunTable, keys: Vec<Key>, rows: &[usize], spreads: bool) -> Self {
         let classes = Partition::by_keys(runs, rows, keys.iter().copied()).class_of;
-        let mut dimension = Self { runs, keys, levels: vec![], index: FxHashMap::default(), spreads };
+        let mut dimension =
+            Self { runs, keys, levels: vec![], index: FxHashMap::default(), spreads };
         let mut levels: Vec<Vec<Code>> = Vec::new();
         for (&row, class) in rows.iter().zip(classes) {
             if class as usize == levels.len() {
@@ -30,13 +31,22 @@ impl<'a> Dimension<'a> {
             }
         }
         let spreads_to_others = |level: &Vec<Code>| {
-            dimension.has_wildcard(level) && levels.iter().any(|other| other != level && dimension.covers(level, other))
+            dimension.has_wildcard(level)
+                && levels.iter().any(|other| other != level && dimension.covers(level, other))
         };
-        let mut levels: Vec<_> = levels.iter().filter(|level| !spreads_to_others(level)).cloned().collect();
+        let mut levels: Vec<_> =
+            levels.iter().filter(|level| !spreads_to_others(level)).cloned().collect();
 
-        let rank = |&key: &Key| runs.levels(key, rows.iter().copied()).into_iter().zip(0usize..).collect();
+        let rank =
+            |&key: &Key| runs.levels(key, rows.iter().copied()).into_iter().zip(0usize..).collect();
         let ranks: Vec<FxHashMap<Code, usize>> = dimension.keys.iter().map(rank).collect();
-        levels.sort_by_cached_key(|level| level.iter().zip(&ranks).map(|(code, ranks)| ranks.get(code).copied()).collect::<Vec<_>>());
+        levels.sort_by_cached_key(|level| {
+            level
+                .iter()
+                .zip(&ranks)
+                .map(|(code, ranks)| ranks.get(code).copied())
+                .collect::<Vec<_>>()
+        });
         dimension.levels = levels;
         dimension
     }
@@ -105,7 +115,11 @@ impl<'a> Dimension<'a> {
         let name = |level| {
             let parts = self.settings(level).filter_map(|(key, code)| {
                 let (name, value) = (self.runs.key_name(key), self.short_value(key, code)?);
-                Some(if is_bare || speaks_for_itself(name) { value } else { format!("{name} = {value}") })
+                Some(if is_bare || speaks_for_itself(name) {
+                    value
+                } else {
+                    format!("{name} = {value}")
+                })
             });
             let name = parts.collect::<Vec<_>>().join(", ");
             if name.is_empty() && is_titled { "not set".into() } else { name }
@@ -119,9 +133,13 @@ impl<'a> Dimension<'a> {
             Path::new(value.as_str()?).file_stem()?.to_str()
         }
         let column = self.runs.column(key);
-        let Some(value) = column.value(code) else { return self.runs.null_name(key).map(Into::into) };
-        let is_unique = || column.values.iter().filter(|other| stem(other) == stem(value)).count() == 1;
-        let short = stem(value).filter(|_| self.runs.key_name(key) == "workload.trace" && is_unique());
+        let Some(value) = column.value(code) else {
+            return self.runs.null_name(key).map(Into::into);
+        };
+        let is_unique =
+            || column.values.iter().filter(|other| stem(other) == stem(value)).count() == 1;
+        let short =
+            stem(value).filter(|_| self.runs.key_name(key) == "workload.trace" && is_unique());
         Some(short.map_or_else(|| value.to_string(), Into::into))
     }
 }

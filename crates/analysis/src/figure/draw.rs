@@ -26,7 +26,10 @@ const MAX_EMBEDDED_HASHES: usize = 2000;
 /// The figure as SVG and as PNG.
 pub fn render(chart: &Chart, title: Option<&str>, hashes: &str) -> (String, Vec<u8>) {
     let scene = page(chart, title);
-    let png = RasterBackend::new().with_scale(PNG_SCALE).render_scene(&scene).expect("a page has an area");
+    let png = RasterBackend::new()
+        .with_scale(PNG_SCALE)
+        .render_scene(&scene)
+        .expect("a page has an area");
     // kuva writes no view box, without which an SVG cannot be scaled.
     let mut opening = format!(r#" viewBox="0 0 {} {}">"#, scene.width, scene.height);
     if hashes.lines().nth(MAX_EMBEDDED_HASHES).is_none() {
@@ -47,7 +50,9 @@ fn page(chart: &Chart, title: Option<&str>) -> Scene {
     paragraph(&mut scene, title.unwrap_or_default(), 15, INK);
     legend(&mut scene, chart);
     let top = scene.height + 6.0;
-    for (index, ((panel, layout), frame)) in chart.panels.iter().zip(&layouts).zip(&frames).enumerate() {
+    for (index, ((panel, layout), frame)) in
+        chart.panels.iter().zip(&layouts).zip(&frames).enumerate()
+    {
         let x = MARGIN / 2.0 + (index % columns) as f64 * panel_width;
         let y = top + (index / columns) as f64 * panel_height;
         let transform = Some(format!("translate({},{})", x.round(), y.round()));
@@ -98,7 +103,9 @@ fn layout(panel: &Panel, (width, height): Xy) -> Layout {
     layout.theme.grid_color = "#e6e6e6".into();
     let title = |title: &str| (!title.is_empty()).then(|| literal(&shortened(title, 120)));
     (layout.x_label, layout.y_label) = (title(&panel.x.title), title(&panel.y.title));
-    let labels = |names: &[String]| names.iter().map(|name| literal(&shortened(name, 32))).collect::<Vec<_>>();
+    let labels = |names: &[String]| {
+        names.iter().map(|name| literal(&shortened(name, 32))).collect::<Vec<_>>()
+    };
     match &panel.x.scale {
         Scale::Categories(names) => {
             let (names, room) = (labels(names), width / names.len() as f64);
@@ -124,9 +131,11 @@ fn layout(panel: &Panel, (width, height): Xy) -> Layout {
 /// kuva finds the margins that each panel's labels need. All get the widest, so that they line up.
 fn frames(chart: &Chart, layouts: &[Layout], (width, height): Xy) -> Vec<ComputedLayout> {
     let mut frames: Vec<ComputedLayout> = layouts.iter().map(ComputedLayout::from_layout).collect();
-    let widest = |margin: fn(&ComputedLayout) -> f64| frames.iter().map(margin).fold(0.0, f64::max).ceil();
+    let widest =
+        |margin: fn(&ComputedLayout) -> f64| frames.iter().map(margin).fold(0.0, f64::max).ceil();
     let (left, bottom) = (widest(|frame| frame.margin_left), widest(|frame| frame.margin_bottom));
-    let heading_lines = chart.panels.iter().map(|panel| heading(panel, width).len()).max().unwrap_or(0);
+    let heading_lines =
+        chart.panels.iter().map(|panel| heading(panel, width).len()).max().unwrap_or(0);
     let top = 14.0 + 15.0 * heading_lines as f64;
     let right = if chart.kind == Kind::Heatmap { 80.0 } else { 18.0 };
     for (frame, panel) in frames.iter_mut().zip(&chart.panels) {
@@ -144,7 +153,13 @@ fn heading(panel: &Panel, width: f64) -> Vec<String> {
     parts.flat_map(|part| wrapped(&shortened(part, 160), width, FONT)).collect()
 }
 
-fn draw_panel(scene: &mut Scene, chart: &Chart, panel: &Panel, layout: &Layout, frame: &ComputedLayout) {
+fn draw_panel(
+    scene: &mut Scene,
+    chart: &Chart,
+    panel: &Panel,
+    layout: &Layout,
+    frame: &ComputedLayout,
+) {
     add_axes_and_grid(scene, frame, layout);
     add_labels_and_title(scene, frame, layout);
     let middle = frame.margin_left + frame.plot_width() / 2.0;

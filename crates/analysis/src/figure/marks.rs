@@ -46,7 +46,14 @@ pub fn line(points: Vec<Xy>, stroke: Color, stroke_width: f64) -> Primitive {
 
 fn polygon(corners: &[Xy], fill: Color, opacity: Option<f64>) -> Primitive {
     let (d, fill) = (build_path(corners) + "Z", Some(fill));
-    let path = PathData { d, fill, stroke: Color::None, stroke_width: 0.0, opacity, stroke_dasharray: None };
+    let path = PathData {
+        d,
+        fill,
+        stroke: Color::None,
+        stroke_width: 0.0,
+        opacity,
+        stroke_dasharray: None,
+    };
     Primitive::Path(Box::new(path))
 }
 
@@ -59,7 +66,11 @@ pub fn marker((x, y): Xy, series: usize) -> Primitive {
         3 => &[(0.0, 4.5), (4.2, -3.2), (-4.2, -3.2)],
         _ => &[(-4.0, 0.0), (-2.0, -3.5), (2.0, -3.5), (4.0, 0.0), (2.0, 3.5), (-2.0, 3.5)],
     };
-    polygon(&corners.iter().map(|(dx, dy)| (x + dx, y + dy)).collect::<Vec<_>>(), color(series), None)
+    polygon(
+        &corners.iter().map(|(dx, dy)| (x + dx, y + dy)).collect::<Vec<_>>(),
+        color(series),
+        None,
+    )
 }
 
 /// Draws in one panel's coordinates.
@@ -80,7 +91,15 @@ impl Painter<'_> {
     pub fn parity(&mut self) {
         let ((x1, y1), (x2, y2)) = (self.at(f64::MIN, 1.0), self.at(f64::MAX, 1.0));
         let stroke_dasharray = Some("4 3".into());
-        self.scene.add(Primitive::Line { x1, y1, x2, y2, stroke: INK, stroke_width: 0.8, stroke_dasharray });
+        self.scene.add(Primitive::Line {
+            x1,
+            y1,
+            x2,
+            y2,
+            stroke: INK,
+            stroke_width: 0.8,
+            stroke_dasharray,
+        });
     }
 
     pub fn bars(&mut self) {
@@ -90,12 +109,19 @@ impl Painter<'_> {
         for cluster in points.chunk_by(|a, b| a.x == b.x) {
             for (place, point) in cluster.iter().enumerate() {
                 let left = point.x.value + width * (place as f64 - cluster.len() as f64 / 2.0);
-                let (top, base) = (self.at(left + 0.04 * width, point.value.value), self.at(left + 0.96 * width, 0.0));
+                let (top, base) = (
+                    self.at(left + 0.04 * width, point.value.value),
+                    self.at(left + 0.96 * width, 0.0),
+                );
                 let size = (base.0 - top.0, (base.1 - top.1).abs());
                 self.scene.add(rect((top.0, top.1.min(base.1)), size, color(point.series)));
                 if let Some((low, high)) = point.value.interval.filter(|(low, high)| low < high) {
                     let middle = left + width / 2.0;
-                    self.whisker(self.at(middle, low), self.at(middle, high), (size.0 / 4.0).min(4.0));
+                    self.whisker(
+                        self.at(middle, low),
+                        self.at(middle, high),
+                        (size.0 / 4.0).min(4.0),
+                    );
                 }
             }
         }
@@ -117,23 +143,38 @@ impl Painter<'_> {
             if points.len() == 1 || points.iter().any(|point| point.x.interval.is_some()) {
                 for Point { x, value, .. } in points {
                     let ((left, right), (low, high)) = (x.bounds(), value.bounds());
-                    for ends in [[(left, value.value), (right, value.value)], [(x.value, low), (x.value, high)]] {
-                        self.scene.add(line(ends.map(|(x, y)| self.at(x, y)).into(), stroke.clone(), 0.7));
+                    for ends in [
+                        [(left, value.value), (right, value.value)],
+                        [(x.value, low), (x.value, high)],
+                    ] {
+                        self.scene.add(line(
+                            ends.map(|(x, y)| self.at(x, y)).into(),
+                            stroke.clone(),
+                            0.7,
+                        ));
                     }
                 }
             } else if points.iter().any(|point| point.value.interval.is_some()) {
-                let highs = points.iter().map(|point| self.at(point.x.value, point.value.bounds().1));
-                let lows = points.iter().rev().map(|point| self.at(point.x.value, point.value.bounds().0));
+                let highs =
+                    points.iter().map(|point| self.at(point.x.value, point.value.bounds().1));
+                let lows =
+                    points.iter().rev().map(|point| self.at(point.x.value, point.value.bounds().0));
                 let band = polygon(&highs.chain(lows).collect::<Vec<_>>(), stroke, Some(0.14));
                 self.scene.add(band);
             }
         }
         for points in all_series() {
             let series = points[0].series;
-            let path: Vec<Xy> = points.iter().map(|point| self.at(point.x.value, point.value.value)).collect();
+            let path: Vec<Xy> =
+                points.iter().map(|point| self.at(point.x.value, point.value.value)).collect();
             self.scene.add(line(path.clone(), color(series), 1.8));
-            let marked = path.into_iter().zip(points).filter(|(_, point)| point.has_marker || points.len() == 1);
-            marked.step_by(points.len().div_ceil(25)).for_each(|(at, _)| self.scene.add(marker(at, series)));
+            let marked = path
+                .into_iter()
+                .zip(points)
+                .filter(|(_, point)| point.has_marker || points.len() == 1);
+            marked
+                .step_by(points.len().div_ceil(25))
+                .for_each(|(at, _)| self.scene.add(marker(at, series)));
         }
     }
 
@@ -146,12 +187,23 @@ impl Painter<'_> {
             let (corner, opposite) = (self.at(x - 0.5, y + 0.5), self.at(x + 0.5, y - 0.5));
             let size = (opposite.0 - corner.0, opposite.1 - corner.1);
             let share = if high > low { (point.value.value - low) / (high - low) } else { 0.5 };
-            self.scene.add(rect((corner.0 + 0.5, corner.1 + 0.5), (size.0 - 1.0, size.1 - 1.0), shade(share)));
+            self.scene.add(rect(
+                (corner.0 + 0.5, corner.1 + 0.5),
+                (size.0 - 1.0, size.1 - 1.0),
+                shade(share),
+            ));
             if widest + 2.0 <= size.0 {
                 // Viridis grows steadily lighter, and black reads better than white from here on.
-                let ink = if share < 0.45 { Color::Rgb(255, 255, 255) } else { Color::Rgb(0, 0, 0) };
+                let ink =
+                    if share < 0.45 { Color::Rgb(255, 255, 255) } else { Color::Rgb(0, 0, 0) };
                 let (x, y) = self.at(x, y);
-                self.scene.add(text((x, y + 4.0), &label(point.value.value), 11, TextAnchor::Middle, ink));
+                self.scene.add(text(
+                    (x, y + 4.0),
+                    &label(point.value.value),
+                    11,
+                    TextAnchor::Middle,
+                    ink,
+                ));
             }
         }
 
@@ -162,7 +214,11 @@ impl Painter<'_> {
             let y = top + height * band as f64 / BANDS as f64;
             // Each band reaches under the next, so that no seam shows.
             let size = (12.0, (top + height - y).min(2.0 * height / BANDS as f64));
-            self.scene.add(rect((right + 10.0, y), size, shade(1.0 - band as f64 / (BANDS - 1) as f64)));
+            self.scene.add(rect(
+                (right + 10.0, y),
+                size,
+                shade(1.0 - band as f64 / (BANDS - 1) as f64),
+            ));
         }
         for (value, y) in [(high, top + 9.0), (low, top + height)] {
             self.scene.add(text((right + 26.0, y), &label(value), 11, TextAnchor::Start, INK));

@@ -46,10 +46,13 @@ pub fn draw_all(
         if figure.is_none() {
             omissions.push("Not drawn, because no run has a value for it.".into());
         }
-        warnings.extend(omissions.iter().map(|omission| format!("figure `{}`: {omission}", plan.name)));
+        warnings
+            .extend(omissions.iter().map(|omission| format!("figure `{}`: {omission}", plan.name)));
         drawn.extend(figure);
     }
-    if drawn.is_empty() && let Some(plan) = default::plan(groups) {
+    if drawn.is_empty()
+        && let Some(plan) = default::plan(groups)
+    {
         drawn.extend(draw_one(groups, &plan, jcts, &mut Vec::new())?);
     }
     Ok(drawn)

@@ -63,7 +63,10 @@ pub fn plan_all(runs: &RunTable, presentation: &Presentation) -> Vec<Result<Plan
         // Some file systems ignore case.
         let name = plan.name.to_lowercase();
         if names.contains(&name) {
-            reader.refuse("name", format!("an earlier figure is also written to `{}.svg`", plan.name));
+            reader.refuse(
+                "name",
+                format!("an earlier figure is also written to `{}.svg`", plan.name),
+            );
         }
         names.push(name);
         if reader.problems.is_empty() { Ok(plan) } else { Err(reader.problems) }
@@ -88,28 +91,42 @@ impl<'a> Reader<'a> {
         }
         let kind = self.kind();
         let key = |name: &str| runs.key(name);
-        let x_metric = self.figure.0.get("x").and_then(Json::as_str).and_then(|name| runs.schema.metric(name));
+        let x_metric =
+            self.figure.0.get("x").and_then(Json::as_str).and_then(|name| runs.schema.metric(name));
         let x_metric = x_metric.filter(|_| kind == Kind::Line);
         let x_key = |name: &str| match runs.key(name) {
             Err(_) if kind == Kind::Line => {
                 let metrics = runs.schema.metrics.iter().map(|metric| metric.name.as_str());
-                let hint = suggestion(name, runs.keys().map(|key| runs.key_name(key)).chain(metrics));
+                let hint =
+                    suggestion(name, runs.keys().map(|key| runs.key_name(key)).chain(metrics));
                 Err(format!("unknown parameter or metric `{name}`{hint}"))
             }
             key => key,
         };
-        let metrics = self.read("metric", |json| match list(json, |name| runs.metric_named(name))? {
-            metrics if (1..=MAX_PANELS).contains(&metrics.len()) => Ok(metrics),
-            _ => Err(format!("a figure shows 1 to {MAX_PANELS} metrics").into()),
-        });
+        let metrics =
+            self.read("metric", |json| match list(json, |name| runs.metric_named(name))? {
+                metrics if (1..=MAX_PANELS).contains(&metrics.len()) => Ok(metrics),
+                _ => Err(format!("a figure shows 1 to {MAX_PANELS} metrics").into()),
+            });
         let plan = Plan {
             kind,
-            name: self.read("name", |json| file_stem(text(json)?)).unwrap_or_else(|| format!("figure-{}", self.index + 1)),
+            name: self
+                .read("name", |json| file_stem(text(json)?))
+                .unwrap_or_else(|| format!("figure-{}", self.index + 1)),
             title: self.read("title", |json| Ok(text(json)?.to_owned())),
-            metrics: metrics.unwrap_or_else(|| runs.schema.metric("mean_jct_s").into_iter().collect()),
-            x: if x_metric.is_some() { None } else { self.read("x", |json| Ok(x_key(text(json)?)?)) },
+            metrics: metrics
+                .unwrap_or_else(|| runs.schema.metric("mean_jct_s").into_iter().collect()),
+            x: if x_metric.is_some() {
+                None
+            } else {
+                self.read("x", |json| Ok(x_key(text(json)?)?))
+            },
             x_metric,
-            y: if kind == Kind::Heatmap { self.read("y", |json| Ok(key(text(json)?)?)) } else { None },
+            y: if kind == Kind::Heatmap {
+                self.read("y", |json| Ok(key(text(json)?)?))
+            } else {
+                None
+            },
             series: self.read("series", |json| list(json, key)),
             facet: self.read("facet", |json| list(json, key)).unwrap_or_default(),
             filter: self.read("filter", |json| Selector::filter(runs, json)).unwrap_or_default(),
@@ -143,7 +160,8 @@ impl<'a> Reader<'a> {
             self.refuse(key, format!("a {name} figure needs `{key}`"));
         }
         for &key in meaningless.iter().filter(|key| figure.0.contains_key(**key)) {
-            let hint = if key == "y" && kind != Kind::Cdf { "; did you mean `metric`?" } else { "" };
+            let hint =
+                if key == "y" && kind != Kind::Cdf { "; did you mean `metric`?" } else { "" };
             self.refuse(key, format!("a {name} figure has no `{key}`{hint}"));
         }
         kind
@@ -191,7 +209,10 @@ fn flag(json: &Json) -> Result<bool, Flaw> {
 }
 
 /// One name, or a list of them.
-fn list<T: PartialEq>(json: &Json, resolve: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, Flaw> {
+fn list<T: PartialEq>(
+    json: &Json,
+    resolve: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, Flaw> {
     let mut items = Vec::new();
     for name in json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice) {
         let item = resolve(text(name)?)?;
@@ -206,7 +227,8 @@ fn list<T: PartialEq>(json: &Json, resolve: impl Fn(&str) -> Result<T, String>) 
 /// hides in it.
 fn file_stem(name: &str) -> Result<String, Flaw> {
     let words = name.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
-    let words: Vec<&str> = words.map(|word| word.trim_matches(['.', '-'])).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        words.map(|word| word.trim_matches(['.', '-'])).filter(|word| !word.is_empty()).collect();
     let stem = words.join("-");
     if (1..=200).contains(&stem.len()) {
         Ok(stem)

@@ -6,8 +6,23 @@ use kuva::render::render_utils::wrap_text;
 
 use crate::words::{decimals, printable};
 
-pub fn text((x, y): (f64, f64), words: &str, size: u32, anchor: TextAnchor, color: Color) -> Primitive {
-    Primitive::Text { x, y, content: literal(words), size, anchor, rotate: None, bold: false, color: Some(color) }
+pub fn text(
+    (x, y): (f64, f64),
+    words: &str,
+    size: u32,
+    anchor: TextAnchor,
+    color: Color,
+) -> Primitive {
+    Primitive::Text {
+        x,
+        y,
+        content: literal(words),
+        size,
+        anchor,
+        rotate: None,
+        bold: false,
+        color: Some(color),
+    }
 }
 
 /// kuva would read text between dollar signs as mathematics.
@@ -39,8 +54,11 @@ pub fn wrapped(words: &str, width: f64, size: u32) -> Vec<String> {
     if words.trim().is_empty() {
         return vec![];
     }
-    let mut attempts = (1..=fitting(1.2 * width, size)).rev().step_by(2).map(|count| wrap_text(&words, count));
-    attempts.find(|lines| lines.iter().all(|line| text_width(line, size) <= width)).unwrap_or_default()
+    let mut attempts =
+        (1..=fitting(1.2 * width, size)).rev().step_by(2).map(|count| wrap_text(&words, count));
+    attempts
+        .find(|lines| lines.iter().all(|line| text_width(line, size) <= width))
+        .unwrap_or_default()
 }
 
 /// Cuts out the middle, since names in a sweep tend to differ at their ends.
@@ -61,6 +79,10 @@ pub fn tick_label(value: f64) -> String {
         _ => (value, ""),
     };
     let digits = format!("{value:.0$}", decimals(value, 7));
-    let digits = if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits };
+    let digits = if digits.contains('.') {
+        digits.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        &digits
+    };
     format!("{digits}{suffix}")
 }

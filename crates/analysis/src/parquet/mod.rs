@@ -125,7 +125,8 @@ impl<'a> Columns<'a> {
                 (param.column_name(), &param.kind)
             }
         };
-        let build = move |rows: Range<usize>| arrays::coded(runs.column(key), kind, rows.map(row_of));
+        let build =
+            move |rows: Range<usize>| arrays::coded(runs.column(key), kind, rows.map(row_of));
         self.add(&name, arrays::data_type(kind), build);
     }
 

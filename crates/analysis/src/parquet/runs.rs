@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use polars::prelude::{DataFrame, ParquetReader, SerReader};
-use polars_arrow::array::{Array, BooleanArray, Float64Array, Int64Array, ListArray, Utf8ViewArray};
+use polars_arrow::array::{
+    Array, BooleanArray, Float64Array, Int64Array, ListArray, Utf8ViewArray,
+};
 use serde::{Deserialize, Serialize};
 
 use super::arrays::{self, INT, REAL, TEXT};
@@ -25,7 +27,8 @@ pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> 
     columns.add("hash", TEXT, |rows| arrays::texts(runs.hashes[rows].iter().map(hex)));
     columns.add_key(runs, Key::Label, |row| row);
     columns.add("status", TEXT, |rows| {
-        let codes: Vec<Code> = runs.statuses[rows].iter().map(|&status| status as Code + 1).collect();
+        let codes: Vec<Code> =
+            runs.statuses[rows].iter().map(|&status| status as Code + 1).collect();
         arrays::dictionary(&codes, arrays::texts(Status::ALL.map(Status::name)))
     });
     for key in runs.keys().filter(|&key| key != Key::Label) {

@@ -19,12 +19,15 @@ pub fn write(sink: impl Write, summary: &Summary<'_>) -> io::Result<()> {
     for key in runs.keys().filter(|&key| Some(key) != runs.seed()) {
         columns.add_key(runs, key, |group| groups.first_row(group));
     }
-    for (name, status) in [("n", Status::Ok), ("stalled", Status::Stalled), ("failed", Status::Failed)] {
+    for (name, status) in
+        [("n", Status::Ok), ("stalled", Status::Stalled), ("failed", Status::Failed)]
+    {
         columns.add(name, INT, move |range| counts(range.map(|group| groups.count(group, status))));
     }
     let metrics = || (0..runs.schema.metrics.len()).map(MetricId);
     for metric in metrics() {
-        let names = ["mean", "ci_low", "ci_high"].map(|part| format!("{}_{part}", runs.metric_name(metric)));
+        let names = ["mean", "ci_low", "ci_high"]
+            .map(|part| format!("{}_{part}", runs.metric_name(metric)));
         columns.add_several(names, REAL, move |range| {
             estimates(range.map(|group| groups.mean(group, metric)))
         });

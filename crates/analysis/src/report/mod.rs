@@ -29,7 +29,11 @@ pub fn write(mut sink: impl Write, summary: &Summary<'_>, figures: &[Drawn]) -> 
     )?;
     for figure in figures {
         let name = encode_text(&figure.name);
-        writeln!(sink, "<figure>{}<figcaption>figures/{name}.svg</figcaption></figure>", figure.svg)?;
+        writeln!(
+            sink,
+            "<figure>{}<figcaption>figures/{name}.svg</figcaption></figure>",
+            figure.svg
+        )?;
     }
     // Without a `<`, no text can end the script element.
     let data = serde_json::to_string(&data(summary))?.replace('<', "\\u003c");
@@ -38,7 +42,11 @@ pub fn write(mut sink: impl Write, summary: &Summary<'_>, figures: &[Drawn]) -> 
 
 fn counts(summary: &Summary<'_>) -> String {
     let runs = summary.groups.runs;
-    let mut text = format!("{} in {}", counted(runs.len(), "run"), counted(summary.groups.len(), "configuration"));
+    let mut text = format!(
+        "{} in {}",
+        counted(runs.len(), "run"),
+        counted(summary.groups.len(), "configuration")
+    );
     for status in [Status::Stalled, Status::Failed] {
         let count = runs.statuses.iter().filter(|&&other| other == status).count();
         if count > 0 {
@@ -86,7 +94,8 @@ enum Shown {
 fn data(summary: &Summary<'_>) -> Data {
     let (groups, runs) = (summary.groups, summary.groups.runs);
     let metrics: Vec<_> = runs.metrics_in_use().collect();
-    let headline = ["mean_jct_s", "p95_jct_s", "p99_jct_s", "makespan_s", "mean_wait_s", "gpu_allocation"];
+    let headline =
+        ["mean_jct_s", "p95_jct_s", "p99_jct_s", "makespan_s", "mean_wait_s", "gpu_allocation"];
     let headline = runs.metrics_among(&headline);
     let mut extras: Vec<String> = Vec::new();
     for &metric in &metrics {
@@ -95,10 +104,12 @@ fn data(summary: &Summary<'_>) -> Data {
         extras.extend((headline.first() != Some(&metric)).then(|| format!("{name}_ratio")));
     }
 
-    let shown = sample(groups.len(), |group| groups.count(group, Status::Ok) < groups.rows(group).len());
+    let shown =
+        sample(groups.len(), |group| groups.count(group, Status::Ok) < groups.rows(group).len());
     let first_rows = groups.first_rows_of(&shown);
     let keys = runs.naming_keys(&groups.varying_keys(shown.iter().copied()), &first_rows);
-    let summary_table = table(summary.sheet(&shown, &keys, &metrics, &metrics), groups.len(), &extras);
+    let summary_table =
+        table(summary.sheet(&shown, &keys, &metrics, &metrics), groups.len(), &extras);
 
     let rows = sample(runs.len(), |row| runs.status(row) != Status::Ok);
     let mut keys = runs.keys_by_interest();
@@ -110,8 +121,12 @@ fn data(summary: &Summary<'_>) -> Data {
 
 /// The first [`MAX_ROWS`] of `0..count`, except that troubled rows may take half of the places.
 fn sample(count: usize, is_troubled: impl Fn(usize) -> bool) -> Vec<usize> {
-    let mut shown: Vec<usize> = (0..count).filter(|&index| is_troubled(index)).take(MAX_ROWS / 2).collect();
-    let others: Vec<usize> = (0..count).filter(|index| shown.binary_search(index).is_err()).take(MAX_ROWS - shown.len()).collect();
+    let mut shown: Vec<usize> =
+        (0..count).filter(|&index| is_troubled(index)).take(MAX_ROWS / 2).collect();
+    let others: Vec<usize> = (0..count)
+        .filter(|index| shown.binary_search(index).is_err())
+        .take(MAX_ROWS - shown.len())
+        .collect();
     shown.extend(others);
     shown.sort_unstable();
     shown
@@ -122,11 +137,15 @@ fn table(sheet: Sheet, total: usize, extras: &[String]) -> Table {
         Cell::Empty => Shown::Empty,
         Cell::Text(text) => Shown::Exact(Value::Text(text)),
         // JavaScript would round a larger whole number.
-        Cell::Exact(Value::Int(large)) if large.unsigned_abs() > 1 << 53 => Shown::Exact(Value::Text(large.to_string())),
+        Cell::Exact(Value::Int(large)) if large.unsigned_abs() > 1 << 53 => {
+            Shown::Exact(Value::Text(large.to_string()))
+        }
         Cell::Exact(value) => Shown::Exact(value),
         Cell::Measured(estimate) => match estimate.interval {
             None => Shown::Rounded([estimate.value as f32]),
-            Some((low, high)) => Shown::WithInterval([estimate.value, low, high].map(|value| value as f32)),
+            Some((low, high)) => {
+                Shown::WithInterval([estimate.value, low, high].map(|value| value as f32))
+            }
         },
     };
     let columns = sheet.columns.into_iter().map(|column| Column {
@@ -161,6 +180,9 @@ fn configs(runs: &RunTable, rows: &[usize]) -> (Vec<(String, String)>, Vec<Vec<u
 /// These values, and quoted keys, are written the same way in JSON and in TOML.
 fn toml_line(key: &str, value: Option<&Value>) -> String {
     let is_bare = |part: &str| part.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    let parts = key.split('.').map(|part| if is_bare(part) { part.into() } else { serde_json::json!(part).to_string() });
-    format!("{} = {}", parts.collect::<Vec<String>>().join("."), serde_json::json!(value)).replace('\u{7f}', "\\u007f")
+    let parts = key
+        .split('.')
+        .map(|part| if is_bare(part) { part.into() } else { serde_json::json!(part).to_string() });
+    format!("{} = {}", parts.collect::<Vec<String>>().join("."), serde_json::json!(value))
+        .replace('\u{7f}', "\\u007f")
 }

@@ -19,21 +19,28 @@ pub fn text(sheet: &Sheet) -> String {
     table.load_preset(presets::NOTHING).add_rows(lines(sheet, printable));
     for (shown, column) in table.column_iter_mut().zip(&sheet.columns) {
         shown.set_padding((0, 2));
-        shown.set_cell_alignment(if column.is_numeric() { CellAlignment::Right } else { CellAlignment::Left });
+        shown.set_cell_alignment(if column.is_numeric() {
+            CellAlignment::Right
+        } else {
+            CellAlignment::Left
+        });
     }
     table.trim_fmt() + "\n"
 }
 
 pub fn markdown(sheet: &Sheet) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let rule = sheet.columns.iter().map(|column| if column.is_numeric() { "---:" } else { "---" }.into());
+    let rule =
+        sheet.columns.iter().map(|column| if column.is_numeric() { "---:" } else { "---" }.into());
     let mut rows = lines(sheet, escape_markdown);
     rows.next().into_iter().chain([rule.collect()]).chain(rows).map(line).collect()
 }
 
 fn escape_markdown(text: &str) -> String {
     let chars: Vec<char> = printable(text).chars().collect();
-    let is_word = |index: Option<usize>| index.and_then(|index| chars.get(index)).is_some_and(|c| c.is_alphanumeric());
+    let is_word = |index: Option<usize>| {
+        index.and_then(|index| chars.get(index)).is_some_and(|c| c.is_alphanumeric())
+    };
     let mut escaped = String::new();
     for (index, &c) in chars.iter().enumerate() {
         match c {
@@ -49,10 +56,13 @@ fn escape_markdown(text: &str) -> String {
 }
 
 pub fn latex(sheet: &Sheet) -> String {
-    let alignment: String = sheet.columns.iter().map(|column| if column.is_numeric() { 'r' } else { 'l' }).collect();
+    let alignment: String =
+        sheet.columns.iter().map(|column| if column.is_numeric() { 'r' } else { 'l' }).collect();
     let mut rows = lines(sheet, escape_latex).map(|cells| cells.join(" & ") + " \\\\\n");
     let (header, body) = (rows.next().unwrap_or_default(), rows.collect::<String>());
-    format!("\\begin{{tabular}}{{{alignment}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n")
+    format!(
+        "\\begin{{tabular}}{{{alignment}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n"
+    )
 }
 
 fn escape_latex(text: &str) -> String {
@@ -80,7 +90,9 @@ fn escape_latex(text: &str) -> String {
 pub fn csv(sheet: &Sheet) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let header = sheet.columns.iter().flat_map(csv_names).collect();
-    let row = |row: usize| sheet.columns.iter().flat_map(|column| csv_fields(column, row)).collect::<Vec<_>>();
+    let row = |row: usize| {
+        sheet.columns.iter().flat_map(|column| csv_fields(column, row)).collect::<Vec<_>>()
+    };
     for record in std::iter::once(header).chain((0..sheet.rows()).map(row)) {
         writer.write_record(record).expect("every row has the header's length");
     }
@@ -108,12 +120,14 @@ fn csv_fields(column: &Column, row: usize) -> Vec<String> {
             [estimate.value].into_iter().chain(bounds).map(|number| number.to_string()).collect()
         }
     };
-    fields.resize(if matches!(column.kind, Kind::Mean | Kind::Ratio) { 3 } else { 1 }, String::new());
+    fields
+        .resize(if matches!(column.kind, Kind::Mean | Kind::Ratio) { 3 } else { 1 }, String::new());
     fields
 }
 
 /// A leading apostrophe makes a spreadsheet show as text what it would run as a formula.
 fn defuse(text: &str) -> String {
-    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let is_formula =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{text}") } else { text.into() }
 }

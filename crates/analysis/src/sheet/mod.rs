@@ -106,7 +106,11 @@ impl Sheet {
     }
 
     /// Starts a sheet with the given keys of the given runs.
-    pub(crate) fn of_keys(runs: &RunTable, keys: &[Key], rows: impl Iterator<Item = usize> + Clone) -> Self {
+    pub(crate) fn of_keys(
+        runs: &RunTable,
+        keys: &[Key],
+        rows: impl Iterator<Item = usize> + Clone,
+    ) -> Self {
         let mut sheet = Self::default();
         for &key in keys {
             let column = runs.column(key);
@@ -121,10 +125,19 @@ impl Sheet {
     }
 
     /// One row per run.
-    pub(crate) fn of_runs(runs: &RunTable, rows: &[usize], keys: &[Key], metrics: &[crate::MetricId], hash_digits: usize) -> Self {
+    pub(crate) fn of_runs(
+        runs: &RunTable,
+        rows: &[usize],
+        keys: &[Key],
+        metrics: &[crate::MetricId],
+        hash_digits: usize,
+    ) -> Self {
         let each = || rows.iter().copied();
         let mut sheet = Self::default();
-        sheet.add("hash", each().map(|row| Cell::Text(crate::table::hex(runs.hash(row))[..hash_digits].into())));
+        sheet.add(
+            "hash",
+            each().map(|row| Cell::Text(crate::table::hex(runs.hash(row))[..hash_digits].into())),
+        );
         sheet.columns.extend(Self::of_keys(runs, keys, each()).columns);
         sheet.add("status", each().map(|row| Cell::Text(runs.status(row).name().into())));
         for &metric in metrics {
@@ -146,7 +159,11 @@ impl Sheet {
         self.push(name, Kind::Mean, means.map(Cell::measured));
     }
 
-    pub(crate) fn add_ratios(&mut self, name: &str, ratios: impl Iterator<Item = Option<Estimate>>) {
+    pub(crate) fn add_ratios(
+        &mut self,
+        name: &str,
+        ratios: impl Iterator<Item = Option<Estimate>>,
+    ) {
         self.push(name, Kind::Ratio, ratios.map(Cell::measured));
     }
 

@@ -34,13 +34,16 @@ impl RunTable {
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = Key> + use<> {
-        [Key::Label].into_iter().chain((0..self.params.len()).map(|index| Key::Param(ParamId(index))))
+        [Key::Label]
+            .into_iter()
+            .chain((0..self.params.len()).map(|index| Key::Param(ParamId(index))))
     }
 
     /// The keys in use, those that best name a run first: label, policy, the axes, then the rest.
     pub(crate) fn keys_by_interest(&self) -> Vec<Key> {
         let axes = self.schema.axes.iter().chain(&self.schema.case_axes).map(String::as_str);
-        let leading = ["label", "policy"].into_iter().chain(axes).filter_map(|name| self.key(name).ok());
+        let leading =
+            ["label", "policy"].into_iter().chain(axes).filter_map(|name| self.key(name).ok());
         let mut keys = Vec::new();
         for key in leading.chain(self.keys()) {
             if !self.column(key).is_unused() && !keys.contains(&key) {

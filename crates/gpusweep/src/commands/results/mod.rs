@@ -72,7 +72,9 @@ pub(crate) enum FormatName {
 impl Command {
     pub fn run(self, _context: &Context) -> Result {
         let (sheet, format) = match self {
-            Self::Compare { selection, format } => (selection.tabulate(Results::compare, false)?, format),
+            Self::Compare { selection, format } => {
+                (selection.tabulate(Results::compare, false)?, format)
+            }
             Self::Export { selection, format, runs } => {
                 let table = if runs { Results::runs } else { Results::summary };
                 (selection.tabulate(table, format == FormatName::Csv)?, format)
@@ -93,10 +95,13 @@ type Tabulate = fn(&Results, &Query) -> std::result::Result<Sheet, gpusweep_anal
 impl Selection {
     fn tabulate(self, table: Tabulate, all_columns: bool) -> Result<Sheet> {
         let results = Results::open(&self.folder).map_err(|cause| {
-            Error::input(format!("{cause}\nGive the folder that `gpusweep run` wrote, by default results/<name>."))
+            Error::input(format!(
+                "{cause}\nGive the folder that `gpusweep run` wrote, by default results/<name>."
+            ))
         })?;
         let mut query = Query::default();
-        (query.baseline, query.metrics, query.filters) = (self.baseline, self.metrics, self.filters);
+        (query.baseline, query.metrics, query.filters) =
+            (self.baseline, self.metrics, self.filters);
         query.all_columns = all_columns;
         table(&results, &query).map_err(Error::input)
     }

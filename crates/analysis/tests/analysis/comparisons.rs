@@ -1,0 +1,115 @@
+use gpusweep_analysis::Query;
+use serde_json::json;
+
+use crate::fixture::{Out, seeded, table};
+
+#[test]
+fn a_verdict_needs_an_interval_that_excludes_one() {
+    let rows = [
+        seeded(json!({"label": "base"}), &[100.0, 200.0, 400.0]),
+        seeded(json!({"label": "faster"}), &[90.0, 181.0, 358.0]),
+        seeded(json!({"label": "slower"}), &[200.0, 390.0, 810.0]),
+        seeded(json!({"label": "noisy"}), &[60.0, 210.0, 380.0]),
+        seeded(json!({"label": "same"}), &[100.0, 200.0, 400.0]),
+        seeded(json!({"label": "once"}), &[1.0]),
+        seeded(json!({"label": "broken", "status": "failed"}), &[1.0]),
+    ];
+    assert_eq!(
+        Out::of(&table(&["seed"], &rows.concat()), "baseline = 'base'")
+            .compare(&[], &["label", "pairs", "verdict"]),
+        [
+            "faster 3 lower",
+            "slower 3 higher",
+            "noisy 3 not established",
+            "same 3 identical",
+            "once 1 not established (one pair)",
+            "broken 0 no pairs",
+        ]
+    );
+}
+
+#[test]
+fn a_parameter_that_one_side_ignores_does_not_prevent_pairing() {
+    let rows = [
+        json!({"policy": "fifo", "placement": "yarn", "cluster.nodes": 8, "mean_jct_s": 100}),
+        json!({"policy": "fifo", "placement": "count", "cluster.nodes": 8, "mean_jct_s": 50}),
+        json!({"policy": "srtf", "placement": "count", "cluster.nodes": 8, "mean_jct_s": 10}),
+        json!({"policy": "antman", "antman.util_threshold": 0.5, "cluster.nodes": 8, "mean_jct_s": 25}),
+        json!({"policy": "antman", "antman.util_threshold": 0.5, "cluster.nodes": 16, "mean_jct_s": 5}),
+    ];
+    let out = Out::of(&table(&["policy", "placement", "cluster.nodes"], &rows), "");
+    assert_eq!(
+        out.compare(&["fifo"], &["policy", "cluster_nodes", "baseline", "ratio"]),
+        [
+            "srtf 8 fifo 0.2",
+            "antman 8 fifo, placement = yarn 0.25",
+            "antman 8 fifo, placement = count 0.5",
+            "antman 16  "
+        ]
+    );
+    assert_eq!(
+        out.compare(&["policy=shortest"], &["policy", "ratio"]),
+        ["fifo ", "fifo 5", "antman 2.5", "antman "]
+    );
+}
+
+#[test]
+fn a_baseline_without_a_seed_pairs_with_every_seed() {
+    let mut rows = seeded(json!({"policy": "srtf"}), &[25.0, 100.0]);
+    rows.push(json!({"policy": "fifo", "mean_jct_s": 50}));
+    rows.push(json!({"policy": "antman", "mean_jct_s": 5}));
+    let out = Out::of(&table(&["policy", "seed"], &rows), "baseline = { policy = 'fifo' }");
+    assert_eq!(out.compare(&[], &["policy", "pairs", "ratio"]), ["srtf 2 1", "antman 1 0.1"]);
+}
+
+#[test]
+fn only_seeds_that_are_ok_on_both_sides_pair() {
+    let mut fifo = seeded(json!({"policy": "fifo"}), &[10.0, 1.0, 30.0, 40.0]);
+    fifo[1]["status"] = json!("stalled");
+    let srtf = seeded(json!({"policy": "srtf"}), &[5.0, 99.0, 15.0]);
+    let out = Out::of(&table(&[], &[fifo, srtf].concat()), "");
+    assert_eq!(
+        out.compare(&["fifo"], &["pairs", "mean", "baseline_mean", "ratio"]),
+        ["2 10 20 0.5"]
+    );
+}
+
+#[test]
+fn a_labelled_baseline_may_differ_in_anything_but_the_axes() {
+    let rows = [
+        json!({"label": "small", "cluster.nodes": 8, "workload.trace": "a.csv", "mean_jct_s": 100}),
+        json!({"label": "small", "cluster.nodes": 8, "workload.trace": "b.csv", "mean_jct_s": 200}),
+        json!({"label": "large", "cluster.nodes": 16, "workload.trace": "b.csv", "mean_jct_s": 50}),
+        json!({"label": "large", "cluster.nodes": 16, "mean_jct_s": 50}),
+    ];
+    let out = Out::of(&table(&["workload.trace"], &rows), "");
+    assert_eq!(
+        out.compare(&["small"], &["ratio", "verdict"]),
+        ["0.25 not established (one pair)", " no baseline"]
+    );
+}
+
+#[test]
+fn a_bad_query_names_its_cause() {
+    let rows = [
+        json!({"policy": "fifo", "cluster.nodes": 8, "mean_jct_s": 1}),
+        json!({"policy": "srtf", "cluster.nodes": 8}),
+    ];
+    let results = Out::of(&table(&[], &rows), "").results();
+    for (baseline, metric, filter, expected) in [
+        ("", "", "", "as in `--baseline fifo`"),
+        ("fifoo", "", "", "no run has `policy` = fifoo"),
+        ("antman", "", "", "the runs have fifo, srtf"),
+        ("cluster.nodes=8", "", "", "no run to compare"),
+        ("fifo", "mean_jct", "", "did you mean `mean_jct_s`?"),
+        ("fifo", "", "nodes=8", "did you mean `cluster.nodes`?"),
+        ("fifo", "", "srtf", "KEY=VALUE"),
+    ] {
+        let words = |word: &str| word.split_terminator(' ').map(Into::into).collect();
+        let mut query = Query::default();
+        (query.baseline, query.metrics, query.filters) =
+            (words(baseline), words(metric), words(filter));
+        let message = results.compare(&query).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}

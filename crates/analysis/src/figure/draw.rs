@@ -202,7 +202,7 @@ fn legend(scene: &mut Scene, chart: &Chart) {
         if chart.kind == Kind::Bar {
             scene.add(marks::rect((x + 8.0, y - 6.0), (12.0, 12.0), marks::color(series)));
         } else {
-            scene.add(marks::line(vec![(x, y), (x + 20.0, y)], marks::color(series), 1.8));
+            scene.add(marks::line(vec![(x, y), (x + 20.0, y)], marks::color(series), 2.0));
             let mut points = chart.panels.iter().flat_map(|panel| &panel.points);
             if points.any(|point| point.series == series && point.has_marker) {
                 scene.add(marks::marker((x + 10.0, y), series));

@@ -167,7 +167,7 @@ impl Painter<'_> {
             let series = points[0].series;
             let path: Vec<Xy> =
                 points.iter().map(|point| self.at(point.x.value, point.value.value)).collect();
-            self.scene.add(line(path.clone(), color(series), 1.8));
+            self.scene.add(line(path.clone(), color(series), 2.0));
             let marked = path
                 .into_iter()
                 .zip(points)

@@ -48,7 +48,7 @@ fn lines(svg: &str, color: &str) -> Vec<Vec<f64>> {
         let numbers = path.split([' ', ',', 'M', 'L']).filter_map(|word| word.parse().ok());
         numbers.skip(1).step_by(2).collect()
     };
-    let stroke = format!("stroke=\"{color}\" stroke-width=\"1.8");
+    let stroke = format!("stroke=\"{color}\" stroke-width=\"2");
     attribute(svg, "p", &stroke, if svg.contains("<polyline") { "points" } else { "d" })
         .into_iter()
         .skip(1)

@@ -1,9 +1,12 @@
 //! The command line's frame: global options, dispatch and exit status.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use gpusweep_sim::Registry;
+use gpusweep_spec::Schema;
 
 use crate::commands::Command;
 
@@ -35,13 +38,40 @@ pub(crate) struct Context {
     pub store: PathBuf,
     /// The data folder, which may not exist yet.
     pub data: PathBuf,
+    pub registry: Registry,
+    /// Every parameter, policy and placement that a spec may name.
+    pub schema: Schema,
 }
 
-/// Runs the whole command line on the process's arguments.
-pub fn main() -> ExitCode {
-    let Cli { store, data, command } = Cli::parse();
-    let context = Context { store, data: data.unwrap_or_else(default_data_folder) };
-    command.run(&context).map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+/// Runs the command line on the process's arguments, with the policies and placements of `registry`.
+pub fn main(registry: Registry) -> ExitCode {
+    main_with_args(registry, std::env::args_os())
+}
+
+/// [`main`] on the given arguments, of which the first is the program's name.
+pub fn main_with_args(
+    registry: Registry,
+    args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+) -> ExitCode {
+    let Cli { store, data, command } = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            // This fails only when nobody is reading.
+            let _ = usage.print();
+            return ExitCode::from(usage.exit_code() as u8);
+        }
+    };
+    let data = data.unwrap_or_else(default_data_folder);
+    let context = Context { store, data, schema: schema(&registry), registry };
+    ExitCode::from(command.run(&context).map_or_else(|error| error.report(), |()| 0))
+}
+
+fn schema(registry: &Registry) -> Schema {
+    let of_simulator = registry.params().into_iter().map(|declared| declared.decl);
+    let mut schema = Schema::new(of_simulator.chain(gpusweep_workload::params()));
+    registry.policies().for_each(|policy| schema.add_policy(policy.name, policy.aliases));
+    registry.placements().for_each(|placement| schema.add_placement(placement.name));
+    schema
 }
 
 fn default_data_folder() -> PathBuf {

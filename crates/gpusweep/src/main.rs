@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    gpusweep::main()
+    gpusweep::main(gpusweep::sim::Registry::builtin())
 }

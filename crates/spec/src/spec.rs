@@ -85,6 +85,23 @@ impl Spec {
         overrides: &[String],
         schema: &Schema,
     ) -> Result<Self, SpecError> {
+        Self::from_bytes(origin, text.as_bytes(), overrides, schema)
+    }
+
+    /// [`Self::parse`] for a file's bytes, of which one more than [`MAX_SPEC_BYTES`] is enough.
+    pub fn from_bytes(
+        origin: &str,
+        bytes: &[u8],
+        overrides: &[String],
+        schema: &Schema,
+    ) -> Result<Self, SpecError> {
+        if bytes.len() > MAX_SPEC_BYTES {
+            return Err(SpecError(format!("error: {origin} is over 16 MB, the limit for a spec")));
+        }
+        let text = str::from_utf8(bytes).map_err(|cause| {
+            let line = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n').count();
+            SpecError(format!("error: {origin}:{line}: this is not UTF-8; save the spec as UTF-8"))
+        })?;
         crate::read::read(origin, text, overrides, schema)
     }
 
@@ -109,6 +126,16 @@ impl Spec {
     pub fn keys(&self) -> Vec<&Arc<str>> {
         let mut seen = rustc_hash::FxHashSet::default();
         self.axes().map(|axis| &axis.key).filter(|&key| seen.insert(key)).collect()
+    }
+
+    /// The axes of `[grid]`, as written.
+    pub fn grid_keys(&self) -> impl Iterator<Item = &str> {
+        self.grid.iter().map(|axis| &*axis.key)
+    }
+
+    /// The axes of the cases' own grids, with any repeats.
+    pub fn case_grid_keys(&self) -> impl Iterator<Item = &str> {
+        self.cases.iter().flat_map(|case| &case.grid).map(|axis| &*axis.key)
     }
 
     /// The values given to `key` anywhere, in order and with any repeats.

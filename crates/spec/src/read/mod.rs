@@ -13,7 +13,7 @@ use self::node::{Entry, Item, Node};
 use self::params::Shape;
 use crate::canonical::Params;
 use crate::diagnostic::{Diagnostic, Source, Span, SpecError, nearest};
-use crate::spec::{Case, Exclude, MAX_SPEC_BYTES};
+use crate::spec::{Case, Exclude};
 use crate::{Schema, Spec};
 
 const SECTIONS: [&str; 7] = ["name", "base", "grid", "case", "exclude", "output", "figure"];
@@ -30,9 +30,6 @@ pub(crate) fn read(
     overrides: &[String],
     schema: &Schema,
 ) -> Result<Spec, SpecError> {
-    if text.len() > MAX_SPEC_BYTES {
-        return Err(SpecError(format!("error: {origin} is over 16 MB, the limit for a spec")));
-    }
     let text = text.trim_start_matches('\u{feff}');
     let mut reader = Reader { schema, spec: Spec::default(), found: Vec::new() };
     reader.spec.sources.push(Source { origin: origin.to_owned(), text: text.to_owned() });

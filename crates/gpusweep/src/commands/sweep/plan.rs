@@ -1,0 +1,118 @@
+//! `plan`: a sweep's counts, axes and offered load, without simulating.
+
+use gpusweep_analysis::Value;
+use rustc_hash::FxHashSet;
+use serde_json::json;
+
+use crate::console::{outln, to_stdout, warning};
+use crate::sweep::{SpecArgs, Sweep, Threads, cell};
+use crate::{Context, Result};
+
+const MOST_SHOWN: usize = 12;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    spec: SpecArgs,
+
+    #[command(flatten)]
+    threads: Threads,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result {
+        let sweep = Sweep::open(context, &self.spec, self.threads)?;
+        let (plan, runs) = (&sweep.plan, sweep.hashes().len());
+        let cached = sweep.stored(&sweep.all_runs())?.iter().flatten().count();
+        let axes = axes(&sweep);
+        if let Some((gpus, load)) = plan.loads.iter().find(|(_, load)| load.max > 1.0) {
+            warning!(
+                "the offered load is above 100%: {} on {gpus} GPUs. The queue then grows for as \
+                 long as jobs arrive, so waits and completion times measure the workload's length",
+                percent(load.max)
+            );
+        }
+        if self.json {
+            let axes = axes.iter().map(|(key, values)| ((*key).to_owned(), json!(values)));
+            let loads = plan.loads.iter();
+            let loads = loads.map(|(gpus, l)| json!({ "gpus": gpus, "min": l.min, "max": l.max }));
+            let object = json!({
+                "name": sweep.spec.name(),
+                "points": plan.points,
+                "runs": runs,
+                "cached": cached,
+                "missing": runs - cached,
+                "axes": axes.collect::<serde_json::Map<_, _>>(),
+                "offered_load": loads.collect::<Vec<_>>(),
+            });
+            return outln!("{object}");
+        }
+
+        let counts = [
+            ("points", plan.points),
+            ("runs", runs),
+            ("cached", cached),
+            ("to simulate", runs - cached),
+        ];
+        let counts = counts.map(|(name, count)| (name.to_owned(), count.to_string()));
+        let axes = axes.iter().map(|(key, values)| ((*key).to_owned(), listed(values)));
+        let loads = plan.loads.iter().step_by(plan.loads.len().div_ceil(MOST_SHOWN).max(1));
+        let loads = loads.map(|(gpus, load)| {
+            let mut ends = vec![percent(load.min), percent(load.max)];
+            ends.dedup();
+            (format!("{gpus} GPUs"), ends.join(" to "))
+        });
+        let sections: [(&str, Vec<(String, String)>); 3] = [
+            (sweep.spec.name(), counts.into()),
+            ("axes", axes.collect()),
+            ("offered load", loads.collect()),
+        ];
+        let width = sections.iter().flat_map(|(_, rows)| rows).map(|(name, _)| name.len()).max();
+        let width = width.unwrap_or(0);
+        to_stdout(|out| {
+            for (heading, rows) in sections.iter().filter(|(_, rows)| !rows.is_empty()) {
+                writeln!(out, "{heading}")?;
+                rows.iter()
+                    .try_for_each(|(name, value)| writeln!(out, "  {name:width$}  {value}"))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The labels, then each key that is swept or that cases set differently, with its values.
+fn axes<'s>(sweep: &'s Sweep) -> Vec<(&'s str, Vec<Value>)> {
+    let spec = &sweep.spec;
+    let distinct = |values: &mut dyn Iterator<Item = Value>| {
+        let mut seen = FxHashSet::default();
+        values.filter(|value| seen.insert(value.clone())).collect::<Vec<_>>()
+    };
+    let labels = distinct(&mut spec.labels().map(|label| Value::from(&**label)));
+    let labels = (!labels.is_empty()).then_some(("label", labels));
+    let swept: FxHashSet<&str> = spec.grid_keys().chain(spec.case_grid_keys()).collect();
+    let params = spec
+        .keys()
+        .into_iter()
+        .map(|key| (&**key, distinct(&mut spec.values_of(key).map(|value| cell(&value)))));
+    let params = params.filter(|(key, values)| values.len() > 1 || swept.contains(key));
+    labels.into_iter().chain(params).collect()
+}
+
+fn listed(values: &[Value]) -> String {
+    let join =
+        |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
+    match values {
+        [.., last] if values.len() > MOST_SHOWN => {
+            format!("{}, ..., {last} ({} values)", join(&values[..3]), values.len())
+        }
+        _ => join(values),
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}

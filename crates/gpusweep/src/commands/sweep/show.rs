@@ -1,0 +1,72 @@
+//! `show`: a stored run's config, metrics and provenance.
+
+use gpusweep_store::Store;
+use serde_json::json;
+
+use crate::console::{outln, to_stdout};
+use crate::sweep::{find_record, hex, stored_inputs};
+use crate::{Context, Result};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A run's hash, or enough of its start to be unique
+    hash: String,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result {
+        let store = Store::new(&context.store);
+        let record = find_record(&store, &self.hash)?;
+        let inputs = stored_inputs(&store, &record)?;
+        let (provenance, config) = (record.provenance(), record.config());
+        let status = record.stalled().map_or("ok", |_| "stalled");
+        let mut attachments: Vec<&str> = record.attachment_names().collect();
+        attachments.sort_unstable();
+        if self.json {
+            let metrics = record.metrics().map(|(name, value)| (name.to_owned(), json!(value)));
+            let object = json!({
+                "hash": *hex(record.hash()),
+                "status": status,
+                "reason": record.stalled(),
+                "digest": *hex(record.digest()),
+                "config": config,
+                "metrics": metrics.collect::<serde_json::Map<_, _>>(),
+                "version": provenance.version,
+                "commit": provenance.commit,
+                "inputs": inputs,
+                "attachments": attachments,
+            });
+            return outln!("{object}");
+        }
+        to_stdout(|out| {
+            writeln!(out, "hash    {}", hex(record.hash()))?;
+            writeln!(out, "digest  {}", hex(record.digest()))?;
+            writeln!(out, "status  {status}")?;
+            record.stalled().iter().try_for_each(|reason| writeln!(out, "reason  {reason}"))?;
+
+            writeln!(
+                out,
+                "\nconfig, as hashed: a parameter that is not here is unused or at its default"
+            )?;
+            config.lines().try_for_each(|line| writeln!(out, "  {line}"))?;
+
+            writeln!(out, "\nmetrics")?;
+            let width = record.metrics().map(|(name, _)| name.len()).max().unwrap_or(0);
+            record
+                .metrics()
+                .try_for_each(|(name, value)| writeln!(out, "  {name:width$}  {value}"))?;
+
+            let commit = if provenance.commit.is_empty() { "unknown" } else { &provenance.commit };
+            writeln!(out, "\nprovenance\n  version  {}\n  commit   {commit}", provenance.version)?;
+            writeln!(out, "  pack     {}", record.pack().display())?;
+            for (key, input) in &inputs {
+                writeln!(out, "  input    {key}: {}", input.path.as_deref().unwrap_or("unknown"))?;
+            }
+            attachments.iter().try_for_each(|name| writeln!(out, "  holds    {name}"))
+        })
+    }
+}

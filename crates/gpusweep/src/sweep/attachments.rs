@@ -1,0 +1,134 @@
+//! What a record holds besides its metrics. An attachment's name carries the version of its
+//! encoding, so a new encoding is a new name and old records are simulated again.
+//!
+//! Each is a sequence of rows. Numbers are little-endian, and text is a `u32` length, then UTF-8.
+
+use std::collections::BTreeMap;
+
+use gpusweep_analysis::{BreakdownRow, JobRow, TimelineRow};
+use gpusweep_sim::{Outcome, Workload};
+use gpusweep_store::{Record, Store};
+
+use super::inputs::Input;
+use crate::{Error, Result};
+
+pub(super) const JOBS: &str = "jobs.v1";
+pub(super) const BREAKDOWNS: &str = "breakdowns.v1";
+/// JSON, from each file parameter's key to its [`Input`]: where the run's files were.
+pub(super) const INPUTS: &str = "inputs.v1";
+
+pub(super) fn timeline_name(step_s: f64) -> String {
+    format!("timeline.v1.{step_s}s")
+}
+
+pub(super) fn encode_jobs(outcome: &Outcome, workload: &Workload) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(44 * outcome.jobs.len());
+    let mut number = itoa::Buffer::new();
+    for job in &outcome.jobs {
+        let ids = &workload.ids;
+        push_text(&mut bytes, if ids.is_empty() { number.format(job.id) } else { ids.get(job.id) });
+        bytes.extend(job.gpus.to_le_bytes());
+        [job.submit, job.start, job.end].iter().for_each(|time| bytes.extend(time.0.to_le_bytes()));
+        bytes.extend(job.preemptions.to_le_bytes());
+    }
+    bytes
+}
+
+pub(super) fn jobs(bytes: &[u8]) -> impl Iterator<Item = JobRow<'_>> {
+    rows(bytes, |row| {
+        Some(JobRow {
+            job_id: row.text()?,
+            gpus: row.count()?,
+            submit_s: row.real()?,
+            start_s: row.real()?,
+            end_s: row.real()?,
+            preemptions: row.count()?,
+        })
+    })
+}
+
+pub(super) fn encode_timeline(outcome: &Outcome) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(28 * outcome.timeline.len());
+    for sample in &outcome.timeline {
+        bytes.extend(sample.time.0.to_le_bytes());
+        let gpus = [sample.busy_gpus, sample.fragmented_gpus, sample.free_gpus];
+        for count in gpus.into_iter().chain([sample.waiting_jobs, sample.running_jobs]) {
+            bytes.extend(count.to_le_bytes());
+        }
+    }
+    bytes
+}
+
+pub(super) fn timeline(bytes: &[u8]) -> impl Iterator<Item = TimelineRow> {
+    rows(bytes, |row| {
+        Some(TimelineRow {
+            time_s: row.real()?,
+            busy_gpus: row.count()?,
+            fragmented_gpus: row.count()?,
+            free_gpus: row.count()?,
+            waiting_jobs: row.count()?,
+            running_jobs: row.count()?,
+        })
+    })
+}
+
+pub(super) fn encode_breakdowns(outcome: &Outcome) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for row in &outcome.breakdowns {
+        [row.by, &row.group, row.metric].iter().for_each(|text| push_text(&mut bytes, text));
+        bytes.extend(row.value.to_le_bytes());
+    }
+    bytes
+}
+
+pub(super) fn breakdowns(bytes: &[u8]) -> impl Iterator<Item = BreakdownRow<'_>> {
+    rows(bytes, |row| {
+        Some(BreakdownRow {
+            by: row.text()?,
+            group: row.text()?,
+            metric: row.text()?,
+            value: row.real()?,
+        })
+    })
+}
+
+/// Empty if the record has no such attachment.
+pub(super) fn read(store: &Store, record: &Record, name: &str) -> Result<Vec<u8>> {
+    Ok(store.attachment(record, name).map_err(Error::failed)?.unwrap_or_default())
+}
+
+/// The files that a stored run read, by the key of their parameter.
+pub(crate) fn stored_inputs(store: &Store, record: &Record) -> Result<BTreeMap<String, Input>> {
+    Ok(serde_json::from_slice(&read(store, record, INPUTS)?).unwrap_or_default())
+}
+
+fn push_text(bytes: &mut Vec<u8>, text: &str) {
+    bytes.extend((text.len() as u32).to_le_bytes());
+    bytes.extend(text.as_bytes());
+}
+
+/// The store has checked the bytes, so only their end stops a row.
+fn rows<'b, Row>(
+    bytes: &'b [u8],
+    mut row: impl FnMut(&mut Cursor<'b>) -> Option<Row>,
+) -> impl Iterator<Item = Row> {
+    let mut cursor = Cursor(bytes);
+    std::iter::from_fn(move || row(&mut cursor))
+}
+
+struct Cursor<'b>(&'b [u8]);
+
+impl<'b> Cursor<'b> {
+    fn count(&mut self) -> Option<u32> {
+        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    fn real(&mut self) -> Option<f64> {
+        Some(f64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?))
+    }
+
+    fn text(&mut self) -> Option<&'b str> {
+        let length = self.count()? as usize;
+        str::from_utf8(self.0.split_off(..length)?).ok()
+    }
+}

@@ -1,0 +1,59 @@
+//! From one point's values to a run: its simulation, its workload and its identity.
+
+use std::fs::File;
+use std::sync::{Arc, OnceLock};
+
+use gpusweep_sim::config::{ConfigError, Settings, Value};
+use gpusweep_sim::{Registry, Simulation};
+use gpusweep_spec::canonical;
+use gpusweep_store::Hash;
+use gpusweep_workload::{Library, Recipe};
+
+pub(crate) struct Configured<'p> {
+    /// Has recorded all that the run depends on.
+    pub settings: Settings<'p>,
+    pub simulation: Simulation,
+    pub recipe: Recipe,
+    /// The mean number of GPUs that the arrivals ask for, unless all jobs arrive at once.
+    pub offered_gpus: Option<f64>,
+    /// How many of the parameters in use chose the jobs. They come first.
+    pub workload_params: usize,
+    executable: Option<&'static Hash>,
+}
+
+impl<'p> Configured<'p> {
+    pub fn new(
+        given: &'p [(Arc<str>, Value)],
+        registry: &Registry,
+        library: &Library,
+    ) -> Result<Self, ConfigError> {
+        let mut settings = Settings::new(given);
+        let source = gpusweep_workload::configure(&mut settings, library)?;
+        let workload_params = settings.used().len();
+        let simulation = registry.configure(&mut settings, source.facts())?;
+        let offered_gpus = source.offered_gpus();
+        let recipe = source.complete(&mut settings, simulation.needs())?;
+        let is_external = settings.components().iter().any(|component| component.external);
+        let executable = is_external.then(executable_hash).transpose()?;
+        Ok(Self { settings, simulation, recipe, offered_gpus, workload_params, executable })
+    }
+
+    /// Replaces `text` with the run's canonical form, and returns its hash.
+    pub fn identify(&self, text: &mut String) -> Hash {
+        canonical::write(text, self.settings.used(), self.settings.components(), self.executable);
+        canonical::hash(text)
+    }
+}
+
+pub(super) fn executable_hash() -> Result<&'static Hash, ConfigError> {
+    static HASH: OnceLock<std::io::Result<Hash>> = OnceLock::new();
+    let hash = HASH.get_or_init(|| {
+        // This link keeps naming the running code while a rebuild replaces the file.
+        let file =
+            File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?))?;
+        Ok(blake3::Hasher::new().update_reader(file)?.finalize().into())
+    });
+    hash.as_ref().map_err(|cause| {
+        ConfigError::new(&["policy"], format!("cannot read this program to hash it: {cause}"))
+    })
+}

@@ -1,0 +1,110 @@
+//! Whether this program, and the plan that it makes, are what a manifest asks for.
+
+use std::collections::BTreeMap;
+
+use gpusweep_sim::Registry;
+use gpusweep_spec::Spec;
+use gpusweep_store::Hash;
+use gpusweep_workload::Library;
+use rustc_hash::FxHashSet;
+
+use super::{Manifest, fingerprint};
+use crate::sweep::configure::executable_hash;
+use crate::sweep::plan::{Row, Run};
+use crate::sweep::{Configured, Plan, hex};
+use crate::{Error, RELEASE, Result};
+
+impl Manifest {
+    /// Checks the models that can be known without planning.
+    pub(in crate::sweep) fn check_program(&self, registry: &Registry) -> Result {
+        if self.executable.is_some_and(|needed| executable_hash() != Ok(&needed.0)) {
+            return Err(Error::input(
+                "the manifest's runs use a policy or placement from outside gpusweep, so they belong \
+                 to the very executable that made them, and this is another",
+            ));
+        }
+        let mut known = BTreeMap::new();
+        let policies = registry.policies().map(|def| ("policy", def.name, def.version));
+        let placements = registry.placements().map(|def| ("placement", def.name, def.version));
+        let default_run = Configured::new(&[], registry, &Library::new("", ""));
+        let common = default_run.iter().flat_map(|run| run.settings.components());
+        let common = common.map(|component| (component.role, component.name, component.version));
+        for (role, name, version) in policies.chain(placements).chain(common) {
+            known.insert(format!("{role}.{name}"), version);
+        }
+        self.check_models(&known, |model| model.starts_with("policy."))
+    }
+
+    /// A model that `known` lacks is refused only if `is_required`.
+    pub(in crate::sweep) fn check_models(
+        &self,
+        known: &BTreeMap<String, u32>,
+        is_required: impl Fn(&str) -> bool,
+    ) -> Result {
+        for (model, needed) in &self.models {
+            let has = match known.get(model) {
+                Some(version) if version != needed => format!("has version {version}"),
+                None if is_required(model) => "does not have it".to_owned(),
+                _ => continue,
+            };
+            return Err(Error::input(format!(
+                "the manifest needs version {needed} of the model `{model}`, and this release, \
+                 {RELEASE}, {has}; use gpusweep {}, which wrote the manifest",
+                self.release
+            )));
+        }
+        Ok(())
+    }
+
+    /// Requires a plan of the manifest's own spec to have exactly its models and runs.
+    pub(in crate::sweep) fn check_plan(&self, plan: &Plan) -> Result {
+        self.check_models(&plan.models, |_| false)?;
+        if self.runs.is_empty() {
+            return Ok(());
+        }
+        let listed: FxHashSet<&Hash> = self.runs.iter().map(|run| &run.hash.0).collect();
+        let planned: FxHashSet<&Hash> = plan.hashes.iter().collect();
+        let stray = self.runs.iter().map(|run| &run.hash.0).find(|hash| !planned.contains(hash));
+        let difference = match (stray, plan.hashes.iter().find(|hash| !listed.contains(hash))) {
+            (Some(hash), _) => format!("lists run {}, which its spec does not give", hex(hash)),
+            (_, Some(hash)) => format!("lacks run {}, which its spec gives", hex(hash)),
+            (None, None) => return self.check_models(&plan.models, |_| true),
+        };
+        Err(Error::failed(format!(
+            "the manifest {difference}. Either it was edited, or it needs gpusweep {}",
+            self.release
+        )))
+    }
+
+    /// The plan that the manifest holds, unless `spec` has other points than it was made from.
+    pub(in crate::sweep) fn stored_plan(&self, spec: &Spec) -> Option<Plan> {
+        let table = self.table.as_ref()?;
+        if table.planned_from != fingerprint(spec, &self.inputs, &table.shapes) {
+            return None;
+        }
+        let mut runs = Vec::with_capacity(self.runs.len());
+        let rows = table.rows.iter().map(|&[run, point, shape]| {
+            if run as usize == runs.len() {
+                runs.push(Run { point, cost: 1.0 });
+            }
+            let sizes = [(run, runs.len()), (point, spec.grid_size()), (shape, table.shapes.len())];
+            sizes.iter().all(|&(at, size)| (at as usize) < size).then_some(Row {
+                run,
+                point,
+                shape,
+            })
+        });
+        let rows = rows.collect::<Option<Vec<Row>>>()?;
+        (runs.len() == self.runs.len()).then(|| Plan {
+            points: table.points,
+            hashes: self.runs.iter().map(|run| run.hash.0).collect(),
+            runs,
+            rows,
+            models: self.models.clone(),
+            has_external: self.executable.is_some(),
+            inputs: self.inputs.clone(),
+            shapes: table.shapes.clone(),
+            ..Plan::default()
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! `manifest.json`: all that is needed to reproduce a sweep, and to check that one has.
+//!
+//! A snapshot, which hands a sweep to other processes, is a manifest that has no runs yet.
+
+mod check;
+mod write;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use gpusweep_spec::Spec;
+use gpusweep_store::Hash;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::inputs::Input;
+use super::shape::Shape;
+use crate::{Error, Result};
+
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+pub(crate) struct Manifest {
+    pub release: String,
+    pub spec: toml::Table,
+    /// The version of each model, by `role.name`.
+    pub models: BTreeMap<String, u32>,
+    /// The hash of the program, if a model came from outside this project.
+    #[serde(default)]
+    pub executable: Option<Hex>,
+    pub inputs: BTreeMap<String, Input>,
+    /// Empty in a snapshot.
+    #[serde(default)]
+    pub runs: Vec<Run>,
+    #[serde(default)]
+    table: Option<Table>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub(crate) struct Run {
+    pub hash: Hex,
+    /// `None` for a run that failed.
+    pub digest: Option<Hex>,
+}
+
+/// The run table's parameters, which otherwise only planning with the traces can give.
+#[derive(Deserialize)]
+struct Table {
+    /// The [`fingerprint`] of what these rows were planned from.
+    planned_from: Hex,
+    points: usize,
+    shapes: Vec<Shape>,
+    /// Each is a run's position, a point's index and a shape's position.
+    rows: Vec<[u32; 3]>,
+}
+
+impl Manifest {
+    /// No TOML document starts with a brace.
+    pub fn is_one(bytes: &[u8]) -> bool {
+        without_mark(bytes).trim_ascii_start().starts_with(b"{")
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(path, &std::fs::read(path).map_err(|cause| Error::cannot_read(path, cause))?)
+    }
+
+    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+            release: String,
+        }
+        let (path, bytes) = (path.display(), without_mark(bytes));
+        let invalid = |cause| Error::input(format!("{path} is not a valid manifest: {cause}"));
+        let Header { format, release } = serde_json::from_slice(bytes).map_err(invalid)?;
+        if format != FORMAT {
+            return Err(Error::input(format!(
+                "{path} has manifest format {format}, and this release reads format {FORMAT}; \
+                 use gpusweep {release}"
+            )));
+        }
+        serde_json::from_slice(bytes).map_err(invalid)
+    }
+}
+
+/// Without the byte-order mark that some editors add.
+fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+/// Covers what decides the runs and their rows, and not how they are shown.
+fn fingerprint(spec: &Spec, inputs: &BTreeMap<String, Input>, shapes: &[Shape]) -> Hex {
+    let resolved = spec.resolved();
+    let points = ["base", "grid", "case", "exclude"].map(|section| resolved.get(section));
+    let inputs: Vec<_> = inputs.iter().map(|(name, input)| (name, input.blake3)).collect();
+    let json = serde_json::to_vec(&(points, inputs, shapes)).expect("all keys are text");
+    Hex(blake3::hash(&json).into())
+}
+
+/// A hash that is written in hexadecimal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Hex(pub Hash);
+
+impl fmt::Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&super::hex(&self.0))
+    }
+}
+
+impl Serialize for Hex {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Hex {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let hash = blake3::Hash::from_hex(String::deserialize(deserializer)?);
+        hash.map(|hash| Self(hash.into())).map_err(de::Error::custom)
+    }
+}

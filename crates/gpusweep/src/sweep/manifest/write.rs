@@ -1,0 +1,90 @@
+//! Writes manifests. The long lists are streamed, one entry to a line.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use gpusweep_store::Record;
+use serde_json::json;
+
+use super::{FORMAT, Hex, fingerprint};
+use crate::sweep::configure::executable_hash;
+use crate::sweep::inputs::Input;
+use crate::sweep::{Sweep, hex};
+
+impl Sweep<'_> {
+    /// JSON that `run` accepts in place of the spec, from any folder: the spec with its overrides
+    /// applied, and its inputs pinned by hash. It gives the same output bytes as the spec.
+    pub fn snapshot(&self) -> String {
+        format!("{:#}\n", self.header(&self.plan.inputs))
+    }
+
+    /// `records` has one entry for each run.
+    pub(in crate::sweep) fn write_manifest(
+        &self,
+        out: &mut dyn Write,
+        records: &[Option<Record>],
+    ) -> io::Result<()> {
+        let plan = &self.plan;
+        let mut inputs = plan.inputs.clone();
+        inputs.values_mut().for_each(|input| input.path = None);
+        let header = format!("{:#}", self.header(&inputs));
+        let header = header.strip_suffix("\n}").expect("the header is an object");
+
+        write!(out, "{header},\n  \"runs\": [")?;
+        write_lines(out, "    ", plan.hashes.iter().zip(records), |line, (hash, record)| {
+            line.extend(["{\"hash\": \"", &hex(hash), "\", \"digest\": "]);
+            match record {
+                Some(record) => line.extend(["\"", &hex(record.digest()), "\"}"]),
+                None => line.push_str("null}"),
+            }
+        })?;
+        let planned_from = fingerprint(&self.spec, &inputs, &plan.shapes);
+        write!(out, "\n  ],\n  \"table\": {{\n    \"planned_from\": \"{planned_from}\",\n")?;
+        write!(out, "    \"points\": {},\n    \"shapes\": [", plan.points)?;
+        write_lines(out, "      ", &plan.shapes, |line, shape| {
+            line.push_str(&json!(shape).to_string());
+        })?;
+        write!(out, "\n    ],\n    \"rows\": [")?;
+        write_lines(out, "      ", &plan.rows, |line, row| {
+            for (before, number) in [("[", row.run), (", ", row.point), (", ", row.shape)] {
+                line.extend([before, itoa::Buffer::new().format(number)]);
+            }
+            line.push(']');
+        })?;
+        write!(out, "\n    ]\n  }}\n}}\n")
+    }
+
+    fn header(&self, inputs: &BTreeMap<String, Input>) -> serde_json::Value {
+        let mut header = json!({
+            "format": FORMAT,
+            "release": crate::RELEASE,
+            "spec": self.spec.resolved(),
+            "models": self.plan.models,
+            "inputs": inputs,
+        });
+        if self.plan.has_external {
+            header["executable"] = json!(executable_hash().ok().map(|hash| Hex(*hash)));
+        }
+        header
+    }
+}
+
+fn write_lines<T>(
+    out: &mut dyn Write,
+    indent: &str,
+    items: impl IntoIterator<Item = T>,
+    push: impl Fn(&mut String, T),
+) -> io::Result<()> {
+    // The output's checksum is several times faster on large writes.
+    const WRITE_ABOVE: usize = 1 << 16;
+    let mut text = String::new();
+    for (at, item) in items.into_iter().enumerate() {
+        text.extend([if at == 0 { "\n" } else { ",\n" }, indent]);
+        push(&mut text, item);
+        if text.len() > WRITE_ABOVE {
+            out.write_all(text.as_bytes())?;
+            text.clear();
+        }
+    }
+    out.write_all(text.as_bytes())
+}

@@ -1,0 +1,99 @@
+//! The runner: from a spec or a manifest to stored runs and tables.
+//!
+//! [`Sweep::open`] reads, checks and plans. From then on a run is known by its index in
+//! [`Sweep::hashes`], and a command picks the steps that it needs:
+//!
+//! | To | Call |
+//! |---|---|
+//! | ask which runs the store has | [`Sweep::stored`] |
+//! | simulate those of some runs that it lacks, and get their records | [`Sweep::complete`] |
+//! | simulate without the store | [`Sweep::rerun`] |
+//! | write the tables | [`Sweep::write_output`], or [`Sweep::aggregate`] from the store alone |
+//! | hand the sweep to other processes | [`Sweep::snapshot`] |
+//!
+//! [`Replay`] rebuilds one stored run without its spec.
+
+mod attachments;
+mod configure;
+mod inputs;
+mod interrupt;
+mod manifest;
+mod open;
+mod output;
+mod plan;
+mod progress;
+mod records;
+mod replay;
+mod shape;
+mod shard;
+mod simulate;
+mod table;
+mod workers;
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use gpusweep_analysis::{Presentation, RunTable};
+use gpusweep_spec::Spec;
+use gpusweep_store::{Hash, Store};
+use gpusweep_workload::Library;
+
+pub(crate) use attachments::stored_inputs;
+pub(crate) use configure::Configured;
+pub(crate) use manifest::Manifest;
+pub(crate) use open::{SpecArgs, Threads};
+pub(crate) use plan::Plan;
+pub(crate) use records::{Completed, Mode};
+pub(crate) use replay::{Replay, find_record};
+pub(crate) use shape::cell;
+pub(crate) use shard::Shard;
+
+use crate::{Context, Error};
+
+/// A checked and planned sweep.
+pub(crate) struct Sweep<'c> {
+    pub spec: Spec,
+    pub plan: Plan,
+    /// One row for each of the plan's, with its label and parameters.
+    pub table: RunTable,
+    pub presentation: Presentation,
+    pub store: Store,
+    context: &'c Context,
+    library: Library,
+    pool: rayon::ThreadPool,
+    /// The runs of the manifest that this sweep came from, whose digests it must reproduce.
+    published: Vec<manifest::Run>,
+    /// Why nothing can be simulated: an input of the manifest is missing or has changed.
+    unavailable: Option<Error>,
+    /// The store's problems that have been shown, as each lookup finds them again.
+    shown: Mutex<BTreeSet<String>>,
+}
+
+impl Sweep<'_> {
+    /// The distinct runs, in the order of their first points.
+    pub fn hashes(&self) -> &[Hash] {
+        &self.plan.hashes
+    }
+
+    pub fn all_runs(&self) -> Vec<usize> {
+        (0..self.hashes().len()).collect()
+    }
+
+    pub fn runs_of(&self, shard: Shard) -> Vec<usize> {
+        (0..self.hashes().len()).filter(|&run| shard.holds(&self.hashes()[run])).collect()
+    }
+}
+
+pub(crate) fn hex(hash: &Hash) -> impl std::ops::Deref<Target = str> + std::fmt::Display + use<> {
+    blake3::Hash::from_bytes(*hash).to_hex()
+}
+
+/// Enough of a hash for `show`.
+pub(crate) fn short(hash: &Hash) -> String {
+    hex(hash)[..12].to_owned()
+}
+
+/// "1 run", "2 runs".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

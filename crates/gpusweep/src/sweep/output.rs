@@ -1,0 +1,126 @@
+//! Writes a sweep's tables, figures and manifest from its records.
+
+use std::path::{Path, PathBuf};
+
+use gpusweep_analysis::{self as analysis, MetricId, Output, Status, Written};
+use gpusweep_store::{Hash, Record};
+use rustc_hash::FxHashMap;
+
+use super::{Sweep, attachments, counted, short};
+use crate::console::warning;
+use crate::{Error, Result};
+
+impl Sweep<'_> {
+    /// `out`, or else `results/<name>`.
+    pub fn output_folder(&self, out: Option<&Path>) -> Result<PathBuf> {
+        let folder =
+            out.map_or_else(|| Path::new("results").join(self.spec.name()), Path::to_owned);
+        let shown = folder.display();
+        if std::path::absolute(&folder).ok() == std::path::absolute(self.store.folder()).ok() {
+            return Err(Error::input(format!(
+                "{shown} is the store; choose another `name` or `--out`"
+            )));
+        }
+        // Found now, and not after the simulations.
+        match folder.ancestors().find(|above| above.exists() && !above.is_dir()) {
+            Some(file) => Err(Error::input(format!(
+                "cannot write to {shown}: {} is not a folder",
+                file.display()
+            ))),
+            None => Ok(folder),
+        }
+    }
+
+    /// Writes the output from the store alone, or fails if it lacks a run.
+    pub fn aggregate(&mut self, folder: &Path) -> Result<Written> {
+        let runs = self.all_runs();
+        let records = self.stored(&runs)?;
+        if let Some(first) = records.iter().position(Option::is_none) {
+            return Err(Error::failed(format!(
+                "{} lacks {} of the sweep's {}, such as {}",
+                self.store.folder().display(),
+                records.iter().filter(|record| record.is_none()).count(),
+                counted(runs.len(), "run"),
+                short(&self.hashes()[first])
+            )));
+        }
+        self.review(&runs, &records)?;
+        self.write_output(folder, &records)
+    }
+
+    /// `records` has one entry for each run, `None` if it failed. Prints the figures' warnings.
+    pub fn write_output(&mut self, folder: &Path, records: &[Option<Record>]) -> Result<Written> {
+        self.fill_results(records);
+        let mut output = Output::create(folder)?;
+        self.write_details(&mut output, records)?;
+        output.add_file("manifest.json", |out| self.write_manifest(out, records))?;
+
+        let mut by_hash: Option<FxHashMap<&Hash, &Record>> = None;
+        let mut jcts = |hash: &Hash| {
+            let index = || records.iter().flatten().map(|record| (record.hash(), record)).collect();
+            let record = by_hash.get_or_insert_with(index).get(hash).ok_or("the run failed")?;
+            let bytes = attachments::read(&self.store, record, attachments::JOBS);
+            let bytes = bytes.map_err(|error| error.to_string())?;
+            // The warm-up is left out, as it is of the run's own statistics.
+            let jobs = attachments::jobs(&bytes).skip(warmup_jobs(record));
+            Ok(jobs.map(|job| job.end_s - job.submit_s).filter(|jct| jct.is_finite()).collect())
+        };
+        let written = output.finish(&self.table, &self.presentation, &mut jcts)?;
+        written.warnings.iter().for_each(|message| warning!("{message}"));
+        Ok(written)
+    }
+
+    /// Sets the status and metrics of the table's rows. `records` has one entry for each run.
+    pub fn fill_results(&mut self, records: &[Option<Record>]) {
+        let names = self.context.registry.metrics().into_iter().map(|metric| metric.name);
+        let ids: FxHashMap<&str, MetricId> =
+            names.filter_map(|name| Some((name, self.table.schema().metric(name)?))).collect();
+        for (at, row) in self.plan.rows.iter().enumerate() {
+            let Some(record) = &records[row.run as usize] else { continue };
+            self.table.set_status(at, record.stalled().map_or(Status::Ok, |_| Status::Stalled));
+            for (name, value) in record.metrics() {
+                if let Some(&id) = ids.get(name) {
+                    self.table.set_metric(at, id, value);
+                }
+            }
+        }
+    }
+
+    fn write_details(&self, output: &mut Output, records: &[Option<Record>]) -> Result {
+        type Pushed = std::result::Result<(), analysis::Error>;
+        let each = |name: &str, push: &mut dyn FnMut(&Hash, &[u8]) -> Pushed| -> Result {
+            for record in records.iter().flatten() {
+                push(record.hash(), &attachments::read(&self.store, record, name)?)?;
+            }
+            Ok(())
+        };
+        if self.spec.output().jobs {
+            let mut table = output.jobs()?;
+            each(attachments::JOBS, &mut |hash, bytes| {
+                attachments::jobs(bytes).try_for_each(|row| table.push(hash, row))
+            })?;
+            output.keep(table)?;
+        }
+        if let Some(step_s) = self.spec.output().timeline_s {
+            let mut table = output.timeline()?;
+            each(&attachments::timeline_name(step_s), &mut |hash, bytes| {
+                attachments::timeline(bytes).try_for_each(|row| table.push(hash, row))
+            })?;
+            output.keep(table)?;
+        }
+        if records.iter().flatten().any(|record| record.has_attachment(attachments::BREAKDOWNS)) {
+            let mut table = output.breakdowns()?;
+            each(attachments::BREAKDOWNS, &mut |hash, bytes| {
+                attachments::breakdowns(bytes).try_for_each(|row| table.push(hash, row))
+            })?;
+            output.keep(table)?;
+        }
+        Ok(())
+    }
+}
+
+fn warmup_jobs(record: &Record) -> usize {
+    let config = record.config();
+    let given = config.lines().find_map(|line| line.strip_prefix("metrics.warmup_jobs = "));
+    given.and_then(|count| count.parse().ok()).unwrap_or(0)
+}

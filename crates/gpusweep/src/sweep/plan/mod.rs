@@ -1,0 +1,150 @@
+//! Checks and hashes every point, and collapses those that are the same run.
+//!
+//! Chunks of points are surveyed in parallel and merged in order, so the plan does not depend on
+//! the number of threads.
+
+mod survey;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash as StdHash;
+use std::sync::Arc;
+
+use gpusweep_sim::Registry;
+use gpusweep_spec::{Spec, SpecError};
+use gpusweep_store::Hash;
+use gpusweep_workload::Library;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::survey::Load;
+use self::survey::{Findings, Survey};
+use super::inputs::Input;
+use super::shape::Shape;
+
+const MOST_POINTS_PER_CHUNK: usize = 2048;
+/// Surveys are merged after this many, which bounds their memory.
+const CHUNKS_PER_WAVE: usize = 256;
+
+/// The distinct runs of a sweep, and the rows of its table.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// After excludes.
+    pub points: usize,
+    pub hashes: Vec<Hash>,
+    /// One for each hash.
+    pub runs: Vec<Run>,
+    pub rows: Vec<Row>,
+    /// The version of each model in use, by `role.name`.
+    pub models: BTreeMap<String, u32>,
+    /// Whether a model comes from outside this project.
+    pub has_external: bool,
+    /// By the name that the spec gives.
+    pub inputs: BTreeMap<String, Input>,
+    /// By the cluster's GPUs.
+    pub loads: BTreeMap<u64, Load>,
+    /// Whether `workload.oversize` leaves runs of one workload with different jobs.
+    pub has_uneven_jobs: bool,
+    pub(super) shapes: Vec<Shape>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    /// The index of its first point.
+    pub point: u32,
+    /// Relative to other runs.
+    pub cost: f32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub run: u32,
+    pub point: u32,
+    pub(super) shape: u32,
+}
+
+impl Plan {
+    /// Runs on the current rayon pool.
+    pub(super) fn new(
+        spec: &Spec,
+        registry: &Registry,
+        library: &Library,
+    ) -> Result<Self, SpecError> {
+        let size = spec.grid_size();
+        let chunk = (size / (8 * rayon::current_num_threads())).clamp(1, MOST_POINTS_PER_CHUNK);
+        let starts: Vec<usize> = (0..size).step_by(chunk).collect();
+        let mut merger = Merger::default();
+        for wave in starts.chunks(CHUNKS_PER_WAVE) {
+            let survey =
+                |&at: &usize| Survey::new(at..size.min(at + chunk), spec, registry, library);
+            let surveys: Vec<Survey> = wave.par_iter().map(survey).collect();
+            surveys.into_iter().for_each(|survey| merger.add(survey));
+        }
+        let Merger { mut plan, findings, shapes, .. } = merger;
+        if !findings.refusals.is_empty() {
+            let blame = |(point, error): &(usize, _)| spec.blame(&spec.point(*point), error);
+            return Err(spec.refuse(&findings.refusals.values().map(blame).collect::<Vec<_>>()));
+        }
+        let mut shapes: Vec<(Shape, u32)> = shapes.into_iter().collect();
+        shapes.sort_unstable_by_key(|&(_, id)| id);
+        plan.shapes = shapes.into_iter().map(|(shape, _)| shape).collect();
+        plan.inputs = library.inputs().into_iter().map(Input::named).collect();
+        plan.has_uneven_jobs = findings.has_uneven_jobs;
+        plan.loads = findings.loads;
+        Ok(plan)
+    }
+
+    /// The keys that some run uses.
+    pub fn keys_in_use(&self) -> BTreeSet<&str> {
+        let keys = self.shapes.iter().flat_map(|shape| {
+            shape.from_point.iter().chain(shape.fixed.iter().map(|(key, _)| key))
+        });
+        keys.map(String::as_str).collect()
+    }
+}
+
+#[derive(Default)]
+struct Merger {
+    plan: Plan,
+    findings: Findings,
+    shapes: FxHashMap<Shape, u32>,
+    /// A run has a row for each label and set of file names that it goes by.
+    namings: FxHashMap<(Option<Arc<str>>, Vec<String>), u32>,
+    /// Each run's index and first naming.
+    runs: FxHashMap<Hash, (u32, u32)>,
+    further_rows: FxHashSet<(u32, u32)>,
+}
+
+impl Merger {
+    fn add(&mut self, survey: Survey) {
+        let plan = &mut self.plan;
+        self.findings.merge(survey.findings);
+        let ids = survey.observed.iter().map(|observed| {
+            for component in &observed.components {
+                let name = format!("{}.{}", component.role, component.name);
+                plan.models.insert(name, component.version);
+                plan.has_external |= component.external;
+            }
+            let naming = intern(&mut self.namings, (observed.label.clone(), observed.file_names()));
+            (intern(&mut self.shapes, observed.shape()), naming)
+        });
+        let ids: Vec<(u32, u32)> = ids.collect();
+        plan.points += survey.points.len();
+        for point in survey.points {
+            let (shape, naming) = ids[point.observed];
+            let next = plan.hashes.len() as u32;
+            let (run, first_naming) = *self.runs.entry(point.hash).or_insert((next, naming));
+            if run == next {
+                plan.hashes.push(point.hash);
+                plan.runs.push(point.run);
+            } else if naming == first_naming || !self.further_rows.insert((run, naming)) {
+                continue;
+            }
+            plan.rows.push(Row { run, point: point.run.point, shape });
+        }
+    }
+}
+
+fn intern<T: StdHash + Eq>(ids: &mut FxHashMap<T, u32>, value: T) -> u32 {
+    let next = ids.len() as u32;
+    *ids.entry(value).or_insert(next)
+}

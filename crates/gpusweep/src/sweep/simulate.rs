@@ -1,0 +1,234 @@
+//! Simulates runs, each isolated from the others' failures, and stores them.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use gpusweep_sim::config::Kind;
+use gpusweep_sim::{Outcome, RunError, RunOptions, Status, Workload};
+use gpusweep_spec::Point;
+use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::{Configured, Sweep, attachments, counted, short};
+use crate::console::note;
+use crate::{Error, Result};
+
+const MOST_FAILURES_SHOWN: usize = 5;
+
+/// What simulating some runs came to.
+#[derive(Default)]
+pub(super) struct Tally {
+    /// In order.
+    pub failed: Vec<usize>,
+    /// CPU time inside the simulations.
+    pub cpu: Duration,
+}
+
+/// One thread's buffers and results.
+#[derive(Default)]
+struct Worker {
+    point: Point,
+    config: String,
+    cpu: Duration,
+    failures: Vec<(usize, String)>,
+    digests: Vec<(usize, Hash)>,
+}
+
+/// A run that has ended.
+struct Finished<'a> {
+    run: usize,
+    configured: &'a Configured<'a>,
+    config: &'a str,
+    workload: &'a Workload,
+    outcome: &'a Outcome,
+}
+
+impl Sweep<'_> {
+    /// Simulates `runs` and stores those that do not fail. Prints the failures.
+    pub(super) fn simulate(&self, runs: &[usize], quiet: bool) -> Result<Tally> {
+        self.check_inputs()?;
+        let provenance = Provenance::new(crate::RELEASE, crate::COMMIT);
+        let writer = self.store.writer(provenance).map_err(Error::failed)?;
+        let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
+        let (jobs, stored) = (self.needs_jobs(), AtomicUsize::new(0));
+        let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
+            let put = |finished: Finished| self.put(&writer, &finished, jobs, timeline.as_deref());
+            if self.attempt(worker, run, cancel, put).transpose()?.is_some() {
+                stored.fetch_add(1, Ordering::Relaxed);
+            }
+            Ok(())
+        };
+        let save = || {
+            let stored = stored.load(Ordering::Relaxed);
+            writer.flush().map_err(Error::failed)?;
+            Ok(format!(
+                "{stored} of {} finished and stored. To resume, run the same command again, \
+                 without `--fresh`",
+                counted(runs.len(), "new run")
+            ))
+        };
+        let workers = self.for_each_run(runs, quiet, work, save)?;
+        writer.finish().map_err(Error::failed)?;
+        Ok(self.tally(workers))
+    }
+
+    /// Simulates every run without the store, and gives each one's digest, or `None` if it failed.
+    /// Prints the failures. An input that has changed is an error that names it.
+    pub fn rerun(&self, quiet: bool) -> Result<Vec<Option<Hash>>> {
+        self.check_inputs()?;
+        let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
+            let digest = self.attempt(worker, run, cancel, |finished| finished.outcome.digest());
+            worker.digests.extend(digest.map(|digest| (run, digest)));
+            Ok(())
+        };
+        let save = || Ok("nothing was changed".to_owned());
+        let workers = self.for_each_run(&self.all_runs(), quiet, work, save)?;
+        let mut digests = vec![None; self.hashes().len()];
+        for &(run, digest) in workers.iter().flat_map(|worker| &worker.digests) {
+            digests[run] = Some(digest);
+        }
+        self.tally(workers);
+        Ok(digests)
+    }
+
+    fn check_inputs(&self) -> Result {
+        self.unavailable.clone().map_or(Ok(()), Err)
+    }
+
+    /// `None` if the run failed or was cancelled.
+    fn attempt<T>(
+        &self,
+        worker: &mut Worker,
+        run: usize,
+        cancel: &AtomicBool,
+        keep: impl FnOnce(Finished) -> T,
+    ) -> Option<T> {
+        let Worker { point, config, cpu, failures, .. } = worker;
+        self.spec.fill(self.plan.runs[run].point as usize, point);
+        let attempt = isolated(|| {
+            // Configuring again takes a microsecond or two; keeping the result would take a
+            // kilobyte for each run of the sweep.
+            let configured = Configured::new(&point.given, &self.context.registry, &self.library)
+                .map_err(|error| error.to_string())?;
+            if configured.identify(config) != self.hashes()[run] {
+                return Err("it read other parameters than when it was planned".to_owned());
+            }
+            let workload = configured.recipe.build();
+            let mut options = RunOptions::default();
+            options.timeline_s = self.spec.output().timeline_s;
+            options.cancel = Some(cancel);
+            let started = thread_cpu_time();
+            let ended = configured.simulation.run(&workload, options);
+            *cpu += thread_cpu_time() - started;
+            match ended {
+                Ok(outcome) => Ok(Some((configured, workload, outcome))),
+                Err(RunError::Cancelled) => Ok(None),
+                Err(error) => Err(error.to_string()),
+            }
+        });
+        let (configured, workload, outcome) =
+            attempt.map_err(|reason| failures.push((run, reason))).ok()??;
+        Some(keep(Finished {
+            run,
+            configured: &configured,
+            config,
+            workload: &workload,
+            outcome: &outcome,
+        }))
+    }
+
+    fn put(
+        &self,
+        writer: &Writer,
+        finished: &Finished,
+        jobs: bool,
+        timeline: Option<&str>,
+    ) -> Result {
+        let Finished { run, configured, config, workload, outcome } = *finished;
+        let mut attached = Vec::new();
+        attached
+            .extend(jobs.then(|| (attachments::JOBS, attachments::encode_jobs(outcome, workload))));
+        attached.extend(timeline.map(|name| (name, attachments::encode_timeline(outcome))));
+        if !outcome.breakdowns.is_empty() {
+            attached.push((attachments::BREAKDOWNS, attachments::encode_breakdowns(outcome)));
+        }
+        let files = configured.settings.used().iter().filter(|used| used.decl.kind == Kind::File);
+        let inputs: BTreeMap<_, _> = files
+            .filter_map(|used| Some((&used.key, self.plan.inputs.get(used.value.as_str()?)?)))
+            .collect();
+        if !inputs.is_empty() {
+            attached
+                .push((attachments::INPUTS, serde_json::to_vec(&inputs).map_err(Error::failed)?));
+        }
+
+        let attached: Vec<_> = attached.iter().map(|(name, bytes)| (*name, &bytes[..])).collect();
+        let metrics: Vec<_> = outcome.metrics.iter().map(|&(of, value)| (of.name, value)).collect();
+        let stalled = match &outcome.status {
+            Status::Stalled(reason) => Some(reason.as_str()),
+            _ => None,
+        };
+        let record = NewRecord::new(self.hashes()[run], config, outcome.digest(), &metrics);
+        writer.put(&record.with_stalled(stalled).with_attachments(&attached)).map_err(Error::failed)
+    }
+
+    fn tally(&self, workers: Vec<Worker>) -> Tally {
+        let cpu = workers.iter().map(|worker| worker.cpu).sum();
+        let mut failures: Vec<_> = workers.into_iter().flat_map(|worker| worker.failures).collect();
+        failures.sort_unstable();
+        for (run, reason) in failures.iter().take(MOST_FAILURES_SHOWN) {
+            note!(
+                "error: run {} failed: {reason}\n  {}",
+                short(&self.hashes()[*run]),
+                self.describe(*run)
+            );
+        }
+        if failures.len() > MOST_FAILURES_SHOWN {
+            note!("and {} more failed", failures.len() - MOST_FAILURES_SHOWN);
+        }
+        Tally { failed: failures.into_iter().map(|(run, _)| run).collect(), cpu }
+    }
+
+    /// The values that the spec gives a run, on one line.
+    pub fn describe(&self, run: usize) -> String {
+        let point = self.spec.point(self.plan.runs[run].point as usize);
+        let mut values: Vec<String> =
+            point.given.iter().map(|(k, v)| format!("{k} = {v}")).collect();
+        values.sort();
+        if values.is_empty() { "all defaults".to_owned() } else { values.join(", ") }
+    }
+}
+
+fn thread_cpu_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
+}
+
+/// Turns a panic into a reason. It is not printed as it happens: a million runs may share it.
+fn isolated<T>(
+    run: impl FnOnce() -> std::result::Result<T, String>,
+) -> std::result::Result<T, String> {
+    thread_local! {
+        static IS_ISOLATED: Cell<bool> = const { Cell::new(false) };
+        static REASON: RefCell<String> = const { RefCell::new(String::new()) };
+    }
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if IS_ISOLATED.get() {
+                REASON.set(panic.to_string().replacen('\n', " ", 1));
+            }
+            if !IS_ISOLATED.get() || std::env::var_os("RUST_BACKTRACE").is_some_and(|on| on != "0")
+            {
+                usual(panic);
+            }
+        }));
+    });
+    IS_ISOLATED.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(run));
+    IS_ISOLATED.set(false);
+    result.unwrap_or_else(|_| Err(REASON.take()))
+}

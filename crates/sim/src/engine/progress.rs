@@ -64,7 +64,7 @@ impl Running {
     fn credit(&mut self, now: Time, overhead_s: f64) {
         self.iterations_left = self.iterations_left_at(now, overhead_s);
         self.unpaid_s = (self.unpaid_s - (now - self.since)).max(0.0);
-        self.run_s = self.run_s_at(now);
+        self.run_s = self.run_s + now.0 - self.since.0;
         self.since = now;
     }
 

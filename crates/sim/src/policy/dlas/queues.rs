@@ -52,6 +52,7 @@ pub struct Queues<K, F> {
     /// Running jobs that are to get a position at the back of their queue's running ones.
     settling: Vec<Entry<Rank<K>>>,
     serial: i64,
+    last_round: Time,
 }
 
 impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
@@ -68,6 +69,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
             due: Vec::new(),
             settling: Vec::new(),
             serial: 0,
+            last_round: Time::NEVER,
         }
     }
 
@@ -102,6 +104,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         }
         self.settle(round);
         self.set_alarm(round);
+        self.last_round = round.now();
     }
 
     fn next_serial(&mut self) -> i64 {
@@ -123,10 +126,10 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     /// When a running job in `queue` is to be demoted.
     #[inline]
     fn demotion_time(&self, round: &Round, job: JobId, queue: u32) -> Option<Time> {
-        Some(Time(
-            round.now().0 + self.rules.demotion_run_s(queue, round.job(job).gpus)?
-                - self.run_s(round, job),
-        ))
+        Some(
+            round.now()
+                + (self.rules.demotion_run_s(queue, round.job(job).gpus)? - self.run_s(round, job)),
+        )
     }
 
     fn file(&mut self, entry: Entry<Rank<K>>) {
@@ -171,9 +174,9 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     }
 
     fn demote(&mut self, round: &mut Round, job: JobId, rank: Rank<K>) {
-        // On a clock too coarse for the tolerance, a timer that cannot move on counts as reached.
-        let timer_is_spent =
-            self.demotion_time(round, job, rank.queue).is_some_and(|time| time <= round.now());
+        // On a clock too coarse to reach the limit, a second round at the same instant counts as reaching it.
+        let timer_is_spent = self.last_round == round.now()
+            && self.demotion_time(round, job, rank.queue).is_some_and(|time| time <= round.now());
         let queue = self
             .rules
             .queue_for(self.service(round, job))
@@ -256,7 +259,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         let mut alarm = self.timers.peek(PROMOTIONS).map_or(Time::NEVER, |&(time, _)| time);
         if let Some(&(first, _)) = self.timers.peek(DEMOTIONS) {
             // Published results work the time out afresh in each round, and its last bits matter.
-            self.timers.visit_up_to(DEMOTIONS, first + TOLERANCE, &mut |job| {
+            self.timers.visit_up_to(DEMOTIONS, first + 1e-4, &mut |job| {
                 let job = JobId(job);
                 alarm = alarm.min(
                     self.demotion_time(round, job, self.running_ranks[&job].queue)

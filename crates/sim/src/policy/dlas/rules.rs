@@ -1,6 +1,7 @@
 //! The limits and the promotion factor of the `dlas` family.
 
 use crate::config::{ConfigError, Kind, Param, Settings, Value};
+use crate::engine::overhead::Overhead;
 
 pub static LIMITS: Param<Option<Vec<f64>>> = Param::optional(
     "dlas.limits",
@@ -28,6 +29,10 @@ pub enum Service {
 pub struct Rules {
     service: Service,
     limits: Vec<f64>,
+    /// Zero under `every-round` overhead, which exists to reproduce the Muri simulator. There a
+    /// limit missed by a rounding error waits for a round of its own, which reorders the queue: one
+    /// published mean moves by 0.4%.
+    limit_tolerance: f64,
     /// The factor as a numerator and a denominator, so that `floor(k e)` is exact.
     promote: Option<(f64, f64)>,
 }
@@ -60,7 +65,8 @@ impl Rules {
                 format!("the promotion factor {factor} has more than 6 decimals"),
             ));
         };
-        Ok(Self { service, limits, promote: (factor > 0.0).then_some(fraction) })
+        let limit_tolerance = if Overhead::is_every_round(settings) { 0.0 } else { TOLERANCE };
+        Ok(Self { service, limits, limit_tolerance, promote: (factor > 0.0).then_some(fraction) })
     }
 
     #[inline]
@@ -71,7 +77,8 @@ impl Rules {
     /// The first queue whose limit `service` has not reached, or the last.
     #[inline]
     pub fn queue_for(&self, service: f64) -> u32 {
-        self.limits.iter().take_while(|&&limit| service >= limit - TOLERANCE).count() as u32
+        self.limits.iter().take_while(|&&limit| service >= limit - self.limit_tolerance).count()
+            as u32
     }
 
     /// The seconds run at which a round is held to demote a job from `queue`.

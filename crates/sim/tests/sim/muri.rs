@@ -1,0 +1,1 @@
+//! Muri and Themis.

@@ -1,12 +1,45 @@
 //! `verify`, `merge` and `gc`.
 
-use crate::{Context, Result};
+mod gc;
+mod merge;
+mod verify;
+
+use std::fs;
+use std::path::Path;
+
+use gpusweep_store::{Problem, ProblemKind, Store};
+
+use crate::console::warning;
+use crate::{Context, Error, Result};
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Check the store, and a manifest's results against it or by simulating them again
+    Verify(verify::Args),
+    /// Add the results of other stores to this one
+    Merge(merge::Args),
+    /// Compact the store into one pack, and repair it
+    Gc(gc::Args),
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result {
-        match self {}
+    pub fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Verify(args) => args.run(context),
+            Self::Merge(args) => args.run(context),
+            Self::Gc(args) => args.run(context),
+        }
     }
+}
+
+/// A sweep creates a missing store, but here a mistyped path must not pass for a healthy one.
+fn existing(folder: &Path) -> Result<Store> {
+    fs::read_dir(folder).map_err(|cause| Error::cannot_read(folder, cause))?;
+    Ok(Store::new(folder))
+}
+
+/// Warns of each problem, and counts those that hide records. A stray file hides none.
+fn report(problems: &[Problem]) -> usize {
+    problems.iter().for_each(|problem| warning!("{problem}"));
+    problems.iter().filter(|problem| problem.kind != ProblemKind::Stray).count()
 }

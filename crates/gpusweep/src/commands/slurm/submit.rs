@@ -1,0 +1,219 @@
+//! `submit`: freezes a sweep, and queues the shards that have runs missing.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use gpusweep_store::Provenance;
+
+use super::sbatch::{self, Sbatch};
+use super::script::{self, Jobs, MAX_SHARDS};
+use super::{Counts, Progress, last_shards_file, name_shards, submissions};
+use crate::console::{note, outln, to_stdout};
+use crate::sweep::{SpecArgs, Sweep, Threads, counted, short};
+use crate::{Context, Error, Result};
+
+const SNAPSHOT: &str = "snapshot.json";
+const ARRAY_SCRIPT: &str = "array.sbatch";
+const AGGREGATE_SCRIPT: &str = "aggregate.sbatch";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    spec: SpecArgs,
+
+    /// The number of parts to split the runs into, at most 1001
+    #[arg(long, value_name = "N", value_parser = parse_shards)]
+    shards: u32,
+
+    /// Where the tables go, and under `slurm/` the scripts and logs [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Run at most this many shards at a time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_parallel: Option<u32>,
+
+    /// Print the scripts and the sbatch commands; write and submit nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Passed to sbatch for both jobs, such as --partition, --account, --time, --mem and -c
+    #[arg(last = true, value_name = "SBATCH_ARGS")]
+    sbatch_args: Vec<String>,
+}
+
+fn parse_shards(text: &str) -> std::result::Result<u32, String> {
+    text.parse().ok().filter(|shards| (1..=MAX_SHARDS).contains(shards)).ok_or_else(|| {
+        format!(
+            "expected 1 to {MAX_SHARDS}, Slurm's default limit on an array (MaxArraySize). For \
+             more cores, give each shard more threads: -- --cpus-per-task=N"
+        )
+    })
+}
+
+/// The files and commands of one `submit`.
+struct Submission<'a> {
+    folder: String,
+    snapshot: String,
+    /// `None` when the store has every run.
+    array_script: Option<String>,
+    aggregate_script: String,
+    sbatch_args: &'a [String],
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result {
+        sbatch::refuse_array(&self.sbatch_args)?;
+        let sweep = Sweep::open(context, &self.spec, Threads::default())?;
+        let out = sweep.output_folder(self.out.as_deref())?;
+        let progress = Progress::of(&sweep, self.shards)?;
+        let tasks = progress.unfinished();
+        let submission = self.prepare(context, &sweep, &out, &tasks)?;
+
+        let (name, Counts { done, missing }) = (sweep.spec.name(), progress.total());
+        let runs = counted(done + missing, "run");
+        if tasks.is_empty() {
+            note!("{name}: {runs}, all stored, so only the tables remain");
+        } else {
+            note!(
+                "{name}: {runs}, {missing} missing, in {} of {}",
+                name_shards(&tasks),
+                self.shards
+            );
+        }
+        if self.dry_run {
+            return submission.print();
+        }
+        if !tasks.is_empty() {
+            // Found now, and not by every task after its wait in the queue.
+            let provenance = Provenance::new(crate::RELEASE, crate::COMMIT);
+            sweep.store.writer(provenance).map_err(Error::failed)?;
+        }
+        submission.write()?;
+        submission.submit(|| replace(&last_shards_file(&out), &format!("{}\n", self.shards)))
+    }
+
+    fn prepare(
+        &self,
+        context: &Context,
+        sweep: &Sweep,
+        out: &Path,
+        tasks: &[u32],
+    ) -> Result<Submission<'_>> {
+        let snapshot = sweep.snapshot();
+        // Named by content, so a later submission never changes what queued jobs will read.
+        let name =
+            format!("{}-{}", short(blake3::hash(snapshot.as_bytes()).as_bytes()), self.shards);
+        let folder = absolute(&submissions(out).join(name))?;
+        let program = std::env::current_exe()
+            .map_err(|cause| Error::failed(format!("cannot find this program's path: {cause}")))?;
+        let jobs = Jobs {
+            name: sweep.spec.name(),
+            program: &absolute(&program)?,
+            snapshot: &format!("{folder}/{SNAPSHOT}"),
+            store: &absolute(&context.store)?,
+            data: &absolute(&context.data)?,
+            out: &absolute(out)?,
+            shards: self.shards,
+        };
+        Ok(Submission {
+            array_script: (!tasks.is_empty()).then(|| jobs.array_script(tasks, self.max_parallel)),
+            aggregate_script: jobs.aggregate_script(),
+            folder,
+            snapshot,
+            sbatch_args: &self.sbatch_args,
+        })
+    }
+}
+
+impl Submission<'_> {
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.folder)
+    }
+
+    fn scripts(&self) -> impl Iterator<Item = (&str, &String)> {
+        let array = self.array_script.iter().map(|script| (ARRAY_SCRIPT, script));
+        array.chain([(AGGREGATE_SCRIPT, &self.aggregate_script)])
+    }
+
+    fn array_call(&self) -> Option<Sbatch> {
+        let logs = script::log_options(&self.folder, "shard", "%a-%A");
+        self.array_script.as_ref()?;
+        Some(Sbatch::new(logs, self.sbatch_args, [self.path(ARRAY_SCRIPT)]))
+    }
+
+    /// With `afterok` it would wait for ever after a failed task, and nothing would say so.
+    fn aggregate_call(&self, array_id: Option<String>) -> Sbatch {
+        let logs = script::log_options(&self.folder, "aggregate", "%j");
+        let dependency = array_id.map(|id| format!("--dependency=afterany:{id}"));
+        Sbatch::new(
+            logs,
+            self.sbatch_args,
+            dependency.into_iter().chain([self.path(AGGREGATE_SCRIPT)]),
+        )
+    }
+
+    fn print(&self) -> Result {
+        let array = self.array_call();
+        let aggregate = self.aggregate_call(array.as_ref().map(|_| "ARRAY_ID".to_owned()));
+        to_stdout(|out| {
+            for ((_, script), call) in self.scripts().zip(array.into_iter().chain([aggregate])) {
+                writeln!(out, "==> {}\n{script}", call.command_line())?;
+            }
+            Ok(())
+        })
+    }
+
+    fn write(&self) -> Result {
+        let folder = Path::new(&self.folder);
+        fs::create_dir_all(folder).map_err(|cause| Error::cannot_write(folder, cause))?;
+        let mut files = self.scripts().chain([(SNAPSHOT, &self.snapshot)]);
+        files.try_for_each(|(name, text)| replace(&folder.join(name), text))
+    }
+
+    /// Calls `on_queued` once both jobs have been accepted.
+    fn submit(&self, on_queued: impl FnOnce() -> Result) -> Result {
+        let array = self.array_call().map(|call| call.submit()).transpose();
+        let array_id = array.map_err(Error::failed)?.map(|array| array.job_id.to_string());
+        let aggregate = self.aggregate_call(array_id.clone()).submit().map_err(|reason| {
+            let queued = array_id.as_ref().map(|id| {
+                format!(
+                    ". The array is queued as job {id}: when it has ended, submit again to write \
+                     the tables"
+                )
+            });
+            Error::failed(reason + &queued.unwrap_or_default())
+        })?;
+        on_queued()?;
+        let (id, folder) = (aggregate.job_id, &self.folder);
+        if aggregate.failed {
+            return Err(Error::failed(format!(
+                "job {id} wrote no tables; see the logs in {folder}"
+            )));
+        }
+        note!("Scripts and logs are in {folder}; `gpusweep status` counts the finished runs");
+        array_id.map_or(Ok(()), |id| outln!("array {id}"))?;
+        outln!("aggregate {id}")
+    }
+}
+
+/// Jobs may start in another folder, and scripts are text.
+fn absolute(path: &Path) -> Result<String> {
+    let absolute = std::path::absolute(path).map_err(|cause| Error::cannot_read(path, cause))?;
+    absolute.into_os_string().into_string().map_err(|path| {
+        Error::input(format!("{} is not UTF-8, so a job script cannot name it", path.display()))
+    })
+}
+
+/// Atomically, as a job of an earlier submission may be reading the same file.
+fn replace(path: &Path, text: &str) -> Result {
+    let folder = path.parent().unwrap_or(path);
+    // `create_new` gives the usual permissions, where a plain temporary file is private.
+    let staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+    let written = staged.and_then(|mut staged| {
+        staged.write_all(text.as_bytes())?;
+        staged.persist(path)?.sync_all()
+    });
+    written.map_err(|cause| Error::cannot_write(path, cause))
+}

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use gpusweep_analysis as analysis;
-use gpusweep_sim::config::{Component, Kind, Settings, Used, Value};
+use gpusweep_sim::config::{Component, Identity, Settings, Used, Value};
 use gpusweep_spec::Point;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Shape {
     /// Those that have the point's value.
     pub from_point: Vec<String>,
-    /// Defaults, and the names of files.
+    /// Defaults, and values that are not hashed.
     pub fixed: Vec<(String, analysis::Value)>,
 }
 
@@ -55,16 +55,24 @@ impl Observed {
         }
     }
 
-    /// The names under which the run's files were given.
-    pub fn file_names(&self) -> Vec<String> {
-        let files = self.used.iter().filter(|(used, _)| used.decl.kind == Kind::File);
-        files.map(|(used, _)| used.value.to_string()).collect()
+    /// The values in use that the hash does not tell, so that one run may go by several.
+    pub fn unhashed(&self) -> Vec<String> {
+        let unhashed = self.used.iter().filter(|(used, _)| is_unhashed(used));
+        unhashed.map(|(used, _)| format!("{}={}", used.key, used.value)).collect()
     }
 }
 
 fn is_from_point(used: &Used, point: &Point) -> bool {
-    !matches!(used.decl.kind, Kind::File)
-        && point.get(&used.key).is_some_and(|given| given.same_as(&used.value))
+    point.get(&used.key).is_some_and(|given| given.same_as(&used.value)) && !is_unhashed(used)
+}
+
+/// A file's name, or a value that acts as the default does, like a switch larger than the cluster.
+fn is_unhashed(used: &Used) -> bool {
+    match used.identity {
+        Identity::Content(_) => true,
+        Identity::Default => !used.decl.default.value().is_some_and(|v| v.same_as(&used.value)),
+        Identity::Value => false,
+    }
 }
 
 pub(crate) fn cell(value: &Value) -> analysis::Value {

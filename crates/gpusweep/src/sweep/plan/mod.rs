@@ -107,7 +107,7 @@ struct Merger {
     plan: Plan,
     findings: Findings,
     shapes: FxHashMap<Shape, u32>,
-    /// A run has a row for each label and set of file names that it goes by.
+    /// A run has a row for each label and set of unhashed values that it goes by.
     namings: FxHashMap<(Option<Arc<str>>, Vec<String>), u32>,
     /// Each run's index and first naming.
     runs: FxHashMap<Hash, (u32, u32)>,
@@ -124,7 +124,7 @@ impl Merger {
                 plan.models.insert(name, component.version);
                 plan.has_external |= component.external;
             }
-            let naming = intern(&mut self.namings, (observed.label.clone(), observed.file_names()));
+            let naming = intern(&mut self.namings, (observed.label.clone(), observed.unhashed()));
             (intern(&mut self.shapes, observed.shape()), naming)
         });
         let ids: Vec<(u32, u32)> = ids.collect();

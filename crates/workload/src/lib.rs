@@ -39,6 +39,8 @@ mod summary;
 mod synthetic;
 mod trace;
 
+use gpusweep_sim::config::Component;
+
 pub use library::{Input, Library};
 pub use params::params;
 pub use published::{PublishedFile, PublishedSet};
@@ -49,3 +51,9 @@ pub use trace::Skip;
 
 /// The most jobs that one workload may have.
 pub const MAX_JOBS: u32 = 50_000_000;
+
+/// Every component that this crate may record, at this release's model versions.
+pub fn components() -> Vec<Component> {
+    let readers = trace::FORMATS.iter().map(trace::Format::component);
+    [synthetic::COMPONENT, catalog::COMPONENT].into_iter().chain(readers).collect()
+}

@@ -1,7 +1,9 @@
 //! The trace sets that have a stable public address.
 
+use std::io::{self, Read};
 use std::path::Path;
 
+use flate2::read::GzDecoder;
 use serde::Deserialize;
 
 use crate::catalog;
@@ -79,10 +81,47 @@ impl PublishedSet {
         files
     }
 
+    pub(crate) fn any_has(hash: [u8; 32]) -> bool {
+        let hash = blake3::Hash::from(hash).to_hex();
+        Self::ALL.iter().flat_map(Self::files).any(|file| file.blake3 == *hash)
+    }
+
     /// The set that would put a file at the end of `path`.
     pub(crate) fn holding(path: &Path) -> Option<&'static Self> {
         Self::ALL.iter().find(|set| {
             set.files().iter().any(|file| path.ends_with(Path::new(set.name).join(&file.name)))
         })
+    }
+}
+
+impl PublishedFile {
+    pub fn is_archived(&self) -> bool {
+        self.path.ends_with(".tar.gz")
+    }
+
+    /// This file's bytes, given those found at its `path`. Fails unless they have the pinned hash.
+    pub fn content(&self, published: &[u8]) -> io::Result<Vec<u8>> {
+        let bytes = if self.is_archived() { self.unpack(published)? } else { published.to_vec() };
+        let found = blake3::hash(&bytes).to_hex();
+        if *found != self.blake3 {
+            let message = format!("its hash is {found}, not the pinned {}", self.blake3);
+            return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+        }
+        Ok(bytes)
+    }
+
+    fn unpack(&self, archive: &[u8]) -> io::Result<Vec<u8>> {
+        // Far above any pinned archive, so that a wrong one cannot fill the memory.
+        const MAX_UNPACKED_BYTES: u64 = 64 << 20;
+        let unpacked = GzDecoder::new(archive).take(MAX_UNPACKED_BYTES);
+        for member in tar::Archive::new(unpacked).entries()? {
+            let mut member = member?;
+            if member.path()? == Path::new(&self.name) {
+                let mut bytes = Vec::new();
+                member.read_to_end(&mut bytes)?;
+                return Ok(bytes);
+            }
+        }
+        Err(io::Error::new(io::ErrorKind::NotFound, "the archive has no such file"))
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn read_mapped(text: &mut Text, reading: &mut Reading) -> Result<()> 
 pub(super) fn read(layout: &Layout, text: &mut Text, reading: &mut Reading) -> Result<()> {
     let header = Header::find(text, &layout.required_names())?;
     let mut reader = Reader::new(layout, &header)?;
-    let mut table = Table::below(text, header, reading.options);
+    let mut table = Table::below(text, header, reading.options)?;
     while let Some(mut row) = table.next()? {
         match reader.entry(&mut row)? {
             Ok(entry) => reading.jobs.add(&entry).map_err(|fault| fault.at(row.number))?,
@@ -89,11 +89,6 @@ impl<'a> Reader<'a> {
 
     fn entry<'r>(&mut self, row: &mut Row<'r>) -> Result<Result<Entry<'r>, Skip>> {
         let Layout { clock, duration_unit, .. } = *self.layout;
-        if let Some(id) = self.column(Field::Id)
-            && [&b"total"[..], b"sum"].iter().any(|word| row.cell(id).eq_ignore_ascii_case(word))
-        {
-            return Err(row.fault(id, "marks a row of totals, not a job; remove the row"));
-        }
         let submit_s = row.time_s(self.submit, clock)?;
         let gpus = self.gpus(row)?;
         if gpus == 0 {

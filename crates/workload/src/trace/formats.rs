@@ -1,5 +1,9 @@
 //! The list of formats, and recognising one from the start of a file.
 
+use std::cmp::Reverse;
+
+use gpusweep_sim::config::Component;
+
 use super::error::{Fault, Result, excerpt};
 use super::header::Header;
 use super::layouts::{self, Layout};
@@ -9,7 +13,7 @@ use super::{Options, Reading, Text, columnar, gavel, pai, philly, sacct, swf};
 pub(crate) struct Format {
     pub name: &'static str,
     /// Raised whenever some file would give other jobs.
-    pub version: u32,
+    version: u32,
     reader: Reader,
 }
 
@@ -23,7 +27,7 @@ const MAPPED: &str = "mapped";
 const PHILLY: &str = "philly";
 
 /// Where a header would fit two layouts, the earlier one wins.
-static FORMATS: [Format; 16] = [
+pub(crate) static FORMATS: [Format; 16] = [
     Format::layout("gpusweep", &layouts::GPUSWEEP),
     Format::layout("muri", &layouts::MURI),
     Format::layout("tiresias", &layouts::TIRESIAS),
@@ -63,6 +67,10 @@ impl Format {
         read: fn(&mut Text, &mut Reading) -> Result<()>,
     ) -> Self {
         Self { name, version: 1, reader: Reader::Own { recognise, read } }
+    }
+
+    pub fn component(&self) -> Component {
+        Component::new("reader", self.name, self.version)
     }
 
     /// The format that `options` name or imply, else the one that `text` shows.
@@ -122,7 +130,7 @@ fn unrecognised(text: &Text) -> Fault {
             Format::layouts().rev().map(move |(format, layout)| (header, format, layout))
         })
         .filter(|(header, _, layout)| !header.lacking(&layout.required_names()).is_empty())
-        .max_by_key(|(header, _, layout)| shared(header, layout))
+        .max_by_key(|(header, _, layout)| (shared(header, layout), Reverse(layout.required.len())))
         .filter(|(header, _, layout)| shared(header, layout) >= 4);
     if let Some((header, format, layout)) = closest {
         let context = format!("this is close to the `{}` format, but ", format.name);

@@ -54,10 +54,11 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
     let throughputs = throughputs(reading)?;
     let [job_type, steps, arrival, gpus] =
         header.require_all(["job_type", "steps", "arrival", "gpus"])?;
-    let mut table = Table::below(text, header, reading.options);
+    let mut table = Table::below(text, header, reading.options)?;
     while let Some(mut row) = table.next()? {
-        let (model, gpus) = (row.text(Some(job_type))?, row.whole(gpus, MAX_GPUS)?);
-        let (submit_s, steps) = (row.number(arrival, MAX_TIME_S)?, row.number(steps, MAX_COUNT)?);
+        let model = &row.text(Some(job_type))?.replace('\u{a0}', " ");
+        let gpus = row.whole(gpus, MAX_GPUS)?;
+        let (submit_s, steps) = (row.number(arrival, MAX_TIME_S)?, row.count(steps, MAX_COUNT)?);
         match throughputs.get(&format!("('{model}', {gpus})")).filter(|rate| rate.alone > 0.0) {
             Some(rate) => {
                 let iterations = steps / rate.alone;

@@ -42,7 +42,7 @@ impl Header {
     ) -> Option<Self> {
         DELIMITERS.into_iter().find_map(|delimiter| {
             let (line, cells) = (text.lines().take(MAX_PREAMBLE_LINES))
-                .filter(|line| !line.text.trim_ascii_start().starts_with(b"#"))
+                .filter(|line| !line.is_comment())
                 .map(|line| (line, cells(line.text, delimiter)))
                 .find(|(_, cells)| cells.iter().filter(|cell| !cell.is_empty()).count() > 2)?;
             let header = Self::implied(names_for(&cells)?, delimiter);
@@ -52,7 +52,11 @@ impl Header {
 
     /// Each way in which one of the first lines could be a header.
     pub fn candidates<'t>(text: &'t Text) -> impl Iterator<Item = Self> + 't {
-        text.lines().take(MAX_PREAMBLE_LINES).flat_map(|line| {
+        // A comment may describe the columns, so it is the header only if no other line is.
+        let lines = |comments| {
+            text.lines().filter(move |line| line.is_comment() == comments).take(MAX_PREAMBLE_LINES)
+        };
+        lines(false).chain(lines(true)).flat_map(|line| {
             let mut present: Vec<u8> =
                 DELIMITERS.into_iter().filter(|delimiter| line.text.contains(delimiter)).collect();
             if present.is_empty() {
@@ -94,6 +98,24 @@ impl Header {
     /// The first line that has all of `names`, if any has.
     pub fn having(text: &Text, names: &[&str]) -> Option<Self> {
         Self::candidates(text).find(|header| names.iter().all(|name| header.has(name)))
+    }
+
+    /// Sorting a file's lines moves its header down, and the jobs above must not pass for titles.
+    pub fn check_preamble(&self, text: &Text) -> Result<()> {
+        let is_data = |line: &Line| {
+            let cells = cells(line.text, self.delimiter);
+            let numbers = cells.iter().filter(|cell| cell.parse::<f64>().is_ok()).count();
+            cells.len() >= self.names.len() && numbers >= self.names.len().min(2)
+        };
+        let above = text.lines().take_while(|line| line.row < self.rows_above);
+        match above.filter(|line| !line.is_comment()).find(is_data) {
+            Some(line) => {
+                let message =
+                    format!("data stands above the header, which is in row {}", self.rows_above);
+                Err(Fault::new(message).at(line.row))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -153,13 +175,19 @@ impl Header {
 
 /// One line's cells.
 fn cells(line: &[u8], delimiter: u8) -> Vec<String> {
+    let text = |cell: &[u8]| String::from_utf8_lossy(cell).trim().to_owned();
+    // Making a parser costs far more than splitting a line, and hundreds of lines are tried.
+    if !line.contains(&b'"') {
+        return line.split(|&byte| byte == delimiter).map(text).collect();
+    }
     let mut builder = csv::ReaderBuilder::new();
     let mut reader = builder.has_headers(false).delimiter(delimiter).from_reader(line);
     let record = reader.byte_records().next().and_then(Result::ok).unwrap_or_default();
-    record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect()
+    record.iter().map(text).collect()
 }
 
 /// The one spelling of a column's name: `Job ID` is `job_id`.
 pub(super) fn fold(name: &str) -> String {
-    name.trim().trim_matches(['"', '\'']).to_lowercase().replace([' ', '-', '\u{a0}'], "_")
+    let name = name.trim().trim_matches(['"', '\'']).to_lowercase();
+    name.replace([' ', '-', '\u{a0}'], "_").replace(char::is_control, "\u{fffd}")
 }

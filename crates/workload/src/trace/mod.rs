@@ -26,23 +26,22 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use gpusweep_sim::config::{Component, ConfigError, Decl, Identity, Settings, Value};
+use gpusweep_sim::config::{ConfigError, Decl, Identity, Settings, Value};
 use gpusweep_sim::{Names, Workload};
 
 pub(crate) use builder::status_word;
 pub(crate) use date::{date_text, year_first_date};
 pub(crate) use error::{Result, listed, nearest, quoted};
-pub(crate) use formats::FORMAT_NAMES;
+pub(crate) use formats::{FORMAT_NAMES, FORMATS, Format};
 pub(crate) use number::{GPU_UNITS, TIME_UNITS};
 pub(crate) use options::Options;
 pub use skip::Skip;
 pub(crate) use text::Text;
 
-use crate::Library;
 use crate::params::{FORMAT, TRACE};
+use crate::{Library, PublishedSet};
 use builder::Builder;
 use error::Fault;
-use formats::Format;
 use header::Header;
 use table::Table;
 
@@ -90,12 +89,15 @@ pub(crate) fn read(
     Text::parse(path, |text| {
         let format = Format::of(text, options)?;
         format.read(text, &mut reading)?;
-        if let Some(note) = text.cut_off_note().filter(|_| format.has_rows()) {
-            reading.jobs.note(note);
-        }
-        Ok(format)
+        Ok((format, format.has_rows() && text.ends_mid_line()))
     })
-    .and_then(|(format, hash)| reading.jobs.finish(format, hash))
+    .and_then(|((format, ends_mid_line), hash)| {
+        // A file cut inside its last cell looks sound, save for this.
+        if ends_mid_line && !PublishedSet::any_has(hash) {
+            reading.jobs.note("the last row has no line end; check that the file is not cut off");
+        }
+        reading.jobs.finish(format, hash)
+    })
     .map_err(|fault| fault.blame(TRACE.decl.name, path))
 }
 
@@ -103,7 +105,7 @@ pub(crate) fn read(
 pub(crate) fn read_samples(text: &mut Text) -> Result<Vec<f64>> {
     let header = Header::find(text, &["duration"])?;
     let column = header.require("duration")?;
-    let mut table = Table::below(text, header, &Options::default());
+    let mut table = Table::below(text, header, &Options::default())?;
     let mut sizes = Vec::new();
     while let Some(mut row) = table.next()? {
         sizes.push(row.number(column, number::MAX_COUNT)?);
@@ -123,7 +125,7 @@ impl Trace {
     pub fn record(&self, settings: &mut Settings) {
         settings.pin(TRACE.decl.name, Identity::Content(self.hash));
         settings.resolve(&FORMAT.decl, Value::Word(self.format.name));
-        settings.depend_on(Component::new("reader", self.format.name, self.format.version));
+        settings.depend_on(self.format.component());
         for Shaping { decl, value, content } in &self.shaped_by {
             settings.resolve(decl, value.clone());
             if let Some(hash) = content {

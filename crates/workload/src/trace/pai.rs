@@ -78,7 +78,7 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
         return Err(Fault::new(message).at(1));
     };
     let mut by_job =
-        read_tasks(Table::below(text, header.clone(), reading.options), &header, reading)?;
+        read_tasks(Table::below(text, header.clone(), reading.options)?, &header, reading)?;
     match &reading.options.pai_jobs {
         Some(given) => join(&mut by_job, given, reading),
         None => {
@@ -158,7 +158,7 @@ fn read_jobs(
         Fault::new("PAI's job table has rows of 6 cells, the fourth a status").at(1)
     })?;
     let [name, user, status, submit] = header.require_all(JOB_COLUMNS)?;
-    let mut table = Table::below(text, header, options);
+    let mut table = Table::below(text, header, options)?;
     while let Some(mut row) = table.next()? {
         let id = row.text(Some(name))?;
         match (by_job.remove(id), row.filled(Some(submit))) {

@@ -91,19 +91,17 @@ impl<'r> Row<'r> {
         clean(&self.record[column.0])
     }
 
-    pub fn is(&self, column: Column, name: &str) -> bool {
-        self.header.names[column.0] == name
-    }
-
     /// `column`, unless it is absent or its cell says that there is no value.
     pub fn filled(&self, column: Option<Column>) -> Option<Column> {
         column.filter(|&column| !is_missing(self.cell(column)))
     }
 
-    /// Empty when the column is absent.
+    /// Empty when the column is absent. A numeric label that was saved as `8.0` reads `8`.
     pub fn text(&self, column: Option<Column>) -> Result<&'r str> {
         let Some(column) = column else { return Ok("") };
-        std::str::from_utf8(self.cell(column))
+        let cell = self.cell(column);
+        let whole = cell.strip_suffix(b".0").filter(|whole| number::digits(whole).is_some());
+        std::str::from_utf8(whole.unwrap_or(cell))
             .map_err(|_| self.fault(column, "is not UTF-8; save the file as UTF-8"))
     }
 
@@ -125,11 +123,16 @@ impl<'r> Row<'r> {
     }
 
     pub fn whole(&mut self, column: Column, max: u32) -> Result<u32> {
-        let value = self.number(column, f64::from(max))?;
-        if f64::from(value as u32) != value {
+        Ok(self.count(column, f64::from(max))? as u32)
+    }
+
+    /// A whole number that may be large.
+    pub fn count(&mut self, column: Column, max: f64) -> Result<f64> {
+        let value = self.number(column, max)?;
+        if value as u64 as f64 != value {
             return Err(self.fault(column, "is not a whole number"));
         }
-        Ok(value as u32)
+        Ok(value)
     }
 
     pub fn duration_s(&mut self, column: Column, unit: Unit) -> Result<f64> {

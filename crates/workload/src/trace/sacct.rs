@@ -7,7 +7,7 @@ use super::builder::Entry;
 use super::date::year_first_date;
 use super::error::{Fault, Result};
 use super::header::{Column, Header};
-use super::number::{MAX_GPUS, MAX_TIME_S, Unit, digits};
+use super::number::{MAX_DURATION_S, MAX_GPUS, MAX_TIME_S, Unit, digits};
 use super::row::{Clock, Row, clean, is_missing};
 use super::table::{Repair, Table};
 use super::{Reading, Skip, Text};
@@ -81,7 +81,7 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
     header.quoting = header.delimiter != b'|' || first_row.is_some_and(|row| row.text[0] == b'"');
     let columns = Columns::find(&header).map_err(|fault| fault.advise(ADVICE))?;
     let repair = rejoin_free_text(&header, columns.all());
-    let mut table = Table::below(text, header, reading.options);
+    let mut table = Table::below(text, header, reading.options)?;
     table.repair_with(repair);
     let mut running = 0u64;
     while let Some(mut row) = table.next()? {
@@ -188,25 +188,26 @@ impl Columns {
         let clock = clock(row, self.submit)?;
         let submit_s = row.time_s(self.submit, clock)?;
         let start = row.filled(self.start);
-        let holds_nothing =
-            row.cell(self.resources).is_empty() && row.is(self.resources, "alloctres");
         let status = row.text(self.state)?;
-        if start != self.start || holds_nothing || status.eq_ignore_ascii_case("pending") {
+        if start != self.start || status.eq_ignore_ascii_case("pending") {
             return Ok(Err(Skip::NeverStarted));
         }
         let gpus = gpus(row.text(Some(self.resources))?)
             .ok_or_else(|| row.fault(self.resources, "is not a list such as `cpu=8,gres/gpu=2`"))?;
-        if gpus == 0 {
-            return Ok(Err(Skip::CpuOnly));
-        }
         let duration_s = match (self.elapsed, start.zip(row.filled(self.end))) {
             (Some(elapsed), _) => slurm_duration_s(row, elapsed, Unit::ONE)?,
             (None, Some((start, end))) => {
                 let start_s = row.time_s(start, clock)?;
                 row.elapsed_s(start_s, end, clock)?
             }
+            (None, None) if gpus == 0 => return Ok(Err(Skip::CpuOnly)),
             (None, None) => return Ok(Err(Skip::UnknownDuration)),
         };
+        if gpus == 0 {
+            // Older Slurm gives a job that was cancelled in the queue a start, equal to its end.
+            let never_ran = duration_s == 0.0 && row.cell(self.resources).is_empty();
+            return Ok(Err(if never_ran { Skip::NeverStarted } else { Skip::CpuOnly }));
+        }
         // A limit may also read `UNLIMITED` or `Partition_Limit`.
         let limit = row.filled(self.limit).filter(|&c| !row.cell(c)[0].is_ascii_alphabetic());
         Ok(Ok(Entry {
@@ -240,7 +241,8 @@ fn slurm_duration_s(row: &mut Row, column: Column, raw_unit: Unit) -> Result<f64
         [m1, m2, b':', s1, s2] => (digits(&[m1, m2]).zip(digits(&[s1, s2])))
             .map(|(minutes, seconds)| (minutes * 60 + seconds) as f64)
             .ok_or_else(|| row.fault(column, "is not a time such as 1:30:00")),
-        _ => row.duration_s(column, raw_unit),
+        ref cell if cell.contains(&b':') => row.duration_s(column, raw_unit),
+        _ => Ok(raw_unit.convert(row.count(column, MAX_DURATION_S)?)),
     }
 }
 

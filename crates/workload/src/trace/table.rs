@@ -24,7 +24,8 @@ pub(super) struct Table<'t, 'f> {
 }
 
 impl<'t, 'f> Table<'t, 'f> {
-    pub fn below(text: &'t mut Text<'f>, header: Header, options: &Options) -> Self {
+    pub fn below(text: &'t mut Text<'f>, header: Header, options: &Options) -> Result<Self> {
+        header.check_preamble(text)?;
         text.skip_to(header.end);
         let reader = csv::ReaderBuilder::new()
             .has_headers(false)
@@ -35,7 +36,7 @@ impl<'t, 'f> Table<'t, 'f> {
             .terminator(Terminator::Any(b'\n'))
             .buffer_capacity(1 << 16)
             .from_reader(text);
-        Self {
+        Ok(Self {
             reader,
             values: Values::new(header.delimiter, options),
             header,
@@ -44,7 +45,7 @@ impl<'t, 'f> Table<'t, 'f> {
             repair: None,
             commented_out: 0,
             repeated_headers: 0,
-        }
+        })
     }
 
     pub fn repair_with(&mut self, repair: Repair) {
@@ -67,6 +68,9 @@ impl<'t, 'f> Table<'t, 'f> {
             }
             if self.holds_data() {
                 self.check_width(unended).map_err(|fault| fault.at(row))?;
+                if clean(&self.record[0]).eq_ignore_ascii_case(b"total") {
+                    return Err(Fault::new("a row of totals is not a job; remove it").at(row));
+                }
                 return Ok(Some(Row::new(row, &self.record, &self.header, &mut self.values)));
             }
         }

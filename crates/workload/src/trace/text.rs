@@ -39,6 +39,12 @@ pub(super) struct Line<'t> {
     pub end: usize,
 }
 
+impl Line<'_> {
+    pub fn is_comment(&self) -> bool {
+        self.text.trim_ascii_start().starts_with(b"#")
+    }
+}
+
 impl Text<'_> {
     /// Gives what `parse` makes of the file, and the BLAKE3 hash of its bytes.
     pub fn parse<T>(
@@ -116,10 +122,8 @@ impl Text<'_> {
         self.at_end
     }
 
-    /// A file cut inside its last cell looks sound, save for this.
-    pub(super) fn cut_off_note(&self) -> Option<&'static str> {
-        (self.open_line_bytes > 0)
-            .then_some("the last row has no line end; check that the file is not cut off")
+    pub(super) fn ends_mid_line(&self) -> bool {
+        self.open_line_bytes > 0
     }
 }
 

@@ -1,0 +1,193 @@
+//! What each format's columns mean.
+
+use gpusweep_sim::Stages;
+
+use crate::samples::{self, *};
+use crate::{Folder, gzipped, skipped};
+
+#[track_caller]
+fn check(trace: &str, set: &str, jobs: &[&str], skips: &str) {
+    let folder = samples::folder(trace).and("jobs.csv", PAI_JOBS);
+    assert_eq!(folder.jobs(set), jobs);
+    assert_eq!(skipped(&folder.summary(set)), skips);
+}
+
+#[test]
+fn every_format_is_recognised_gzipped_or_not() {
+    for (format, trace) in ALL {
+        let (plain, packed) = (samples::folder(trace), samples::folder(gzipped(trace)));
+        assert_eq!(plain.summary("").format, format);
+        assert_eq!(packed.summary(""), plain.summary(""), "{format}");
+    }
+}
+
+#[test]
+fn own_format() {
+    let jobs = [
+        "a 10 1200.5 8 model=vgg19 user=ana queue=prod requested=3600 Guaranteed min=2 scale=3",
+        "b 25 300 1 model=bert user=ben queue=dev Opportunistic",
+        "e 70 45 2 user=ana queue=dev",
+    ];
+    check(GPUSWEEP, "", &jobs, "1 CPU-only, 1 zero length");
+}
+
+#[test]
+fn jobs_are_in_order_of_submission_then_of_rows() {
+    let trace = "job_id,submit_s,duration_s,gpus\nz,5,1,1\nb,0,1,1\na,5,1,1\n";
+    check(trace, "", &["b 0 1 1", "z 5 1 1", "a 5 1 1"], "");
+}
+
+#[test]
+fn muri_keeps_its_iterations_and_stage_times() {
+    let jobs = [
+        "0 0 500 1 model=dqn Opportunistic",
+        "1 1.5 10 3 model=a2c Guaranteed",
+        "2 2.5 5 1 model=dqn Guaranteed",
+    ];
+    check(MURI, "", &jobs, "");
+    let workload = Folder::with(MURI).point("trace=trace").workload;
+    let model = workload.model(&workload.jobs[1]);
+    assert_eq!((workload.jobs[1].iterations, model.iteration_ms), (40.0, 250.0));
+    assert_eq!(model.stages, Some(Stages { load_ms: 0.5, gpu_ms: 8.0, network_ms: 0.25 }));
+    assert_eq!(model.restart_s, 39.0);
+    assert_eq!(workload.models.len(), 2, "jobs of one kind share a model");
+}
+
+#[test]
+fn tiresias_is_in_seconds_and_ignores_iterations() {
+    check(TIRESIAS, "", &["8 17 147 1 model=googlenet", "7 30 164 12 model=vgg19 scale=2"], "");
+    let workload = Folder::with(TIRESIAS).point("trace=trace").workload;
+    let known = |job| (workload.model(job).restart_s, workload.model(job).footprint.memory_percent);
+    assert_eq!(workload.jobs.iter().map(known).collect::<Vec<_>>(), [(10.0, 80), (10.0, 60)]);
+}
+
+#[test]
+fn numeric_times_stay_on_the_traces_clock() {
+    check(ITP, "", &["5d-c3 900 604 16"], "");
+    check(VENUS, "", &["36#0 5 172800 32"], "");
+    check(FLEETSIM, "", &["76 5835 24 128 user=uH queue=vcv requested=30"], "");
+}
+
+#[test]
+fn dates_become_seconds_from_the_first_submission() {
+    check(PHILLY_CSV, "", &["0 0 10 1 queue=103959", "1 3600 66 2 queue=6214e9"], "");
+    check(
+        HELIOS,
+        "",
+        &["11 0 60 4 user=uA queue=vcA", "13 86400 30 1 user=uB queue=vcB"],
+        "1 CPU-only",
+    );
+    assert_eq!(Folder::with(HELIOS).summary("").origin.unwrap(), "2020-06-09 18:00:00");
+}
+
+#[test]
+fn philly_sums_its_attempts_and_counts_the_first_ones_gpus() {
+    check(
+        PHILLY,
+        "",
+        &["app_1 0 90 3 user=ce2f queue=ee9e8c"],
+        "1 never started, 1 unknown duration",
+    );
+}
+
+#[test]
+fn acme_heeds_offsets_and_not_its_duration_column() {
+    let jobs = ["x 0 8 64 user=u1 queue=Other", "y 2 5 8 user=u1 queue=Other"];
+    check(ACME, "", &jobs, "1 never started");
+}
+
+#[test]
+fn openb_runs_from_scheduling_to_deletion() {
+    check(OPENB, "", &["p0 100 750 1 queue=LS"], "1 CPU-only, 1 never started");
+}
+
+#[test]
+fn pai_joins_tasks_and_rounds_each_instance_up() {
+    let skips = "1 CPU-only, 1 unknown duration";
+    check(PAI_TASKS, "", &["j1 1005 95 3", "j2 2000 50 2"], skips);
+    let joined = ["j1 1000 95 3 user=ana"];
+    check(PAI_TASKS, "pai.jobs=jobs.csv", &joined, &format!("{skips}, 2 unmatched"));
+    let header = "job_name,task_name,inst_num,status,start_time,end_time,plan_cpu,plan_mem,plan_gpu,gpu_type";
+    check(&format!("{header}\n{PAI_TASKS}"), "", &["j1 1005 95 3", "j2 2000 50 2"], skips);
+    Folder::with(PAI_JOBS).refuses("", &["job table", "workload.pai.jobs"]);
+}
+
+#[test]
+fn gavel_divides_steps_by_throughput() {
+    check(GAVEL_7, "", &["0 6.5 250 1 model=lm (batch size 5)"], "1 no throughput");
+    check(GAVEL_7, "gavel.gpu=k80", &["0 6.5 2000 1 model=lm (batch size 5)"], "1 no throughput");
+    check(GAVEL_10, "", &["0 30 50 2 model=lm (batch size 5)"], "");
+    samples::folder(GAVEL_7).refuses("gavel.gpu=h100", &["`h100`", "`k80` and `v100`"]);
+    Folder::with(GAVEL_7)
+        .refuses("", &["simulation_throughputs.json", "workload.gavel.throughputs"]);
+}
+
+#[test]
+fn swf_takes_minus_one_as_unknown() {
+    let jobs = ["1 0 100.5 30 user=7 queue=2 requested=600", "4 20 50 2"];
+    check(SWF, "", &jobs, "1 job step, 1 unknown duration, 1 zero length");
+}
+
+#[test]
+fn sacct_counts_each_job_and_each_gpu_once() {
+    let jobs = [
+        "101 0 3600 2 user=ana queue=gpu requested=7200",
+        "102_4 600 60 4 user=ben queue=gpu",
+        "103+0 3600 500 1 user=ben queue=long requested=3600",
+    ];
+    let skips = "1 job step, 1 CPU-only, 2 never started, 1 zero length";
+    let (header, rows) = SACCT.split_once('\n').unwrap();
+    check(SACCT, "", &jobs, skips);
+    check(rows, "", &jobs, skips);
+    check(&SACCT.replace('\n', "|\n"), "", &jobs, skips);
+    let fields = format!("sacct.fields={},NodeList%30", header.replace('|', ","));
+    check(&rows.replace('\n', "|n1\n"), &fields, &jobs, skips);
+    let warnings = Folder::with(SACCT).point("trace=trace").warnings;
+    assert!(warnings.iter().any(|warning| warning.contains("still running")), "{warnings:?}");
+}
+
+#[test]
+fn sacct_job_names_may_hold_bars_and_quotes() {
+    let trace = "\
+JobID|JobName|Submit|Elapsed|Timelimit|AllocTRES|SubmitLine
+1|a|b|c|2025-09-01T08:00:00|1-00:00:10|5-00:00:00|gres/gpu=1|sbatch x
+2|\"open|2025-09-01T08:00:01|02:03|30:00|gres/gpu=2|srun ls | wc
+";
+    check(trace, "", &["1 0 86410 1 requested=432000", "2 1 123 2 requested=1800"], "");
+}
+
+#[test]
+fn sacct_in_other_shapes() {
+    let epoch = "JobID|Submit|Start|End|AllocGRES\n1|1756713600|1756713610|1756713700|gpu:v100:2\n";
+    check(epoch, "", &["1 1756713600 90 2"], "");
+    Folder::with("JobID|State|Elapsed\n1|COMPLETED|00:00:01\n")
+        .refuses("", &["`Submit`", "--format="]);
+    Folder::with("JobID     JobName\n------ -------\n1     x\n")
+        .refuses("", &["aligned", "--parsable2"]);
+    Folder::with("1|ana|gres/gpu=1\n").refuses("", &["row 1", "workload.sacct.fields"]);
+}
+
+#[test]
+fn any_table_can_be_mapped() {
+    let trace = "Name,Queued At,Minutes,Share,Owner\nx,1500,1.5,50,ana\ny,3000,0:00:20,800,ben\n";
+    let set = "columns.job_id=name; columns.submit=Queued At; columns.duration=Minutes; \
+        columns.gpus=Share; columns.user=Owner; units.time=ms; units.duration=min; units.gpus=percent";
+    check(trace, set, &["x 1.5 90 1 user=ana", "y 3 20 8 user=ben"], "");
+    Folder::with(trace).refuses(&set.replace("Owner", "Ownr"), &["row 1", "`Ownr`", "`owner`"]);
+    check("submit_s,duration_s,cards\n1,2,3\n", "columns.gpus=cards", &["0 1 2 3"], "");
+}
+
+#[test]
+fn mapped_dates_follow_a_stated_pattern() {
+    let trace = "in,from,to,gpus\n\
+        01/02/2024 10:00,01/02/2024 10:05,02/02/2024 10:05,1\n\
+        02/02/2024 10:00,02/02/2024 10:00,,1\n";
+    let set = "columns.submit=in; columns.start=from; columns.end=to";
+    check(
+        trace,
+        &format!("{set}; date_format=%d/%m/%Y %H:%M"),
+        &["0 0 86400 1"],
+        "1 unknown duration",
+    );
+    Folder::with(trace).refuses(set, &["row 2", "ambiguous", "workload.date_format"]);
+}

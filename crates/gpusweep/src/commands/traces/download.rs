@@ -1,0 +1,50 @@
+//! Getting a published file's bytes, checked against its pinned hash.
+
+use std::io::{self, Read};
+use std::time::Duration;
+
+use gpusweep_workload::PublishedFile;
+
+/// Far above any pinned file, so that a wrong server cannot fill the memory.
+const MAX_BYTES: u64 = 64 << 20;
+
+pub(super) struct Downloader<'a> {
+    agent: ureq::Agent,
+    base_url: &'a str,
+    /// The latest address and its bytes: the files of one archive follow each other.
+    latest: (String, Vec<u8>),
+}
+
+impl<'a> Downloader<'a> {
+    pub fn new(base_url: &'a str) -> Self {
+        let config = ureq::Agent::config_builder()
+            .timeout_resolve(Some(Duration::from_secs(15)))
+            .timeout_connect(Some(Duration::from_secs(15)))
+            .timeout_recv_response(Some(Duration::from_secs(30)))
+            .timeout_recv_body(Some(Duration::from_secs(300)));
+        let base_url = base_url.trim_end_matches('/');
+        Self { agent: config.build().into(), base_url, latest: Default::default() }
+    }
+
+    pub fn url(&self, file: &PublishedFile) -> String {
+        format!("{}/{}/{}/{}", self.base_url, file.repository, file.commit, file.path)
+    }
+
+    /// The error is the cause, in words.
+    pub fn get(&mut self, file: &PublishedFile) -> Result<Vec<u8>, String> {
+        let url = self.url(file);
+        if self.latest.0 != url {
+            let body =
+                self.body(&url).map_err(|cause| format!("cannot download {url}: {cause}"))?;
+            self.latest = (url.clone(), body);
+        }
+        file.content(&self.latest.1).map_err(|cause| format!("{} from {url}: {cause}", file.name))
+    }
+
+    fn body(&self, url: &str) -> io::Result<Vec<u8>> {
+        let response = self.agent.get(url).call().map_err(ureq::Error::into_io)?;
+        let mut body = Vec::new();
+        response.into_body().into_reader().take(MAX_BYTES).read_to_end(&mut body)?;
+        Ok(body)
+    }
+}

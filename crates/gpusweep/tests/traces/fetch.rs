@@ -1,0 +1,126 @@
+use std::fs;
+use std::process::Command;
+
+use gpusweep_workload::PublishedSet;
+
+use crate::common::{Ran, Scratch, reference};
+use crate::server::{Reply, Server};
+
+const MURI: &str = "/pkusys/Muri/4e69a78ce75f629a5a00abd48150a1860b341ce6/simulator/trace-data/";
+
+fn fetch(scratch: &Scratch, name: &str, server: &Server) -> Ran {
+    let mut command = scratch.command(&["fetch", name, "--mirror", &server.url]);
+    // A proxy would take the request away from loopback.
+    for name in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"] {
+        command.env_remove(name).env_remove(name.to_lowercase());
+    }
+    command.output().unwrap().into()
+}
+
+fn listing(scratch: &Scratch, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(scratch.path(folder)).unwrap();
+    let mut names: Vec<String> =
+        entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+fn muri_file(path: &str) -> Vec<u8> {
+    fs::read(reference("traces/muri").join(path.strip_prefix(MURI).unwrap())).unwrap()
+}
+
+#[test]
+fn lists_the_sets_and_suggests_a_name() {
+    let scratch = Scratch::new();
+    scratch.ok(&["fetch"]).prints("muri ").prints("gavel ");
+    let server = Server::start(|_| Reply::NotFound);
+    fetch(&scratch, "mury", &server).exits(2).says("muri");
+    assert_eq!(server.requests(), [""; 0]);
+}
+
+#[test]
+fn a_failure_says_what_to_put_where_and_leaves_nothing() {
+    type Failure = (fn(&str) -> Reply, &'static str);
+    let failures: [Failure; 4] = [
+        (|_| Reply::HangUp, "cannot download"),
+        (|_| Reply::NotFound, "404"),
+        (|_| Reply::Half(vec![b'x'; 100]), "cannot download"),
+        (|_| Reply::Body(b"<html>Sign in</html>".into()), "not the pinned"),
+    ];
+    for (reply, cause) in failures {
+        let (scratch, server) = (Scratch::new(), Server::start(reply));
+        (fetch(&scratch, "muri", &server).exits(1).says(cause))
+            .says(scratch.path("data/muri").to_str().unwrap())
+            .says(&format!("trace4_pr.csv from {}{MURI}trace4_pr.csv", server.url));
+        fetch(&scratch, "itp", &server).exits(1).says("cluster10.csv unpacked from");
+        assert_eq!(listing(&scratch, "."), [""; 0]);
+    }
+}
+
+#[test]
+fn a_file_with_other_content_is_never_replaced() {
+    let (scratch, server) = (Scratch::new(), Server::start(|_| Reply::NotFound));
+    scratch.write("data/muri/trace1.csv", "my own edits");
+    fetch(&scratch, "muri", &server)
+        .exits(1)
+        .says("trace1.csv has the hash")
+        .says("move or delete");
+    assert_eq!(scratch.read_text("data/muri/trace1.csv"), "my own edits");
+    assert_eq!(server.requests(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn downloads_only_what_is_missing() {
+    let (scratch, server) = (Scratch::new(), Server::start(|path| Reply::Body(muri_file(path))));
+    fetch(&scratch, "muri", &server).exits(0).prints("data/muri");
+    assert_eq!((listing(&scratch, "data/muri").len(), server.requests().len()), (12, 12));
+    assert_eq!(scratch.ok(&["trace", "muri/trace2.csv", "--json"]).json()["jobs"], 5755);
+
+    fetch(&scratch, "muri", &server).exits(0).says("0 downloaded");
+    fs::remove_file(scratch.path("data/muri/trace3.csv")).unwrap();
+    fetch(&scratch, "muri", &server).exits(0).says("1 downloaded");
+    assert_eq!(server.requests()[12..], [format!("{MURI}trace3.csv")]);
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn one_wrong_byte_in_the_last_file_leaves_nothing() {
+    let server = Server::start(|path| {
+        let mut body = muri_file(path);
+        body[500] ^= u8::from(path.ends_with("trace4_pr.csv"));
+        Reply::Body(body)
+    });
+    let scratch = Scratch::new();
+    fetch(&scratch, "muri", &server).exits(1).says("not the pinned");
+    assert_eq!((server.requests().len(), listing(&scratch, ".").len()), (12, 0));
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn every_set_arrives_as_the_reference_has_it() {
+    for set in PublishedSet::ALL {
+        let folder = reference("traces").join(set.name);
+        let served = folder.clone();
+        let server = Server::start(move |path| {
+            let files = set.files();
+            let file = files.iter().find(|file| path.ends_with(&file.path)).unwrap();
+            Reply::Body(if file.is_archived() {
+                let mut tar = Command::new("tar");
+                tar.args(["-czf", "-"]).args(files.iter().map(|file| &file.name));
+                tar.current_dir(&served).output().unwrap().stdout
+            } else {
+                fs::read(served.join(&file.name)).unwrap()
+            })
+        });
+        let scratch = Scratch::new();
+        fetch(&scratch, set.name, &server).exits(0);
+        for name in set.files().into_iter().map(|file| file.name) {
+            let fetched = scratch.read(&format!("data/{}/{name}", set.name));
+            assert!(fetched == fs::read(folder.join(&name)).unwrap(), "{name}");
+        }
+        let mut requests = server.requests();
+        requests.dedup();
+        assert_eq!(requests, server.requests(), "an archive is downloaded once");
+    }
+}

@@ -295,7 +295,6 @@ impl Round<'_> {
 
     /// Gives a placed job a restart cost other than its own, until it is next preempted. It pays
     /// that cost now if `restarts`, or if it has just resumed.
-    #[allow(dead_code)]
     pub(crate) fn set_restart_s(&mut self, job: JobId, restart_s: f64, restarts: bool) {
         self.commit();
         let Some(running) = self.progress.running_job(job) else { return };

@@ -19,6 +19,7 @@ mod refill;
 mod shortest_remaining;
 mod sjf;
 mod smallest;
+mod themis;
 mod waiting;
 
 pub(crate) use definition::Room;
@@ -60,6 +61,7 @@ pub(crate) fn builtin() -> impl Iterator<Item = &'static PolicyDef> {
         &multi_dlas::MULTI_DLAS_GPU,
         &gandiva::GANDIVA,
         &antman::ANTMAN,
+        &themis::THEMIS,
     ]
     .into_iter()
     .chain(muri::POLICIES.iter().copied())

@@ -1,0 +1,166 @@
+//! Maximum-weight matching of many items of few kinds.
+//!
+//! Allowing half pairs makes this a transportation problem between the kinds, whose size does not
+//! depend on the counts. Where its optimum has halves, it splits the kinds into sets that pair only
+//! among themselves although their count is odd. Some pair must leave such a set, so a branch and
+//! bound tries each that could, cheapest first. That takes a handful of steps; when it does not,
+//! or when nearly all items differ, a general matcher finishes the job. The result is exact either
+//! way, and depends on nothing but the counts and the weights.
+
+mod general;
+mod transport;
+
+use transport::Transport;
+
+/// 0 stands for two kinds that cannot pair.
+pub type Weight = i32;
+/// The general matcher adds up a few weights in 32 bits.
+pub const MOST_WEIGHT: Weight = 1 << 28;
+
+/// Beyond this the search costs more than the general matcher. A set of kinds is one `u64`.
+const MOST_KINDS: usize = 64;
+const MOST_STEPS: usize = 400;
+
+/// `count` pairs of two kinds, which may be the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pairs {
+    pub kinds: [u32; 2],
+    pub count: u32,
+}
+
+/// The weight of each two kinds.
+#[derive(Default)]
+struct Weights {
+    kinds: usize,
+    table: Vec<i64>,
+}
+
+impl Weights {
+    #[inline]
+    fn row(&self, kind: usize) -> &[i64] {
+        &self.table[kind * self.kinds..][..self.kinds]
+    }
+
+    #[inline]
+    fn get(&self, a: usize, b: usize) -> i64 {
+        self.table[a * self.kinds + b]
+    }
+}
+
+/// Holds the buffers that one matching after another reuses.
+#[derive(Default)]
+pub struct Matcher {
+    weights: Weights,
+    counts: Vec<u32>,
+    /// For each depth of the search, the relaxed problem of the items that are left.
+    relaxed: Vec<Transport>,
+    /// The pair that each depth has fixed.
+    fixed: Vec<Pairs>,
+    /// The pairs still to try at all depths, each with twice what it loses at least.
+    branches: Vec<(i64, u32, u32)>,
+    best: Vec<Pairs>,
+    /// Twice the weight of `best`.
+    best_value: i64,
+    steps_left: usize,
+}
+
+/// The search ran out of steps.
+struct GaveUp;
+
+impl Matcher {
+    /// The same two kinds may be listed more than once.
+    pub fn solve(
+        &mut self,
+        counts: impl Iterator<Item = u32>,
+        weight: impl FnMut(usize, usize) -> Weight,
+    ) -> &[Pairs] {
+        self.solve_within(MOST_STEPS, counts, weight)
+    }
+
+    fn solve_within(
+        &mut self,
+        steps: usize,
+        counts: impl Iterator<Item = u32>,
+        weight: impl FnMut(usize, usize) -> Weight,
+    ) -> &[Pairs] {
+        self.pose(counts, weight);
+        self.best.clear();
+        if self.relaxed.is_empty() {
+            self.relaxed.push(Transport::default());
+        }
+        self.relaxed[0].solve(&self.counts, &self.weights);
+        (self.best_value, self.steps_left) = (-1, steps);
+        self.fixed.clear();
+        self.branches.clear();
+        if self.weights.kinds > MOST_KINDS || self.search(0).is_err() {
+            self.best = general::complete(&self.relaxed[0], &self.counts, &self.weights);
+        }
+        let weights = &self.weights;
+        self.best.retain(|pairs| weights.get(pairs.kinds[0] as usize, pairs.kinds[1] as usize) > 0);
+        &self.best
+    }
+
+    /// States the problem as one in which every item is paired: a pair of no weight stands for two
+    /// items left alone, and a blank item makes the number even.
+    fn pose(
+        &mut self,
+        counts: impl Iterator<Item = u32>,
+        mut weight: impl FnMut(usize, usize) -> Weight,
+    ) {
+        self.counts.clear();
+        self.counts.extend(counts);
+        let real_kinds = self.counts.len();
+        if self.counts.iter().sum::<u32>() % 2 == 1 {
+            self.counts.push(1);
+        }
+        let Weights { kinds, table } = &mut self.weights;
+        *kinds = self.counts.len();
+        table.clear();
+        table.resize(*kinds * *kinds, 0);
+        for a in 0..real_kinds {
+            // Half a pair of an only item with itself would loosen the bound for nothing.
+            for b in 0..a + usize::from(self.counts[a] > 1) {
+                table[a * *kinds + b] = weight(a, b).into();
+                table[b * *kinds + a] = table[a * *kinds + b];
+            }
+        }
+    }
+
+    /// `fixed_value` is twice the weight of the fixed pairs.
+    fn search(&mut self, fixed_value: i64) -> Result<(), GaveUp> {
+        let depth = self.fixed.len();
+        let relaxed = &self.relaxed[depth];
+        let bound = fixed_value + relaxed.value();
+        // Values are even, so a better one is at least 2 more.
+        let beats = |value: i64, best_value: i64| value > best_value | 1;
+        if !beats(bound, self.best_value) {
+            return Ok(());
+        }
+        let start = self.branches.len();
+        if !relaxed.list_branches(&self.weights, bound - self.best_value, &mut self.branches) {
+            self.best.clear();
+            self.best.extend(self.fixed.iter().copied().chain(relaxed.whole_pairs()));
+            self.best_value = bound;
+            return Ok(());
+        }
+        if self.relaxed.len() == depth + 1 {
+            self.relaxed.push(Transport::default());
+        }
+        while let Some(cheapest) = (start..self.branches.len()).min_by_key(|&at| self.branches[at])
+            && beats(bound - self.branches[cheapest].0, self.best_value)
+        {
+            let (_, a, b) = self.branches.swap_remove(cheapest);
+            self.steps_left = self.steps_left.checked_sub(1).ok_or(GaveUp)?;
+            let (parents, children) = self.relaxed.split_at_mut(depth + 1);
+            children[0].solve_without(&parents[depth], [a as usize, b as usize], &self.weights);
+            self.fixed.push(Pairs { kinds: [a, b], count: 1 });
+            self.search(fixed_value + 2 * self.weights.get(a as usize, b as usize))?;
+            self.fixed.pop();
+        }
+        self.branches.truncate(start);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,273 @@
+//! The matching with half pairs allowed: each kind, as a row, ships its items to the kinds as
+//! columns, and every unit shipped is half a pair. Solved by successive shortest paths.
+
+use super::{Pairs, Weights};
+
+/// One kind, as a row and as a column.
+#[derive(Clone, Copy, Default)]
+struct Ends {
+    count: u32,
+    /// What the row has yet to ship, and the column to receive.
+    to_ship: u32,
+    to_receive: u32,
+    /// A row's and a column's price add up to at least their weight, and to just that where they ship.
+    row_price: i64,
+    column_price: i64,
+}
+
+/// What a search for a path knows of one kind.
+#[derive(Clone, Copy, Default)]
+struct Label {
+    column_distance: i64,
+    column_is_reached: bool,
+    /// The row from which the column is nearest.
+    from_row: u32,
+    /// The column through which the row was reached.
+    from_column: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Transport {
+    kinds: Vec<Ends>,
+    /// By column, then row.
+    shipped: Vec<u32>,
+    labels: Vec<Label>,
+}
+
+impl Transport {
+    pub fn solve(&mut self, counts: &[u32], weights: &Weights) {
+        self.kinds.clear();
+        self.kinds.extend(counts.iter().enumerate().map(|(kind, &count)| Ends {
+            count,
+            to_ship: count,
+            to_receive: count,
+            row_price: 0,
+            column_price: weights.row(kind).iter().copied().max().unwrap_or(0) / 2,
+        }));
+        self.shipped.clear();
+        self.shipped.resize(counts.len() * counts.len(), 0);
+        for row in 0..counts.len() {
+            let gains = weights.row(row).iter().zip(&self.kinds).map(|(w, to)| w - to.column_price);
+            self.kinds[row].row_price = gains.max().unwrap_or(0);
+        }
+        self.ship_all(weights);
+    }
+
+    /// Solves the problem of `parent` less one item of each of two kinds, starting from its solution.
+    pub fn solve_without(&mut self, parent: &Self, pair: [usize; 2], weights: &Weights) {
+        self.kinds.clone_from(&parent.kinds);
+        self.shipped.clone_from(&parent.shipped);
+        let all = 0..self.kinds.len();
+        for kind in pair {
+            if self.kinds[kind].to_ship == 0 {
+                let column = all.clone().find(|&column| self.shipped(kind, column) > 0);
+                self.recall(kind, column.expect("the row has shipped its items"));
+            }
+            if self.kinds[kind].to_receive == 0 {
+                let row = all.clone().find(|&row| self.shipped(row, kind) > 0);
+                self.recall(row.expect("the column has received its items"), kind);
+            }
+            let ends = &mut self.kinds[kind];
+            ends.count -= 1;
+            ends.to_ship -= 1;
+            ends.to_receive -= 1;
+        }
+        self.ship_all(weights);
+    }
+
+    /// Twice the weight of the solution.
+    pub fn value(&self) -> i64 {
+        self.kinds.iter().map(|kind| i64::from(kind.count) * kind.price()).sum()
+    }
+
+    /// The solution without its halves.
+    pub fn whole_pairs(&self) -> impl Iterator<Item = Pairs> {
+        (0..self.kinds.len())
+            .flat_map(|a| (0..=a).map(move |b| (a, b)))
+            .map(|(a, b)| Pairs { kinds: [a as u32, b as u32], count: self.halves(a, b) / 2 })
+            .filter(|pairs| pairs.count > 0)
+    }
+
+    /// Twice the least that a solution loses against this one by holding such a pair.
+    #[inline]
+    fn loss(&self, a: usize, b: usize, weights: &Weights) -> i64 {
+        self.kinds[a].price() + self.kinds[b].price() - 2 * weights.get(a, b)
+    }
+
+    /// Returns whether the solution has halves. If so, lists pairs of which every whole solution has
+    /// one, with their [`Self::loss`] where that is below `limit`. There are at most 64 kinds.
+    pub fn list_branches(
+        &self,
+        weights: &Weights,
+        limit: i64,
+        branches: &mut Vec<(i64, u32, u32)>,
+    ) -> bool {
+        let mut neighbours = [0_u64; super::MOST_KINDS];
+        let (mut with_halves, mut odd, mut present) = (0_u64, 0_u64, 0_u64);
+        for (a, kind) in self.kinds.iter().enumerate() {
+            odd |= u64::from(kind.count % 2) << a;
+            present |= u64::from(kind.count > 0) << a;
+            for b in 0..=a {
+                let halves = self.halves(a, b);
+                neighbours[a] |= u64::from(halves > 0) << b;
+                neighbours[b] |= u64::from(halves > 0) << a;
+                with_halves |= u64::from(halves % 2) << a;
+            }
+        }
+        let Some(any_with_halves) = members(with_halves).next() else { return false };
+
+        let ways_out =
+            |set: u64| members(set).flat_map(move |a| members(present & !set).map(move |b| (a, b)));
+        // The set that is dearest to leave has the fewest ways out that are worth trying.
+        let mut dearest: Option<(i64, u64)> = None;
+        while let Some(kind) = members(with_halves).next() {
+            let set = connected(kind, &neighbours);
+            with_halves &= !set;
+            if (set & odd).count_ones() % 2 == 1 {
+                let least = ways_out(set).map(|(a, b)| self.loss(a, b, weights)).min();
+                dearest = dearest.max(least.map(|least| (least, set)));
+            }
+        }
+        let mut list = |(a, b): (usize, usize)| {
+            let loss = self.loss(a, b, weights);
+            if loss < limit {
+                branches.push((loss, a as u32, b as u32));
+            }
+        };
+        match dearest {
+            Some((_, set)) => ways_out(set).for_each(list),
+            // Ties can leave halves in even sets only. One item still has to pair with something.
+            None => {
+                let a = any_with_halves;
+                let partners = members(present).filter(|&b| b != a || self.kinds[a].count > 1);
+                partners.for_each(|b| list((a, b)));
+            }
+        }
+        true
+    }
+
+    #[inline]
+    fn shipped(&self, row: usize, column: usize) -> u32 {
+        self.shipped[column * self.kinds.len() + row]
+    }
+
+    #[inline]
+    fn shipped_mut(&mut self, row: usize, column: usize) -> &mut u32 {
+        &mut self.shipped[column * self.kinds.len() + row]
+    }
+
+    #[inline]
+    fn halves(&self, a: usize, b: usize) -> u32 {
+        self.shipped(a, b) + if a == b { 0 } else { self.shipped(b, a) }
+    }
+
+    fn recall(&mut self, row: usize, column: usize) {
+        *self.shipped_mut(row, column) -= 1;
+        self.kinds[row].to_ship += 1;
+        self.kinds[column].to_receive += 1;
+    }
+
+    fn ship_all(&mut self, weights: &Weights) {
+        for row in 0..self.kinds.len() {
+            while self.kinds[row].to_ship > 0 {
+                let column = self.find_path(row, weights);
+                self.ship_along(row, column);
+            }
+        }
+    }
+
+    /// Finds the nearest column that has room, by Dijkstra's method, and sets the prices so that the
+    /// path to it is free.
+    fn find_path(&mut self, start: usize, weights: &Weights) -> usize {
+        let kinds = self.kinds.len();
+        self.labels.clear();
+        self.labels.resize(kinds, Label { column_distance: i64::MAX, ..Label::default() });
+        self.leave_row(start, 0, weights);
+        let (end, length) = loop {
+            let (column, distance) = (self.labels.iter().enumerate())
+                .filter(|(_, label)| !label.column_is_reached)
+                .map(|(column, label)| (column, label.column_distance))
+                .min_by_key(|&(_, distance)| distance)
+                .expect("the columns have room for all that the rows ship");
+            if self.kinds[column].to_receive > 0 {
+                break (column, distance);
+            }
+            self.labels[column].column_is_reached = true;
+            for row in 0..kinds {
+                if self.shipped(row, column) > 0
+                    && row != start
+                    && self.labels[row].from_column.is_none()
+                {
+                    self.labels[row].from_column = Some(column as u32);
+                    self.leave_row(row, distance, weights);
+                }
+            }
+        };
+        self.kinds[start].row_price -= length;
+        for (kind, label) in self.kinds.iter_mut().zip(&self.labels) {
+            if label.column_is_reached {
+                kind.column_price += length - label.column_distance;
+            }
+            if let Some(column) = label.from_column {
+                kind.row_price -= length - self.labels[column as usize].column_distance;
+            }
+        }
+        end
+    }
+
+    #[inline]
+    fn leave_row(&mut self, row: usize, distance: i64, weights: &Weights) {
+        let base = distance + self.kinds[row].row_price;
+        for ((label, to), weight) in self.labels.iter_mut().zip(&self.kinds).zip(weights.row(row)) {
+            let distance = base + to.column_price - weight;
+            if distance < label.column_distance {
+                (label.column_distance, label.from_row) = (distance, row as u32);
+            }
+        }
+    }
+
+    fn ship_along(&mut self, start: usize, end: usize) {
+        let mut amount = self.kinds[start].to_ship.min(self.kinds[end].to_receive);
+        let mut row = self.labels[end].from_row as usize;
+        while let Some(column) = self.labels[row].from_column {
+            amount = amount.min(self.shipped(row, column as usize));
+            row = self.labels[column as usize].from_row as usize;
+        }
+        self.kinds[start].to_ship -= amount;
+        self.kinds[end].to_receive -= amount;
+        let mut column = end;
+        loop {
+            let row = self.labels[column].from_row as usize;
+            *self.shipped_mut(row, column) += amount;
+            let Some(previous) = self.labels[row].from_column else { break };
+            column = previous as usize;
+            *self.shipped_mut(row, column) -= amount;
+        }
+    }
+}
+
+impl Ends {
+    #[inline]
+    fn price(&self) -> i64 {
+        self.row_price + self.column_price
+    }
+}
+
+#[inline]
+fn members(mut set: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let first = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        first
+    })
+}
+
+/// The kinds that can be reached from `kind`.
+fn connected(kind: usize, neighbours: &[u64]) -> u64 {
+    let (mut set, mut frontier) = (0, 1 << kind);
+    while frontier != 0 {
+        set |= frontier;
+        frontier = members(frontier).fold(0, |next, kind| next | neighbours[kind]) & !set;
+    }
+    set
+}

@@ -1,0 +1,319 @@
+//! `themis`: finish-time fairness (Mahajan et al., NSDI 2020), in the formulation of Gavel that the
+//! Muri paper compares against.
+//!
+//! Each job is due the share of its GPUs' time that makes the worst ratio of a finish time to the
+//! finish time in a private 1/n of the cluster least. Those furthest behind their share run.
+//!
+//! Muri's simulator measures the private finish time in iterations, has no lease, and leaves the
+//! shares to a convex solver. Here it is in seconds and the shares are solved exactly.
+//!
+//! Every share moves with the clock, so a round has to visit all unfinished jobs. It does so in a
+//! few passes of plain arithmetic over arrays, and sorts only the jobs that could be chosen.
+
+use std::cmp::Reverse;
+
+use super::muri::trial::{Offer, Trial};
+use super::{Policy, PolicyDef, PolicyPlan, Score};
+use crate::config::{Kind, Param};
+use crate::{JobId, Round, Time};
+
+static LEASE_S: Param<f64> = Param::float(
+    "themis.lease_s",
+    Kind::between(1.0, 1e12),
+    3600.0,
+    "While any job waits, the longest time between two rounds.",
+);
+
+pub(super) static THEMIS: PolicyDef = PolicyDef::new(
+    "themis",
+    "Finish-time fairness: the jobs furthest behind their fair share first, with preemption.",
+    |settings, _| {
+        let lease_s = settings.get(&LEASE_S);
+        Ok(PolicyPlan::new(move |_| Themis { lease_s, ..Themis::default() }).refills().cost(200.0))
+    },
+)
+.params(&[&LEASE_S.decl]);
+
+/// Stands for 1 / seconds run, for a job that has not run.
+const UNRUN_BOOST: f64 = 1e9;
+/// The level is solved until the shares fill the cluster to within this fraction.
+const LEVEL_TOLERANCE: f64 = 1e-10;
+/// Sums are kept in so many parts, which lets the compiler use vector instructions without changing a bit.
+const LANES: usize = 4;
+
+/// The unfinished jobs of one size, in no order. Each array has one entry per job.
+#[derive(Default)]
+struct Class {
+    gpus: u32,
+    /// The pace that a private 1/n of the cluster would give them.
+    private_rate: f64,
+    jobs: Vec<JobId>,
+    submit_s: Vec<f64>,
+    remaining_s: Vec<f64>,
+    run_s: Vec<f64>,
+    /// How long the work done so far would have taken in private.
+    private_spent_s: Vec<f64>,
+    /// The sum of share times elapsed time.
+    due_s: Vec<f64>,
+    share: Vec<f64>,
+    /// The indices of the running jobs.
+    running: Vec<usize>,
+    /// The first `sorted` are the best, in order.
+    bids: Vec<Bid>,
+    sorted: usize,
+}
+
+/// A job's share over its seconds run, and its index.
+type Bid = (Reverse<Score>, u32);
+/// A bid with all that breaks ties: deficit, share, and the order of the list, in which jobs stand
+/// by descending size with this round's arrivals behind them.
+type Rank = (Reverse<[Score; 3]>, i64, JobId);
+
+impl Class {
+    fn add(&mut self, round: &Round, job: JobId) {
+        self.jobs.push(job);
+        self.submit_s.push(round.job(job).submit.0);
+        self.remaining_s.push(round.remaining_s(job));
+        for zeroed in [&mut self.run_s, &mut self.private_spent_s, &mut self.due_s, &mut self.share]
+        {
+            zeroed.push(0.0);
+        }
+    }
+
+    /// Credits the time since the last round and drops the jobs that have ended.
+    fn catch_up(&mut self, round: &Round, elapsed_s: f64) {
+        self.due_s.iter_mut().zip(&self.share).for_each(|(due, share)| *due += share * elapsed_s);
+        // From the back, so that a removal moves no job that is still to come.
+        self.running.sort_unstable();
+        while let Some(index) = self.running.pop() {
+            let job = self.jobs[index];
+            if round.has_ended(job) {
+                self.jobs.swap_remove(index);
+                let Self { submit_s, remaining_s, run_s, private_spent_s, due_s, share, .. } = self;
+                for column in [submit_s, remaining_s, run_s, private_spent_s, due_s, share] {
+                    column.swap_remove(index);
+                }
+                continue;
+            }
+            let remaining_s = round.remaining_s(job).max(f64::MIN_POSITIVE);
+            let done_s = std::mem::replace(&mut self.remaining_s[index], remaining_s) - remaining_s;
+            self.private_spent_s[index] += done_s / self.private_rate;
+            self.run_s[index] = round.run_s(job);
+        }
+    }
+
+    /// Sets the shares that `level` calls for. Returns the GPUs that they add up to, and how fast
+    /// that falls as the level rises.
+    fn share_out(&mut self, level: f64, now: Time) -> (f64, f64) {
+        let slowdown = 1.0 / self.private_rate;
+        let share_and_fall = |submit_s: f64, remaining_s: f64, private_spent_s: f64| {
+            let private_s = private_spent_s + remaining_s * slowdown;
+            let allowed_s = level * private_s - (now.0 - submit_s);
+            let per_s = 1.0 / allowed_s;
+            let share = remaining_s * per_s;
+            if allowed_s > remaining_s { (share, share * private_s * per_s) } else { (1.0, 0.0) }
+        };
+        let (mut totals, mut falls) = ([0.0; LANES], [0.0; LANES]);
+        let (submit_s, submit_rest) = self.submit_s.as_chunks::<LANES>();
+        let (remaining_s, remaining_rest) = self.remaining_s.as_chunks::<LANES>();
+        let (spent_s, spent_rest) = self.private_spent_s.as_chunks::<LANES>();
+        let (shares, share_rest) = self.share.as_chunks_mut::<LANES>();
+        let mut add =
+            |shares: &mut [f64], submit_s: &[f64], remaining_s: &[f64], spent_s: &[f64]| {
+                for (lane, share) in shares.iter_mut().enumerate() {
+                    let fall;
+                    (*share, fall) =
+                        share_and_fall(submit_s[lane], remaining_s[lane], spent_s[lane]);
+                    totals[lane] += *share;
+                    falls[lane] += fall;
+                }
+            };
+        for (((shares, a), b), c) in shares.iter_mut().zip(submit_s).zip(remaining_s).zip(spent_s) {
+            add(shares, a, b, c);
+        }
+        add(share_rest, submit_rest, remaining_rest, spent_rest);
+        let in_gpus = |parts: [f64; LANES]| parts.iter().sum::<f64>() * f64::from(self.gpus);
+        (in_gpus(totals), in_gpus(falls))
+    }
+
+    fn collect_bids(&mut self) {
+        self.bids.clear();
+        self.bids.extend(self.share.iter().zip(&self.run_s).zip(0..).map(
+            |((share, &run_s), at)| {
+                (
+                    Reverse(Score::from(if run_s > 0.0 {
+                        share / run_s
+                    } else {
+                        share * UNRUN_BOOST
+                    })),
+                    at,
+                )
+            },
+        ));
+        self.sorted = 0;
+    }
+
+    #[inline]
+    fn rank(&self, &(Reverse(priority), index): &Bid, first_arrival: JobId) -> Rank {
+        let (index, job) = (index as usize, self.jobs[index as usize]);
+        let deficit_s = self.due_s[index] - self.run_s[index];
+        let standing = if job < first_arrival { -i64::from(self.gpus) } else { 0 };
+        (Reverse([priority, deficit_s.into(), self.share[index].into()]), standing, job)
+    }
+
+    /// The rank of the job at `position` in the class, sorting `batch` more jobs if need be.
+    fn rank_at(&mut self, position: usize, batch: usize, first_arrival: JobId) -> Option<Rank> {
+        if position == self.sorted {
+            let mut bids = std::mem::take(&mut self.bids);
+            let order = |a: &Bid, b: &Bid| {
+                let tie = || self.rank(a, first_arrival).cmp(&self.rank(b, first_arrival));
+                a.0.cmp(&b.0).then_with(tie)
+            };
+            let rest = &mut bids[position..];
+            let batch = batch.max(position).min(rest.len());
+            if batch < rest.len() {
+                rest.select_nth_unstable_by(batch, order);
+            }
+            rest[..batch].sort_unstable_by(order);
+            (self.bids, self.sorted) = (bids, position + batch);
+        }
+        self.bids.get(position).map(|bid| self.rank(bid, first_arrival))
+    }
+}
+
+#[derive(Default)]
+struct Themis {
+    lease_s: f64,
+    /// Largest first.
+    classes: Vec<Class>,
+    last_round: Time,
+    /// The last level that was solved for: a good guess at the next.
+    level: f64,
+    trial: Trial,
+    /// The classes still on offer, each with the rank and position of its next job.
+    heads: Vec<(Rank, usize, usize)>,
+    /// Sorted.
+    running: Vec<JobId>,
+    chosen: Vec<JobId>,
+}
+
+impl Policy for Themis {
+    fn schedule(&mut self, round: &mut Round) {
+        let (jobs, wanted_gpus) = self.catch_up(round);
+        let total_gpus = u64::from(round.total_gpus().max(1));
+        for class in &mut self.classes {
+            let private_gpus = total_gpus.div_ceil(jobs.max(1)) as f64;
+            class.private_rate = (private_gpus / f64::from(class.gpus)).min(1.0);
+        }
+        if wanted_gpus > total_gpus {
+            self.solve_level(round.now(), total_gpus as f64);
+        } else {
+            self.classes.iter_mut().for_each(|class| class.share.fill(1.0));
+        }
+        if round.only_counts() && wanted_gpus <= round.total_gpus().into() {
+            self.classes.iter_mut().for_each(|class| class.running.extend(0..class.jobs.len()));
+        } else {
+            self.choose(round);
+        }
+        self.place(round);
+        if self.classes.iter().any(|class| class.running.len() < class.jobs.len()) {
+            round.wake_at(round.now() + self.lease_s);
+        }
+    }
+}
+
+impl Themis {
+    /// Returns the number of unfinished jobs and their GPUs.
+    fn catch_up(&mut self, round: &Round) -> (u64, u64) {
+        let elapsed_s = round.now() - std::mem::replace(&mut self.last_round, round.now());
+        self.classes.iter_mut().for_each(|class| class.catch_up(round, elapsed_s));
+        self.trial.admit_arrivals(round);
+        for job in round.arrivals() {
+            let gpus = round.job(job).gpus;
+            let index = self.classes.partition_point(|class| class.gpus > gpus);
+            if self.classes.get(index).is_none_or(|class| class.gpus != gpus) {
+                self.classes.insert(index, Class { gpus, ..Class::default() });
+            }
+            self.classes[index].add(round, job);
+        }
+        self.classes.iter().fold((0, 0), |(jobs, gpus), class| {
+            let count = class.jobs.len() as u64;
+            (jobs + count, gpus + count * u64::from(class.gpus))
+        })
+    }
+
+    /// Sets the shares to those of the level at which they add up to the cluster. Their sum falls
+    /// as the level rises, so Newton's method can be kept within a bracket.
+    fn solve_level(&mut self, now: Time, total_gpus: f64) {
+        let (mut low, mut high) = (0.0, f64::INFINITY);
+        let mut level = self.level.max(1.0);
+        let mut last_miss = f64::INFINITY;
+        loop {
+            let parts = self.classes.iter_mut().map(|class| class.share_out(level, now));
+            let (gpus, fall) = parts.fold((0.0, 0.0), |(a, b), (gpus, fall)| (a + gpus, b + fall));
+            let miss = (gpus - total_gpus).abs();
+            *(if gpus > total_gpus { &mut low } else { &mut high }) = level;
+            // Each share is a hyperbola in the level, so the inverse of the sum is nearly straight.
+            let newton = level + (gpus - total_gpus) / fall * (gpus / total_gpus);
+            let halved = if high.is_finite() { (low + high) / 2.0 } else { 2.0 * low };
+            let converges = low < newton && newton < high && miss <= 0.75 * last_miss;
+            let next = if converges { newton } else { halved };
+            if miss <= LEVEL_TOLERANCE * total_gpus || !(low < next && next < high) {
+                break self.level = level;
+            }
+            (level, last_miss) = (next, if converges { miss } else { f64::INFINITY });
+        }
+    }
+
+    /// Makes the jobs that a refill in order of rank places their classes' running ones.
+    fn choose(&mut self, round: &mut Round) {
+        let first_arrival = round.arrivals().next().unwrap_or(JobId(u32::MAX));
+        let total_gpus = round.total_gpus();
+        let head = |class: &mut Class, index, position| {
+            let batch = (total_gpus / class.gpus) as usize + 1;
+            class.rank_at(position, batch, first_arrival).map(|rank| (rank, index, position))
+        };
+        for (index, class) in self.classes.iter_mut().enumerate() {
+            class.collect_bids();
+            self.heads.extend(head(class, index, 0));
+        }
+        self.trial.begin(round);
+        while let Some(next) = (0..self.heads.len()).min_by_key(|&head| &self.heads[head].0) {
+            let ((.., job), index, position) = self.heads[next];
+            let class = &mut self.classes[index];
+            let offer = self.trial.offer(round, job, class.gpus);
+            if offer == Offer::Taken {
+                class.running.push(class.bids[position].1 as usize);
+            }
+            match (offer != Offer::SizeRefused).then(|| head(class, index, position + 1)) {
+                Some(Some(following)) => self.heads[next] = following,
+                _ => drop(self.heads.swap_remove(next)),
+            }
+        }
+    }
+
+    /// Refills with the chosen jobs alone, largest first.
+    fn place(&mut self, round: &mut Round) {
+        if !round.only_counts() {
+            round.clear();
+            for class in &mut self.classes {
+                class.running.retain(|&index| round.place(class.jobs[index]));
+            }
+            return;
+        }
+        self.chosen.clear();
+        for class in &self.classes {
+            self.chosen.extend(class.running.iter().map(|&index| class.jobs[index]));
+        }
+        self.chosen.sort_unstable();
+        for &job in &self.running {
+            if round.is_placed(job) && self.chosen.binary_search(&job).is_err() {
+                round.release(job);
+            }
+        }
+        for &job in &self.chosen {
+            assert!(round.is_placed(job) || round.place(job), "a job that was counted in must fit");
+        }
+        std::mem::swap(&mut self.running, &mut self.chosen);
+    }
+}

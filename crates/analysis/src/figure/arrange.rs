@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::dimension::Dimension;
+use super::dimension::{Dimension, thin};
 use super::plan::{Kind, MAX_PANELS, Plan};
 use crate::Status;
 use crate::groups::{Groups, Partition};
@@ -16,6 +16,8 @@ use crate::table::{Code, Key, NULL};
 const MAX_SERIES: usize = 24;
 const MAX_CATEGORIES: usize = 40;
 const MAX_LINE_POINTS: usize = 200;
+/// In all, where x is a metric.
+const MAX_POINTS: usize = 1000;
 
 pub struct Arrangement<'a> {
     pub groups: &'a Groups<'a>,
@@ -82,7 +84,13 @@ impl<'a> Arrangement<'a> {
                 }
             }
         }
-        Self { groups, facet, series, x, y, slots: slots.into_values().collect() }
+        let mut slots: Vec<Slot> = slots.into_values().collect();
+        if plan.x_metric.is_some()
+            && let Some(total) = thin(&mut slots, MAX_POINTS)
+        {
+            omissions.push(format!("Only {MAX_POINTS} of {total} points are shown."));
+        }
+        Self { groups, facet, series, x, y, slots }
     }
 
     /// The parameter values that a slot stands for, including those that its group ignores.
@@ -103,7 +111,7 @@ impl<'a> Arrangement<'a> {
             .iter()
             .map(|&group| self.groups.rows(group).len() - self.groups.count(group, Status::Ok))
             .sum();
-        let held = (!held.is_empty()).then(|| format!("For {held}."));
+        let held = (!held.is_empty()).then(|| format!("Filter: {held}."));
         let not_ok = (not_ok > 0).then(|| format!("Stalled or failed runs left out: {not_ok}."));
         held.into_iter().chain(not_ok).collect()
     }

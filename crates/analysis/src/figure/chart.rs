@@ -7,6 +7,7 @@ use super::axis::{Axis, Scale, extent};
 use super::dimension::Dimension;
 use super::plan::{Kind, Plan};
 use crate::MetricId;
+use crate::groups::Groups;
 use crate::pairing::Pairing;
 use crate::stats::{self, Estimate};
 use crate::words::{Unit, counted, metric_title};
@@ -31,7 +32,7 @@ pub struct Panel {
     pub y: Axis,
     /// What a heat map's colours stand for.
     pub color: Option<Axis>,
-    /// By series, then by x.
+    /// By series, then in the order in which a line joins them.
     pub points: Vec<Point>,
 }
 
@@ -175,7 +176,7 @@ impl Builder<'_> {
     fn panels(&mut self, metric: MetricId) -> Vec<Panel> {
         let (arrangement, plan, groups) = (self.arrangement, self.plan, self.arrangement.groups);
         let (Measure { title, values }, (x_axis, places)) = (self.measure(metric), self.x_axis());
-        let mut by_facet = vec![Vec::new(); arrangement.facet.len()];
+        let mut drawn = Vec::new();
         for ((slot, value), x) in arrangement.slots.iter().zip(values).zip(places) {
             let Some((value, x)) = value.zip(x) else {
                 self.missing += 1;
@@ -183,13 +184,15 @@ impl Builder<'_> {
             };
             let is_level = plan.x.is_some_and(|key| groups.ignores(slot.group, key));
             let has_marker = !is_level || arrangement.x.len() == 1;
-            by_facet[slot.facet].push(Point {
-                series: slot.series,
-                x,
-                row: slot.y,
-                value,
-                has_marker,
-            });
+            drawn.push((slot, Point { series: slot.series, x, row: slot.y, value, has_marker }));
+        }
+        let mut by_facet = vec![Vec::new(); arrangement.facet.len()];
+        for line in drawn.chunk_by_mut(|(a, _), (b, _)| (a.facet, a.series) == (b.facet, b.series))
+        {
+            if plan.x_metric.is_some() {
+                order_along_sweep(groups, line);
+            }
+            by_facet[line[0].0.facet].extend(line.iter().map(|&(_, point)| point));
         }
 
         let value_axis = |points: &[Point]| {
@@ -210,8 +213,7 @@ impl Builder<'_> {
         let is_shared = plan.kind == Kind::Heatmap || highest_peak <= 3.0 * lowest_peak;
         let shared = is_shared.then(|| value_axis(&by_facet.concat()));
 
-        let panel = |(mut points, title): (Vec<Point>, String)| {
-            points.sort_by(|a, b| a.series.cmp(&b.series).then(a.x.value.total_cmp(&b.x.value)));
+        let panel = |(points, title): (Vec<Point>, String)| {
             let values = shared.clone().unwrap_or_else(|| value_axis(&points));
             let (y, color) = match plan.kind {
                 Kind::Heatmap => (category_axis(&arrangement.y), Some(values)),
@@ -221,6 +223,17 @@ impl Builder<'_> {
         };
         by_facet.into_iter().zip(arrangement.facet.names(false)).map(panel).collect()
     }
+}
+
+/// Points that differ in one numeric parameter trace a curve as it rises. Others go left to right.
+fn order_along_sweep(groups: &Groups<'_>, line: &mut [(&Slot, Point)]) {
+    let varying = groups.varying_keys(line.iter().map(|(slot, _)| slot.group));
+    let swept = |slot: &Slot| {
+        let &[key] = varying.as_slice() else { return None };
+        groups.runs.column(key).number(groups.code(slot.group, key))
+    };
+    let order = |(slot, point): &(&Slot, Point)| swept(slot).unwrap_or(point.x.value);
+    line.sort_by(|a, b| order(a).total_cmp(&order(b)));
 }
 
 fn category_axis(dimension: &Dimension<'_>) -> Axis {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::groups::Partition;
 use crate::table::{Code, Key, NULL};
@@ -30,12 +30,7 @@ impl<'a> Dimension<'a> {
                 levels.push(dimension.codes(row));
             }
         }
-        let spreads_to_others = |level: &Vec<Code>| {
-            dimension.has_wildcard(level)
-                && levels.iter().any(|other| other != level && dimension.covers(level, other))
-        };
-        let mut levels: Vec<_> =
-            levels.iter().filter(|level| !spreads_to_others(level)).cloned().collect();
+        dimension.drop_spreading(&mut levels);
 
         let rank =
             |&key: &Key| runs.levels(key, rows.iter().copied()).into_iter().zip(0usize..).collect();
@@ -51,15 +46,30 @@ impl<'a> Dimension<'a> {
         dimension
     }
 
-    /// Keeps at most `limit` levels, evenly spread. Returns their former number if any were dropped.
-    pub fn thin_to(&mut self, limit: usize) -> Option<usize> {
-        let total = self.len();
-        if total > limit {
-            let kept = (0..limit).map(|step| step * (total - 1) / (limit - 1).max(1));
-            self.levels = kept.map(|level| self.levels[level].clone()).collect();
+    /// Drops each level that is another with some keys ignored, since its runs are drawn there.
+    fn drop_spreading(&self, levels: &mut Vec<Vec<Code>>) {
+        let wildcards = |level: &Vec<Code>| {
+            self.keys.iter().zip(level).map(|(&key, &code)| self.is_wildcard(key, code)).collect()
+        };
+        let patterns: FxHashSet<Vec<bool>> = levels.iter().map(wildcards).collect();
+        let mut spreading = FxHashSet::default();
+        for (pattern, level) in
+            patterns.iter().flat_map(|pattern| levels.iter().map(move |level| (pattern, level)))
+        {
+            let blank = |(&code, &is_ignored)| if is_ignored { NULL } else { code };
+            let blanked: Vec<Code> = level.iter().zip(pattern).map(blank).collect();
+            if blanked != *level {
+                spreading.insert(blanked);
+            }
         }
+        levels.retain(|level| !spreading.contains(level));
+    }
+
+    /// See [`thin`].
+    pub fn thin_to(&mut self, limit: usize) -> Option<usize> {
+        let total = thin(&mut self.levels, limit);
         self.index = self.levels.iter().cloned().zip(0..).collect();
-        (total > limit).then_some(total)
+        total
     }
 
     pub fn len(&self) -> usize {
@@ -142,6 +152,14 @@ impl<'a> Dimension<'a> {
             stem(value).filter(|_| self.runs.key_name(key) == "workload.trace" && is_unique());
         Some(short.map_or_else(|| value.to_string(), Into::into))
     }
+}
+
+/// Keeps at most `limit` items, evenly spread. Returns their former number if any were dropped.
+pub fn thin<T: Clone>(items: &mut Vec<T>, limit: usize) -> Option<usize> {
+    let total = Some(items.len()).filter(|&total| total > limit)?;
+    *items =
+        (0..limit).map(|step| items[step * (total - 1) / (limit - 1).max(1)].clone()).collect();
+    Some(total)
 }
 
 fn speaks_for_itself(key: &str) -> bool {

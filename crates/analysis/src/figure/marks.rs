@@ -163,11 +163,26 @@ impl Painter<'_> {
                 self.scene.add(band);
             }
         }
+        let mut paths: Vec<Vec<Xy>> = Vec::new();
         for points in all_series() {
             let series = points[0].series;
             let path: Vec<Xy> =
                 points.iter().map(|point| self.at(point.x.value, point.value.value)).collect();
-            self.scene.add(line(path.clone(), color(series), 2.0));
+            // Dashes let a line show through another that would hide it.
+            let is_near = |(a, b): (&Xy, &Xy)| (a.0 - b.0).abs().max((a.1 - b.1).abs()) < 2.0;
+            let hides = |other: &&Vec<Xy>| {
+                other.len() == path.len() && other.iter().zip(&path).all(is_near)
+            };
+            let hidden = paths.iter().filter(hides).count();
+            let stroke_dasharray = (hidden > 0).then(|| format!("6 {}", 6 * hidden));
+            let stroke = color(series);
+            self.scene.add(Primitive::PolyLine {
+                points: path.clone(),
+                stroke,
+                stroke_width: 2.0,
+                stroke_dasharray,
+            });
+            paths.push(path.clone());
             let marked = path
                 .into_iter()
                 .zip(points)

@@ -72,7 +72,7 @@ fn escape_latex(text: &str) -> String {
             '&' | '%' | '$' | '#' | '_' | '{' | '}' => escaped.extend(['\\', c]),
             // At the start of a row, these would be read as an argument of the `\\` before it. Two
             // hyphens would become a dash.
-            '[' | '*' => escaped.extend(['{', c, '}']),
+            '[' | '*' if escaped.trim().is_empty() => escaped.extend(['{', c, '}']),
             '-' if escaped.ends_with('-') => escaped.push_str("{}-"),
             '\\' => escaped.push_str("\\textbackslash{}"),
             '~' => escaped.push_str("\\textasciitilde{}"),

@@ -72,6 +72,15 @@ fn a_policy_that_ignores_x_is_a_level_line_in_every_facet() {
 }
 
 #[test]
+fn a_line_on_top_of_another_is_dashed() {
+    let row =
+        |policy, nodes| json!({"policy": policy, "cluster.nodes": nodes, "mean_jct_s": nodes});
+    let rows = [row("fifo", 1), row("fifo", 2), row("srtf", 1), row("srtf", 2)];
+    let svg = svg(&table(&[], &rows), "kind = 'line'\nx = 'cluster.nodes'");
+    assert_eq!(attribute(&svg, "p", "dasharray", "stroke"), [SECOND_COLOR]);
+}
+
+#[test]
 fn relative_bars_pair_with_a_baseline_that_the_filter_hides() {
     let keys = "kind = 'bar'\nx = 'antman.util_threshold'\nbaseline = 'fifo'\nfilter = { policy = 'antman', cluster.nodes = 16 }";
     let out = Out::of(&thresholds(), &format!("[[figure]]\n{keys}"));
@@ -115,12 +124,12 @@ fn a_heat_map_prints_its_values_in_a_readable_colour() {
 }
 
 #[test]
-fn a_metric_along_x_joins_each_series_in_order() {
+fn a_metric_along_x_joins_each_series_along_its_sweep() {
     let point = |label, nodes, cost, wait| json!({"label": label, "cluster.nodes": nodes, "cost_usd": cost, "p95_wait_s": wait});
     let rows = [
         point("fixed", 8, 30, 10),
         point("fixed", 4, 10, 90),
-        point("fixed", 6, 20, 40),
+        point("fixed", 6, 5, 40),
         point("other", 5, 15, 20),
     ];
     let svg = svg(&table(&[], &rows), "kind = 'line'\nx = 'cost_usd'\nmetric = 'p95_wait_s'");

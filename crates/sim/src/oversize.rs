@@ -18,35 +18,25 @@ pub(crate) struct Oversize {
 }
 
 impl Oversize {
-    /// `describe` names the cluster, whose GPUs number at most `most_gpus`.
+    /// `describe` names the cluster, whose GPUs number at most `most_gpus`, and the keys that size it.
     pub fn read(
         settings: &mut Settings,
         facts: &WorkloadFacts,
         most_gpus: u32,
         can_hold: &dyn Fn(u32) -> bool,
-        describe: &dyn Fn() -> String,
+        describe: &dyn Fn() -> (String, Vec<String>),
     ) -> Result<Self, ConfigError> {
         let fits = |gpus: u32| gpus <= most_gpus && can_hold(gpus);
         let too_large: Vec<&(u32, String)> =
             facts.sizes.iter().filter(|(gpus, _)| !fits(*gpus)).collect();
         let Some((largest, job)) = too_large.last() else { return Ok(Self::default()) };
         let refuse = |advice: &str| {
-            let keys = [
-                "cluster.nodes",
-                "cluster.gpus_per_node",
-                "cluster.nodes_per_switch",
-                "cluster.cpus_per_node",
-                "cluster.memory_gb",
-                "workload.trace",
-            ];
+            let (cluster, mut keys) = describe();
+            keys.push("workload.trace".to_owned());
             let gpus = if *largest == 1 { "GPU" } else { "GPUs" };
-            ConfigError::new(
-                &keys,
-                format!(
-                    "job {job} needs {largest} {gpus} and does not fit {}; {advice}",
-                    describe()
-                ),
-            )
+            let message =
+                format!("job {job} needs {largest} {gpus} and does not fit {cluster}; {advice}");
+            ConfigError { keys, message }
         };
         let sizes: Vec<u32> = too_large.iter().map(|(gpus, _)| *gpus).collect();
         let clipped_to = match settings.get(&OVERSIZE) {

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
+use crate::autoscaler::Supply;
 use crate::cluster::Shape;
 use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::engine::ledger::Detail;
@@ -35,7 +36,7 @@ pub struct Simulation {
     policy: PolicyPlan,
     placement_name: &'static str,
     placement: PlacementPlan,
-    shape: Shape,
+    supply: Supply,
     overhead: Overhead,
     bandwidths: Option<Bandwidths>,
     oversize: Oversize,
@@ -76,25 +77,26 @@ impl Registry {
         };
 
         let on_nodes = placement.build.is_some();
-        let shape = if on_nodes || matches!(policy.room, Room::OwnNodes(_)) {
-            Shape::read(settings)
-        } else {
-            Shape::read_size(settings)
-        };
+        let supply = Supply::read(settings, (def.name, &policy), (placement_name, &placement))?;
+        let shape = supply.shape;
         let overhead = Overhead::read(settings, policy.preempts);
         let bandwidths =
             if on_nodes && policy.networked { Bandwidths::read(settings, &shape) } else { None };
 
         let can_hold = |gpus| match &policy.room {
             Room::OwnNodes(can_hold) => can_hold(&shape, gpus),
-            _ => (placement.can_hold)(&shape, gpus),
+            _ => supply.can_rent(gpus).unwrap_or_else(|| (placement.can_hold)(&shape, gpus)),
         };
-        let describe = || format!("the cluster ({shape}) under `{placement_name}`");
-        let oversize = Oversize::read(settings, facts, shape.total_gpus(), &can_hold, &describe)?;
+        let describe = || {
+            let (cluster, keys) = supply.describe();
+            (format!("the cluster ({cluster}) under `{placement_name}`"), keys)
+        };
+        let oversize = Oversize::read(settings, facts, supply.most_gpus(), &can_hold, &describe)?;
         let sizes = facts.sizes.iter().filter_map(|&(gpus, _)| oversize.resize(gpus));
         let packs = policy.refills
             && placement.consolidates
             && bandwidths.is_none()
+            && !supply.is_rented()
             && sizes_pack(&shape, sizes);
 
         let warmup_jobs = settings.get(&metrics::WARMUP_JOBS) as usize;
@@ -111,7 +113,7 @@ impl Registry {
             policy,
             placement_name,
             placement,
-            shape,
+            supply,
             overhead,
             bandwidths,
             oversize,
@@ -153,8 +155,9 @@ impl Simulation {
         Needs { footprints, ..self.policy.needs }
     }
 
+    /// Under the autoscaler, the most that its limits allow.
     pub fn total_gpus(&self) -> u64 {
-        self.shape.total_gpus().into()
+        self.supply.most_gpus().into()
     }
 
     /// The GPU counts whose jobs are dropped or clipped.
@@ -166,8 +169,14 @@ impl Simulation {
     pub fn cost_hint(&self) -> f64 {
         let lays_out_each_round =
             self.policy.refills && self.placement.build.is_some() && !self.packs;
+        // A rented cluster has no more in use than its jobs ask for, whatever its limits.
+        let (gpus, renting) = match self.supply.is_rented() {
+            true => (self.supply.most_gpus().min(512), 20.0),
+            false => (self.supply.most_gpus(), 0.0),
+        };
         let per_job = self.policy.cost
-            + if lays_out_each_round { f64::from(self.shape.total_gpus()) / 8.0 } else { 0.0 };
+            + renting
+            + if lays_out_each_round { f64::from(gpus) / 8.0 } else { 0.0 };
         self.jobs as f64 * per_job
     }
 
@@ -179,7 +188,7 @@ impl Simulation {
         let steady = self.overhead.mode != OverheadMode::EveryRound && self.bandwidths.is_none();
         let mut policy = (self.policy.build)(&Start {
             workload,
-            shape: self.shape,
+            shape: self.supply.shape,
             overhead: self.overhead,
             steady,
         });
@@ -187,7 +196,8 @@ impl Simulation {
         let machine = self.machine(options.observer.is_some());
         let observer = options.observer.map(|observer| observer as &mut Observer);
         let mut engine = Engine::new(machine, workload, options.timeline_s, observer);
-        let status = engine.run(policy.as_mut(), options.cancel).map_err(|abort| match abort {
+        let ended = self.supply.run(&mut engine, policy.as_mut(), options.cancel);
+        let (status, bill) = ended.map_err(|abort| match abort {
             Abort::Policy(rule) => {
                 RunError::BrokenRule { role: "policy", name: self.policy_name, rule }
             }
@@ -201,6 +211,7 @@ impl Simulation {
         let mut report = Report { metrics, breakdowns: Vec::new(), warmup_jobs: self.warmup_jobs };
         if status == crate::Status::Ok {
             policy.report(&engine.round, &mut report);
+            bill.inspect(|bill| bill.report(&engine, &mut report));
         }
         let Report { metrics, breakdowns, .. } = report;
         Ok(Outcome {
@@ -220,7 +231,7 @@ impl Simulation {
             Some(build) => (Detail::Nodes, Some(build())),
         };
         Machine {
-            shape: self.shape,
+            shape: self.supply.first_shape(),
             detail,
             placement,
             overhead: self.overhead,

@@ -2,6 +2,7 @@
 
 mod resources;
 pub(crate) mod shape;
+mod slots;
 pub mod traffic;
 
 use std::ops::Range;
@@ -42,6 +43,9 @@ struct Node {
 }
 
 /// The nodes as a placement sees them. The searches use an index and never scan the cluster.
+///
+/// Under the autoscaler, nodes may be smaller than [`Shape::node`] or have nothing at all, and their
+/// numbers hold for one round only.
 #[derive(Debug)]
 pub struct Cluster {
     shape: Shape,
@@ -51,6 +55,8 @@ pub struct Cluster {
     whole_nodes: MaxTree<u32>,
     /// GPUs on nodes that have none in use.
     untouched_gpus: u32,
+    /// The id of the node in each slot. Empty unless nodes come and go.
+    ids: Vec<NodeId>,
 }
 
 impl Cluster {
@@ -66,6 +72,7 @@ impl Cluster {
             index: NodeIndex::new(shape.nodes, shape.node.gpus),
             whole_nodes: MaxTree::new(under_switch, 0),
             untouched_gpus: shape.total_gpus(),
+            ids: Vec::new(),
         }
     }
 

@@ -16,6 +16,17 @@ impl Resources {
 
     pub const WORKER: Self = Self { gpus: 1, cpus: 2, memory_tenths: 50 };
 
+    /// A whole node. `None` is no limit.
+    pub(crate) fn of_node(gpus: u32, cpus: Option<u32>, memory_gb: Option<f64>) -> Self {
+        // The margin keeps a product such as 2.3 * 10 from falling just short of its tenth.
+        let tenths = |gb: f64| (gb * 10.0 + 1e-6).floor() as u64;
+        Self {
+            gpus,
+            cpus: cpus.map_or(Self::UNLIMITED, u64::from),
+            memory_tenths: memory_gb.map_or(Self::UNLIMITED, tenths),
+        }
+    }
+
     /// One parameter server of a job with `gpus` workers. A 1-GPU job has none.
     #[inline]
     pub fn server(gpus: u32) -> Self {

@@ -6,11 +6,14 @@ use std::ops::Range;
 use super::Resources;
 use crate::config::{Decl, Identity, Kind, Param, Settings};
 
-const MOST_NODES: u32 = 1_000_000;
+pub(crate) const MOST_NODES: u32 = 1_000_000;
+pub(crate) const MOST_GPUS_PER_NODE: u32 = 1024;
+pub(crate) const CPUS: Kind = Kind::Int { min: 1, max: 1_000_000 };
+pub(crate) const MEMORY: Kind = Kind::between(0.1, 1e9);
 
 static NODES: Param<u32> = Param::count("cluster.nodes", (1, MOST_NODES), 8, "Number of nodes.");
 static GPUS_PER_NODE: Param<u32> =
-    Param::count("cluster.gpus_per_node", (1, 1024), 8, "GPUs on each node.");
+    Param::count("cluster.gpus_per_node", (1, MOST_GPUS_PER_NODE), 8, "GPUs on each node.");
 static NODES_PER_SWITCH: Param<Option<u32>> = Param::optional(
     "cluster.nodes_per_switch",
     Kind::Int { min: 1, max: MOST_NODES as i64 },
@@ -19,13 +22,13 @@ static NODES_PER_SWITCH: Param<Option<u32>> = Param::optional(
 );
 static CPUS_PER_NODE: Param<Option<u32>> = Param::optional(
     "cluster.cpus_per_node",
-    Kind::Int { min: 1, max: 1_000_000 },
+    CPUS,
     "no limit",
     "CPUs on each node. A worker needs 2 and a parameter server 4.",
 );
 static MEMORY_GB: Param<Option<f64>> = Param::optional(
     "cluster.memory_gb",
-    Kind::between(0.1, 1e9),
+    MEMORY,
     "no limit",
     "Memory on each node. A worker needs 5 GB, and a parameter server of a job with g GPUs 6 + 0.1 g.",
 );
@@ -53,9 +56,7 @@ impl Shape {
     pub(crate) fn read_size(settings: &mut Settings) -> Self {
         let nodes = settings.get(&NODES);
         let gpus = settings.get(&GPUS_PER_NODE);
-        let node =
-            Resources { gpus, cpus: Resources::UNLIMITED, memory_tenths: Resources::UNLIMITED };
-        Self { nodes, nodes_per_switch: nodes, node }
+        Self { nodes, nodes_per_switch: nodes, node: Resources::of_node(gpus, None, None) }
     }
 
     pub(crate) fn read(settings: &mut Settings) -> Self {
@@ -65,13 +66,8 @@ impl Shape {
             Some(_) => settings.pin(NODES_PER_SWITCH.decl.name, Identity::Default),
             None => {}
         }
-        if let Some(cpus) = settings.get(&CPUS_PER_NODE) {
-            shape.node.cpus = cpus.into();
-        }
-        if let Some(gb) = settings.get(&MEMORY_GB) {
-            // The margin keeps a product such as 2.3 * 10 from falling just short of its tenth.
-            shape.node.memory_tenths = (gb * 10.0 + 1e-6).floor() as u64;
-        }
+        let (cpus, memory_gb) = (settings.get(&CPUS_PER_NODE), settings.get(&MEMORY_GB));
+        shape.node = Resources::of_node(shape.node.gpus, cpus, memory_gb);
         shape
     }
 

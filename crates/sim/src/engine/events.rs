@@ -37,6 +37,18 @@ pub enum What<'a> {
         exclusive: bool,
     },
     Ends,
+    /// The autoscaler has rented a node, which now boots. Its id is never used again.
+    NodeLaunched {
+        node: NodeId,
+        instance_type: &'a str,
+    },
+    /// The node takes jobs from now on.
+    NodeReady {
+        node: NodeId,
+    },
+    NodeTerminated {
+        node: NodeId,
+    },
     /// A policy's or the autoscaler's own words.
     Note(&'a str),
     /// Everything of this round has been reported.
@@ -90,15 +102,15 @@ impl<'a> EventLog<'a> {
         for holding in holdings {
             let Some(running) = progress.running_job(holding.job) else { continue };
             let last = self.reported.remove(&holding.job);
-            if last
-                .as_ref()
-                .is_none_or(|last| last.pieces != holding.pieces || last.host != holding.host)
-            {
+            let id_in = |slot: NodeId| ledger.cluster.id_in(slot);
+            let by_id = |piece: &Piece| Piece { node: id_in(piece.node), ..*piece };
+            let pieces: Vec<Piece> = holding.pieces.iter().map(by_id).collect();
+            if last.as_ref().is_none_or(|last| last.pieces != pieces || last.host != holding.host) {
                 let host = holding.host.map(|host| self.workload.job(host));
                 let place = Place {
                     gpus: holding.gpus,
-                    pieces: &holding.pieces,
-                    servers: &servers(holding),
+                    pieces: &pieces,
+                    servers: &servers(holding).into_iter().map(id_in).collect::<Vec<_>>(),
                     host,
                 };
                 self.emit(now, Some(holding.job), What::Runs(place));
@@ -114,10 +126,7 @@ impl<'a> EventLog<'a> {
                 );
             }
             let pace = (iteration_s, works_from);
-            self.reported.insert(
-                holding.job,
-                Reported { pieces: holding.pieces.clone(), host: holding.host, pace },
-            );
+            self.reported.insert(holding.job, Reported { pieces, host: holding.host, pace });
         }
         self.emit(now, None, What::RoundEnds);
     }

@@ -8,6 +8,7 @@ pub(crate) mod overhead;
 mod pieces;
 pub(crate) mod progress;
 mod round;
+mod slots;
 pub(crate) mod usage;
 
 use std::sync::atomic::{AtomicBool, Ordering};

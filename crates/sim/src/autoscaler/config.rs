@@ -1,0 +1,346 @@
+//! The autoscaler's parameters, and the checks between them.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::Arc;
+
+use super::bill::{PRICE, millionths};
+use super::planner::amounts::{PER_UNIT, Vector};
+use super::planner::market::{Market, Offer, Stock};
+use super::planner::{Rules, Scoring, TieBreak};
+use crate::cluster::shape::{CPUS, MEMORY, MOST_GPUS_PER_NODE, MOST_NODES};
+use crate::cluster::{Resources, Shape};
+use crate::config::{Component, ConfigError, Decl, Kind, Param, Settings, Value};
+
+const MODEL: Component = Component::new("autoscaler", "demand", 1);
+const SECONDS: Kind = Kind::between(0.0, 1e12);
+const TYPES: &str = "autoscaler.types";
+
+pub(super) static NODE_PRICE: Param<Option<f64>> = Param::optional(
+    "cluster.price_per_node_hour",
+    PRICE,
+    "no cost is reported",
+    "What an hour of one node of a fixed cluster costs, in any currency.",
+);
+
+pub(super) static MENU: Param<Option<Vec<Arc<str>>>> = Param::optional(
+    "autoscaler.menu",
+    Kind::List(&Kind::Text),
+    "off",
+    "The instance types that may be rented. With any, the autoscaler replaces the `cluster` table.",
+);
+static MAX_WORKERS: Param<Option<u32>> = Param::optional(
+    "autoscaler.max_workers",
+    Kind::Int { min: 1, max: MOST_NODES as i64 },
+    "no limit",
+    "The most nodes of all types together, booting ones included.",
+);
+static INTERVAL_S: Param<f64> = Param::float(
+    "autoscaler.interval_s",
+    Kind::between(1e-3, 1e9),
+    5.0,
+    "Nodes are launched and terminated at the multiples of this.",
+);
+static IDLE_TIMEOUT_S: Param<f64> = Param::float(
+    "autoscaler.idle_timeout_s",
+    SECONDS,
+    300.0,
+    "A node that has been empty for this long is terminated.",
+);
+static UPSCALING_SPEED: Param<Option<f64>> = Param::optional(
+    "autoscaler.upscaling_speed",
+    Kind::between(0.0, 1e6),
+    "no limit",
+    "A type may have this many nodes booting for each that it has ready, and always at least 5.",
+);
+static SCORING: Param<&str> = Param::choice(
+    "autoscaler.scoring",
+    &["classic", "conserve_gpu"],
+    "How types are rated: by Ray's rule of 2020, or by its later one, which packs the largest bundles first.",
+);
+static TIE_BREAK: Param<&str> = Param::choice(
+    "autoscaler.tie_break",
+    &["name", "cheapest"],
+    "Which of two equally rated types is bought: the name that sorts last, or the cheaper.",
+);
+
+static TYPE_GPUS: Param<u32> =
+    Param::count("autoscaler.types.*.gpus", (0, MOST_GPUS_PER_NODE), 0, "GPUs on a node.");
+static TYPE_CPUS: Param<Option<u32>> = Param::optional(
+    "autoscaler.types.*.cpus",
+    CPUS,
+    "no limit",
+    "CPUs on a node. Give them for every type of a menu, or for none.",
+);
+static TYPE_MEMORY_GB: Param<Option<f64>> = Param::optional(
+    "autoscaler.types.*.memory_gb",
+    MEMORY,
+    "no limit",
+    "Memory on a node. Give it for every type of a menu, or for none.",
+);
+static TYPE_PRICE: Param<Option<f64>> = Param::optional(
+    "autoscaler.types.*.price_per_hour",
+    PRICE,
+    "required",
+    "What an hour of one node costs, in any currency, to 6 decimals.",
+);
+static TYPE_BOOT_DELAY_S: Param<f64> = Param::float(
+    "autoscaler.types.*.boot_delay_s",
+    SECONDS,
+    0.0,
+    "The time from a node's launch until it takes jobs. It is billed.",
+);
+static TYPE_MIN_WORKERS: Param<u32> = Param::count(
+    "autoscaler.types.*.min_workers",
+    (0, MOST_NODES),
+    0,
+    "Nodes that are kept whatever the demand, up to the type's max_workers.",
+);
+static TYPE_MAX_WORKERS: Param<Option<u32>> = Param::optional(
+    "autoscaler.types.*.max_workers",
+    Kind::Int { min: 0, max: MOST_NODES as i64 },
+    "no limit",
+    "The most nodes of the type, booting ones included.",
+);
+static TYPE_MIN_BILLED_S: Param<f64> = Param::float(
+    "autoscaler.types.*.min_billed_s",
+    SECONDS,
+    0.0,
+    "A node is billed for at least this long.",
+);
+
+pub(crate) static PARAMS: &[&Decl] = &[
+    &NODE_PRICE.decl,
+    &MENU.decl,
+    &MAX_WORKERS.decl,
+    &INTERVAL_S.decl,
+    &IDLE_TIMEOUT_S.decl,
+    &UPSCALING_SPEED.decl,
+    &SCORING.decl,
+    &TIE_BREAK.decl,
+    &TYPE_GPUS.decl,
+    &TYPE_CPUS.decl,
+    &TYPE_MEMORY_GB.decl,
+    &TYPE_PRICE.decl,
+    &TYPE_BOOT_DELAY_S.decl,
+    &TYPE_MIN_WORKERS.decl,
+    &TYPE_MAX_WORKERS.decl,
+    &TYPE_MIN_BILLED_S.decl,
+];
+
+#[derive(Clone, Debug)]
+pub(super) struct NodeType {
+    pub name: String,
+    pub capacity: Resources,
+    /// In millionths per hour.
+    pub price: u64,
+    pub boot_delay_s: f64,
+    pub min_billed_s: f64,
+    pub min_workers: u32,
+    pub max_workers: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Config {
+    /// The types that can be had, in the order of their names and of the market's offers.
+    pub types: Vec<NodeType>,
+    pub market: Market,
+    /// The most that any type has of each resource.
+    pub largest: Resources,
+    pub interval_s: f64,
+    pub idle_timeout_s: f64,
+}
+
+impl Config {
+    /// The menu's names, sorted. Empty when the autoscaler is off.
+    pub fn menu<'a>(settings: &Settings<'a>) -> Vec<&'a str> {
+        let Some(Value::List(items)) = settings.peek(MENU.decl.name) else { return Vec::new() };
+        let mut names: Vec<&str> = items.iter().filter_map(Value::as_str).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// CPUs and memory are read only for a placement that works `on_nodes`.
+    pub fn read(settings: &mut Settings, on_nodes: bool) -> Result<Self, ConfigError> {
+        let menu = Self::menu(settings);
+        settings.depend_on(MODEL);
+        settings.resolve(&MENU.decl, Value::List(menu.iter().map(|&n| Value::text(n)).collect()));
+        let types = menu.iter().map(|name| read_type(settings, name, on_nodes));
+        let mut types = types.collect::<Result<Vec<_>, _>>()?;
+        types.retain(|kind| kind.max_workers > 0);
+        let max_workers = settings.get(&MAX_WORKERS).unwrap_or(MOST_NODES);
+        check_together(&types, max_workers)?;
+
+        let conserves = settings.get(&SCORING) == "conserve_gpu";
+        let by_price = types.len() > 1 && settings.get(&TIE_BREAK) == "cheapest";
+        let rules = Rules {
+            max_workers: Some(max_workers),
+            upscaling_speed: settings.get(&UPSCALING_SPEED),
+            scoring: if conserves { Scoring::ConserveGpu } else { Scoring::Classic },
+            tie_break: if by_price { TieBreak::Cheapest } else { TieBreak::Name },
+        };
+        let largest = types.iter().fold(Resources::default(), |most, kind| Resources {
+            gpus: most.gpus.max(kind.capacity.gpus),
+            cpus: most.cpus.max(kind.capacity.cpus),
+            memory_tenths: most.memory_tenths.max(kind.capacity.memory_tenths),
+        });
+        let offer = |kind: &NodeType| Offer {
+            capacity: vector(kind.capacity, largest),
+            min_workers: kind.min_workers,
+            max_workers: kind.max_workers,
+            price: kind.price,
+        };
+        Ok(Self {
+            market: Market {
+                offers: types.iter().map(offer).collect(),
+                gpu_column: Some(1),
+                rules,
+            },
+            types,
+            largest,
+            interval_s: settings.get(&INTERVAL_S),
+            idle_timeout_s: settings.get(&IDLE_TIMEOUT_S),
+        })
+    }
+
+    /// Amounts as the planner sees them.
+    pub fn vector(&self, amounts: Resources) -> Vector {
+        vector(amounts, self.largest)
+    }
+
+    pub fn no_stock(&self) -> Vec<Stock> {
+        vec![Stock::default(); self.types.len()]
+    }
+
+    /// The most GPUs that the limits allow besides `stocks`.
+    pub fn gpus_on_sale(&self, stocks: &[Stock]) -> u32 {
+        let mut on_sale: smallvec::SmallVec<[(u32, u32); 8]> = (self.types.iter().zip(stocks))
+            .map(|(kind, stock)| (kind.capacity.gpus, kind.max_workers - stock.total()))
+            .collect();
+        on_sale.sort_unstable_by_key(|&(gpus, _)| Reverse(gpus));
+        let mut budget = self.market.budget(stocks);
+        let buy = |(gpus, nodes): (u32, u32)| {
+            let bought = nodes.min(budget);
+            budget -= bought;
+            gpus * bought
+        };
+        on_sale.into_iter().map(buy).sum()
+    }
+
+    /// The parameters to blame for a job that no fleet can hold.
+    pub fn limit_keys(&self) -> Vec<String> {
+        let by_type = self.types.iter().map(|kind| key(&TYPE_MAX_WORKERS.decl, &kind.name));
+        let keys = std::iter::once(MAX_WORKERS.decl.name.to_owned()).chain(by_type);
+        keys.chain([MENU.decl.name.to_owned()]).collect()
+    }
+
+    /// A bound on the fleet: its most nodes, each as large as any, under one switch.
+    pub fn shape(&self) -> Shape {
+        let by_type = self.types.iter().fold(0, |sum: u32, k| sum.saturating_add(k.max_workers));
+        let nodes = self.market.budget(&[]).min(by_type);
+        Shape { nodes, nodes_per_switch: u32::MAX, node: self.largest }
+    }
+}
+
+impl fmt::Display for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let limit =
+            |most: u32| if most < MOST_NODES { format!("up to {most} ") } else { "".into() };
+        let describe = |kind: &NodeType| {
+            let node = Shape { nodes: 1, nodes_per_switch: 1, node: kind.capacity }.to_string();
+            let size = node.trim_start_matches("1 node ");
+            format!("{}`{}` {size}", limit(kind.max_workers), kind.name)
+        };
+        let types: Vec<String> = self.types.iter().map(describe).collect();
+        write!(f, "{}rented nodes: {}", limit(self.market.budget(&[])), types.join("; "))
+    }
+}
+
+/// CPUs, GPUs and memory, which is the order of Ray's names. One without a limit is left out.
+fn vector(amounts: Resources, largest: Resources) -> Vector {
+    let limited = |amount: u64, most: u64| if most == Resources::UNLIMITED { 0 } else { amount };
+    Vector::from_buf([
+        limited(amounts.cpus, largest.cpus) * PER_UNIT,
+        u64::from(amounts.gpus) * PER_UNIT,
+        limited(amounts.memory_tenths, largest.memory_tenths) * (PER_UNIT / 10),
+    ])
+}
+
+fn key(decl: &Decl, name: &str) -> String {
+    decl.name.replacen('*', name, 1)
+}
+
+/// Blames a type's field or, where the spec leaves that out, the rest of its table.
+fn blame(field: &Decl, name: &str, message: String) -> ConfigError {
+    let table = PARAMS.iter().copied().filter(|decl| decl.name.starts_with(TYPES));
+    let keys = std::iter::once(field).chain(table).map(|decl| key(decl, name)).collect();
+    ConfigError { keys, message }
+}
+
+fn read_type(settings: &mut Settings, name: &str, on_nodes: bool) -> Result<NodeType, ConfigError> {
+    let declared = settings.entries(TYPES);
+    if !declared.contains(&name) {
+        let advice = match &declared[..] {
+            [] => format!("declare it in a table `{TYPES}.{name}`"),
+            names => format!("`{TYPES}` has: {}", names.join(", ")),
+        };
+        let message = format!("the menu has the unknown instance type `{name}`; {advice}");
+        return Err(ConfigError::new(&[MENU.decl.name], message));
+    }
+    let gpus = settings.get_in(&TYPE_GPUS, name);
+    let is_given = |field: &Decl| settings.peek(&key(field, name)).is_some();
+    if gpus == 0 && !is_given(&TYPE_CPUS.decl) && !is_given(&TYPE_MEMORY_GB.decl) {
+        let message = format!("the instance type `{name}` has an empty capacity; give it `gpus`");
+        return Err(blame(&TYPE_GPUS.decl, name, message));
+    }
+    let Some(price) = settings.get_in(&TYPE_PRICE, name) else {
+        let message = format!("the instance type `{name}` has no `price_per_hour`");
+        return Err(blame(&TYPE_GPUS.decl, name, message));
+    };
+    let cpus = on_nodes.then(|| settings.get_in(&TYPE_CPUS, name)).flatten();
+    let memory_gb = on_nodes.then(|| settings.get_in(&TYPE_MEMORY_GB, name)).flatten();
+    let max_workers = settings.get_in(&TYPE_MAX_WORKERS, name).unwrap_or(MOST_NODES);
+    Ok(NodeType {
+        name: name.to_owned(),
+        capacity: Resources::of_node(gpus, cpus, memory_gb),
+        price: millionths(price),
+        boot_delay_s: settings.get_in(&TYPE_BOOT_DELAY_S, name),
+        min_billed_s: settings.get_in(&TYPE_MIN_BILLED_S, name),
+        min_workers: settings.get_in(&TYPE_MIN_WORKERS, name).min(max_workers),
+        max_workers,
+    })
+}
+
+fn check_together(types: &[NodeType], max_workers: u32) -> Result<(), ConfigError> {
+    if types.iter().all(|kind| kind.capacity.gpus == 0) {
+        let message = "the menu has no instance type with GPUs and a `max_workers` above 0";
+        return Err(ConfigError::new(&[MENU.decl.name], message));
+    }
+    // A resource without a limit has no used fraction, so such types could not be compared.
+    let check_limited = |field: &Decl, amount: fn(Resources) -> u64| {
+        let is_limited = |kind: &&NodeType| amount(kind.capacity) != Resources::UNLIMITED;
+        let (Some(with), Some(without)) =
+            (types.iter().find(is_limited), types.iter().find(|kind| !is_limited(kind)))
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "`{}` is set but `{}` is not; give it for every type of the menu, or for none",
+            key(field, &with.name),
+            key(field, &without.name)
+        );
+        Err(blame(field, &with.name, message))
+    };
+    check_limited(&TYPE_CPUS.decl, |capacity| capacity.cpus)?;
+    check_limited(&TYPE_MEMORY_GB.decl, |capacity| capacity.memory_tenths)?;
+
+    let kept: u64 = types.iter().map(|kind| u64::from(kind.min_workers)).sum();
+    match types.iter().max_by_key(|kind| kind.min_workers) {
+        Some(most) if kept > max_workers.into() => Err(ConfigError::new(
+            &[MAX_WORKERS.decl.name, &key(&TYPE_MIN_WORKERS.decl, &most.name)],
+            format!("the menu's `min_workers` add up to {kept}, over the limit of {max_workers}"),
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,241 @@
+//! From the waiting jobs to the planner's demand.
+//!
+//! An overloaded queue holds far more than the limits could ever cover. The planner is therefore
+//! given only as many jobs as there could be GPUs for, and more of them if some cannot be covered.
+
+use std::collections::BTreeSet;
+
+use super::config::Config;
+use super::planner::amounts::Vector;
+use super::planner::backlog::Request;
+use super::planner::market::{Aim, Decision, Stock};
+use crate::cluster::Resources;
+use crate::policy::Policy;
+use crate::{JobId, Round};
+
+/// After passing over so many jobs, the rest of the queue is taken by size and not searched.
+const MOST_PASSED_OVER: usize = 100;
+
+/// The bundles into which a job is cut, so that the placement takes it where the planner does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cut {
+    /// Each worker with its server, on any node.
+    Workers,
+    /// Whole nodes of the largest type, and one bundle for the rest.
+    Nodes,
+    /// The same, with a job on one node charged as `yarn` charges it.
+    Consolidated,
+}
+
+impl Cut {
+    fn request(self, gpus: u32, config: &Config) -> Request {
+        let per_bundle = if self == Self::Workers { 1 } else { config.largest.gpus };
+        let workers = |count: u32| match self {
+            Self::Consolidated if count == gpus => Resources::consolidated(gpus),
+            _ => Resources::pair(gpus) * count,
+        };
+        let bundles = [(per_bundle, gpus / per_bundle), (gpus % per_bundle, 1)]
+            .into_iter()
+            .filter(|&(size, count)| size > 0 && count > 0)
+            .map(|(size, count)| (config.vector(workers(size)), count));
+        Request { bundles: bundles.collect(), spread: false }
+    }
+}
+
+/// What the autoscaler must know of the policy and the placement that it serves.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Habits {
+    /// For jobs of placement variant 0, and for the others.
+    pub cuts: [Cut; 2],
+    /// No job starts before those ahead of it in the queue.
+    pub in_order: bool,
+}
+
+impl Habits {
+    /// Whether a job of `gpus` would be covered if it were the only one.
+    pub fn can_hold(&self, gpus: u32, config: &Config) -> bool {
+        let site = Site { config, stocks: &config.no_stock(), free: &[], free_gpus: 0 };
+        self.cuts.iter().all(|cut| site.decide(&[&cut.request(gpus, config)]).uncovered.is_empty())
+    }
+}
+
+/// The fleet as the planner sees it.
+pub(super) struct Site<'a> {
+    pub config: &'a Config,
+    pub stocks: &'a [Stock],
+    pub free: &'a [Vector],
+    /// On ready and booting nodes.
+    pub free_gpus: u32,
+}
+
+impl Site<'_> {
+    /// Scores ignore the limit on nodes, and may spend it on types too small for a lone gang.
+    fn decide(&self, gangs: &[&Request]) -> Decision {
+        let aiming = |aim| self.config.market.decide(self.stocks, self.free, gangs, aim);
+        let decision = aiming(Aim::BestScore);
+        if gangs.len() == 1 && !decision.uncovered.is_empty() && self.stocks.len() > 1 {
+            return aiming(Aim::FewestNodes);
+        }
+        decision
+    }
+
+    fn reachable_gpus(&self) -> u32 {
+        self.free_gpus + self.config.gpus_on_sale(self.stocks)
+    }
+}
+
+/// Jobs that are all the same to the planner.
+struct Class {
+    gpus: u32,
+    cut: Cut,
+    request: Request,
+    unfinished: u32,
+}
+
+pub(super) struct Demand {
+    habits: Habits,
+    classes: Vec<Class>,
+    /// The numbers of the classes, in ascending order of size.
+    by_size: Vec<usize>,
+    /// For each job that has arrived.
+    class_of: Vec<u32>,
+    /// Stands in for the queue of a policy that gives none.
+    unfinished: BTreeSet<JobId>,
+}
+
+impl Demand {
+    pub fn new(habits: Habits) -> Self {
+        let (classes, by_size, class_of, unfinished) = Default::default();
+        Self { habits, classes, by_size, class_of, unfinished }
+    }
+
+    /// Takes in the round's arrivals and ends.
+    pub fn follow(&mut self, round: &Round, config: &Config) {
+        for job in round.arrivals() {
+            let gpus = round.job(job).gpus;
+            let cut = self.habits.cuts[usize::from(round.placement_variant(job) > 0)];
+            let size_of =
+                |&class: &usize| (self.classes[class].gpus, self.classes[class].cut as u8);
+            let found = self.by_size.binary_search_by_key(&(gpus, cut as u8), size_of);
+            let class = found.map(|at| self.by_size[at]).unwrap_or_else(|at| {
+                self.by_size.insert(at, self.classes.len());
+                let request = cut.request(gpus, config);
+                self.classes.push(Class { gpus, cut, request, unfinished: 0 });
+                self.classes.len() - 1
+            });
+            self.classes[class].unfinished += 1;
+            self.class_of.push(class as u32);
+            self.unfinished.insert(job);
+        }
+        for job in round.ended() {
+            self.classes[self.class_of[job.index()] as usize].unfinished -= 1;
+            self.unfinished.remove(job);
+        }
+    }
+
+    pub fn has_waiting_jobs(&self, round: &Round) -> bool {
+        self.unfinished.len() > round.ledger.holdings().len()
+    }
+
+    pub fn plan(&self, round: &Round, policy: &dyn Policy, site: &Site) -> Decision {
+        if self.habits.in_order {
+            return self.plan_in_order(self.queue(round, policy), site);
+        }
+        let (decision, covered) = self.plan_passing_over(round, policy, site);
+        // With nothing running, the policy may be waiting for its first job, which in turn waits
+        // for the nodes that later jobs keep from being terminated.
+        if round.ledger.holdings().is_empty()
+            && let Some(first) = self.queue(round, policy).next()
+            && !covered.contains(&first)
+        {
+            return self.decide(&[first], site);
+        }
+        decision
+    }
+
+    /// New nodes would not start a job that waits behind one that cannot be covered.
+    fn plan_in_order(&self, queue: impl Iterator<Item = usize>, site: &Site) -> Decision {
+        let mut gpus_left = site.reachable_gpus();
+        let is_reachable = |&class: &usize| {
+            let left = gpus_left.checked_sub(self.classes[class].gpus);
+            left.inspect(|&left| gpus_left = left).is_some()
+        };
+        let mut jobs: Vec<usize> = queue.take_while(is_reachable).collect();
+        loop {
+            let decision = self.decide(&jobs, site);
+            let Some(&first) = decision.uncovered.first() else { return decision };
+            // It may yet be covered once the jobs behind it take nothing.
+            jobs.truncate((first + 1).min(jobs.len() - 1));
+        }
+    }
+
+    /// Also gives the classes of the jobs that are covered.
+    fn plan_passing_over(
+        &self,
+        round: &Round,
+        policy: &dyn Policy,
+        site: &Site,
+    ) -> (Decision, Vec<usize>) {
+        let mut wanted: Vec<u32> = self.classes.iter().map(|class| class.unfinished).collect();
+        for holding in round.ledger.holdings() {
+            wanted[self.class_of[holding.job.index()] as usize] -= 1;
+        }
+        loop {
+            let mut left_out = wanted.clone();
+            let mut jobs = self.pick(self.queue(round, policy), &mut left_out, site);
+            let decision = self.decide(&jobs, site);
+            // Where one job is not covered, later ones like it would not be either.
+            for &job in decision.uncovered.iter().rev() {
+                let class = jobs.remove(job);
+                wanted[class] -= 1 + std::mem::take(&mut left_out[class]);
+            }
+            if decision.uncovered.is_empty() || left_out.iter().all(|&count| count == 0) {
+                return (decision, jobs);
+            }
+        }
+    }
+
+    /// The first jobs for which there could be GPUs, taking them out of each class's `wanted`.
+    fn pick(
+        &self,
+        queue: impl Iterator<Item = usize>,
+        wanted: &mut [u32],
+        site: &Site,
+    ) -> Vec<usize> {
+        let (mut jobs, mut gpus_left, mut passed_over) = (Vec::new(), site.reachable_gpus(), 0);
+        let mut take = |class: usize| {
+            let is_taken = wanted[class] > 0 && self.classes[class].gpus <= gpus_left;
+            if is_taken {
+                wanted[class] -= 1;
+                gpus_left -= self.classes[class].gpus;
+                jobs.push(class);
+            }
+            is_taken
+        };
+        for class in queue {
+            passed_over += usize::from(!take(class));
+            if passed_over == MOST_PASSED_OVER {
+                self.by_size.iter().for_each(|&class| while take(class) {});
+                break;
+            }
+        }
+        jobs
+    }
+
+    fn decide(&self, jobs: &[usize], site: &Site) -> Decision {
+        site.decide(&jobs.iter().map(|&class| &self.classes[class].request).collect::<Vec<_>>())
+    }
+
+    /// The class of each waiting job, in the policy's order.
+    fn queue<'a>(
+        &'a self,
+        round: &'a Round,
+        policy: &'a dyn Policy,
+    ) -> impl Iterator<Item = usize> + 'a {
+        let jobs = policy.queue().unwrap_or_else(|| Box::new(self.unfinished.iter().copied()));
+        let is_waiting = |&job: &JobId| {
+            job.index() < self.class_of.len() && !round.is_placed(job) && !round.has_ended(job)
+        };
+        jobs.filter(is_waiting).map(|job| self.class_of[job.index()] as usize)
+    }
+}

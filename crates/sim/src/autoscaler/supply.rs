@@ -1,0 +1,132 @@
+//! Where a run's nodes come from: a fixed cluster, or the autoscaler.
+
+use std::sync::atomic::AtomicBool;
+
+use super::bill::{Account, Bill, Extremes, millionths, milliseconds};
+use super::config::{Config, MENU, NODE_PRICE};
+use super::demand::{Cut, Habits};
+use super::scaler::Scaler;
+use crate::Status;
+use crate::cluster::{Shape, shape};
+use crate::config::{Component, ConfigError, Settings};
+use crate::engine::overhead::Overhead;
+use crate::engine::{Abort, Engine};
+use crate::placement::PlacementPlan;
+use crate::policy::{Policy, PolicyPlan, Room};
+
+const PRICING: Component = Component::new("pricing", "node-hours", 1);
+
+pub(crate) struct Supply {
+    /// The fixed cluster, or a bound on the rented one.
+    pub shape: Shape,
+    source: Source,
+}
+
+enum Source {
+    /// With a node's price, in millionths per hour.
+    Fixed(Option<u64>),
+    Rented(Box<Config>, Habits),
+}
+
+impl Supply {
+    pub fn read(
+        settings: &mut Settings,
+        (policy_name, policy): (&str, &PolicyPlan),
+        (placement_name, placement): (&str, &PlacementPlan),
+    ) -> Result<Self, ConfigError> {
+        let on_nodes = placement.build.is_some();
+        if Config::menu(settings).is_empty() {
+            let shape = if on_nodes || matches!(policy.room, Room::OwnNodes(_)) {
+                Shape::read(settings)
+            } else {
+                Shape::read_size(settings)
+            };
+            let price = settings.get(&NODE_PRICE).inspect(|_| settings.depend_on(PRICING));
+            return Ok(Self { shape, source: Source::Fixed(price.map(millionths)) });
+        }
+        if !matches!(policy.room, Room::Placement) {
+            let message = format!(
+                "`{policy_name}` cannot run under the autoscaler: it divides a fixed set of GPUs by its own rule, so nodes cannot come and go"
+            );
+            return Err(ConfigError::new(&["policy", MENU.decl.name], message));
+        }
+        if Overhead::is_every_round(settings) {
+            let message = "the overhead mode `every-round` cannot run under the autoscaler: each tick would cost every running job a restart";
+            return Err(ConfigError::new(&["overhead.mode", MENU.decl.name], message));
+        }
+        let cuts = match placement_name {
+            "count" | "random" | "crandom" | "greedy" => [Cut::Workers; 2],
+            "skew" => [Cut::Workers, Cut::Consolidated],
+            _ if placement.consolidates => [Cut::Consolidated; 2],
+            // Of an unknown placement, the least that can be assumed is that it takes whole nodes.
+            _ => [Cut::Nodes; 2],
+        };
+        let habits = Habits { cuts, in_order: matches!(policy_name, "fifo" | "lpjf" | "sjf") };
+        let config = Config::read(settings, on_nodes)?;
+        Ok(Self { shape: config.shape(), source: Source::Rented(Box::new(config), habits) })
+    }
+
+    pub fn is_rented(&self) -> bool {
+        matches!(self.source, Source::Rented(..))
+    }
+
+    /// The cluster when the first job arrives.
+    pub fn first_shape(&self) -> Shape {
+        Shape { nodes: if self.is_rented() { 0 } else { self.shape.nodes }, ..self.shape }
+    }
+
+    pub fn most_gpus(&self) -> u32 {
+        match &self.source {
+            Source::Fixed(_) => self.shape.total_gpus(),
+            Source::Rented(config, _) => config.gpus_on_sale(&config.no_stock()),
+        }
+    }
+
+    /// Whether nodes can be rented for a job of `gpus`. `None` for a fixed cluster.
+    pub fn can_rent(&self, gpus: u32) -> Option<bool> {
+        let Source::Rented(config, habits) = &self.source else { return None };
+        Some(habits.can_hold(gpus, config))
+    }
+
+    /// The cluster in words, and the parameters that limit its size.
+    pub fn describe(&self) -> (String, Vec<String>) {
+        match &self.source {
+            Source::Fixed(_) => (
+                self.shape.to_string(),
+                shape::PARAMS.iter().map(|decl| decl.name.into()).collect(),
+            ),
+            Source::Rented(config, _) => (config.to_string(), config.limit_keys()),
+        }
+    }
+
+    /// Runs the engine, and gives the bill if the nodes have a price.
+    pub fn run(
+        &self,
+        engine: &mut Engine,
+        policy: &mut dyn Policy,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<(Status, Option<Bill>), Abort> {
+        let start = engine.round.now();
+        match &self.source {
+            Source::Fixed(price) => {
+                let status = engine.run(policy, cancel)?;
+                Ok((status, price.map(|price| self.flat_bill(price, engine.round.now() - start))))
+            }
+            Source::Rented(config, habits) => {
+                let mut scaler = Scaler::new(config, *habits, policy, start);
+                let status = engine.run(&mut scaler, cancel)?;
+                Ok((status, Some(scaler.fleet.into_bill(engine.round.now()))))
+            }
+        }
+    }
+
+    fn flat_bill(&self, price: u64, makespan_s: f64) -> Bill {
+        let Shape { nodes, node, .. } = self.shape;
+        let billed_ms = u128::from(nodes) * u128::from(milliseconds(makespan_s));
+        Bill {
+            accounts: vec![Account { gpus: node.gpus, price, billed_ms, ..Account::default() }],
+            extremes: Extremes { peak_nodes: nodes, ..Extremes::default() },
+            is_itemised: false,
+        }
+    }
+}

@@ -201,6 +201,7 @@ impl Workload {
             all_staged: self.jobs.iter().all(|job| self.model(job).stages.is_some()),
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
+            any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
         }
     }
 }
@@ -216,6 +217,7 @@ pub struct WorkloadFacts {
     pub all_staged: bool,
     pub all_prioritised: bool,
     pub all_have_users: bool,
+    pub any_elastic: bool,
 }
 
 /// What a simulation requires of its workload beyond times and sizes.

@@ -128,7 +128,7 @@ pub(crate) fn render(diagnostics: &[Diagnostic], sources: &[Source]) -> String {
     let mut rendered: Vec<String> =
         sorted.iter().take(MAX_SHOWN).map(|diagnostic| diagnostic.render(sources)).collect();
     if sorted.len() > MAX_SHOWN {
-        rendered.push(format!("and {} more", sorted.len() - MAX_SHOWN));
+        rendered.push(format!("and at least {} more", sorted.len() - MAX_SHOWN));
     }
     rendered.join("\n\n")
 }

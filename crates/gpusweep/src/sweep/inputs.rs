@@ -33,7 +33,7 @@ impl Input {
 
     /// A file with this content: where it was last seen, or at `name` in one of `folders`, or under
     /// any name a few levels below them.
-    pub(super) fn find(&self, name: &str, folders: &[&Path]) -> Result<PathBuf> {
+    pub fn find(&self, name: &str, folders: &[&Path]) -> Result<PathBuf> {
         let seen = self.path.iter().map(PathBuf::from);
         let expected: Vec<PathBuf> = seen.chain(folders.iter().map(|f| f.join(name))).collect();
         let found = expected.iter().find(|path| self.is_at(path)).cloned();

@@ -1,52 +1,64 @@
 //! SIGINT and SIGTERM. While simulations run, a signal asks them to stop so that the finished ones
 //! can be stored. At any other time there is nothing to save, and it ends the process at once.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::Once;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use signal_hook::iterator::Signals;
 
-#[derive(Default)]
-struct Flags {
-    is_idle: Arc<AtomicBool>,
-    cancel: Arc<AtomicBool>,
-    signal: Arc<AtomicUsize>,
+use crate::Error;
+
+static IS_SIMULATING: AtomicBool = AtomicBool::new(false);
+static CANCEL: AtomicBool = AtomicBool::new(false);
+static SIGNAL: AtomicU8 = AtomicU8::new(0);
+
+/// From now on, a signal ends the process with a word on how to resume.
+pub(crate) fn handle_signals() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        let mut signals = Signals::new([SIGINT, SIGTERM]).expect("these signals can be handled");
+        std::thread::spawn(move || {
+            for signal in signals.forever() {
+                SIGNAL.store(signal as u8, SeqCst);
+                CANCEL.store(true, SeqCst);
+                if !IS_SIMULATING.load(SeqCst) {
+                    exit_while_idle(signal as u8);
+                }
+            }
+        });
+    });
 }
 
-static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
-    let flags = Flags::default();
-    for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_default(signal, Arc::clone(&flags.is_idle))
-            .and_then(|_| flag::register_usize(signal, Arc::clone(&flags.signal), signal as usize))
-            .and_then(|_| flag::register(signal, Arc::clone(&flags.cancel)))
-            .expect("SIGINT and SIGTERM can be handled");
-    }
-    flags
-});
+fn exit_while_idle(signal: u8) -> ! {
+    let message = "every finished run is stored. To resume, run the same command again".to_owned();
+    std::process::exit(Error::Interrupted { signal, message }.report().into())
+}
 
-/// Signals are caught for as long as this lives.
-pub(super) struct Interrupts(&'static Flags);
+/// For as long as this lives, a signal only cancels, and the holder must act on it.
+pub(super) struct Interrupts(());
 
 impl Interrupts {
     pub fn catch() -> Self {
-        FLAGS.cancel.store(false, Ordering::SeqCst);
-        FLAGS.is_idle.store(false, Ordering::SeqCst);
-        Self(&FLAGS)
+        handle_signals();
+        CANCEL.store(false, SeqCst);
+        IS_SIMULATING.store(true, SeqCst);
+        Self(())
     }
 
     /// Set by a signal, or by whoever else wants the simulations to stop.
-    pub fn cancel(&self) -> &AtomicBool {
-        &self.0.cancel
+    pub fn cancel(&self) -> &'static AtomicBool {
+        &CANCEL
     }
 
     pub fn signal(&self) -> Option<u8> {
-        Some(self.0.signal.load(Ordering::SeqCst) as u8).filter(|&signal| signal != 0)
+        Some(SIGNAL.load(SeqCst)).filter(|&signal| signal != 0)
     }
 }
 
 impl Drop for Interrupts {
     fn drop(&mut self) {
-        self.0.is_idle.store(true, Ordering::SeqCst);
+        IS_SIMULATING.store(false, SeqCst);
     }
 }

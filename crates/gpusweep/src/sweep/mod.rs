@@ -40,6 +40,7 @@ use gpusweep_workload::Library;
 
 pub(crate) use attachments::stored_inputs;
 pub(crate) use configure::Configured;
+pub(crate) use interrupt::handle_signals;
 pub(crate) use manifest::Manifest;
 pub(crate) use open::{SpecArgs, Threads};
 pub(crate) use plan::Plan;

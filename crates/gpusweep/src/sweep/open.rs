@@ -179,7 +179,7 @@ fn warn(spec: &Spec, plan: &Plan, library: &Library) {
     library.warnings().iter().for_each(|message| warning!("{message}"));
     let in_use = plan.keys_in_use();
     for key in spec.keys().into_iter().map(|key| &**key) {
-        if key == "seed" && !in_use.contains(key) {
+        if key == "seed" && !in_use.contains(key) && spec.values_of(key).nth(1).is_some() {
             warning!(
                 "no run draws anything at random, so all seeds are one sample; \
                  `workload.sample_jobs` takes replicates from a trace"

@@ -61,7 +61,7 @@ impl Sweep<'_> {
             // With nothing cached, the empty slots would only double the peak memory.
             records.retain(|_| missing.len() < runs.len());
             records.shrink_to_fit();
-            tally = self.simulate(&missing, mode.quiet)?;
+            tally = self.simulate(&missing, mode)?;
             // Reading back what was stored makes new runs and cached ones give the same bytes, and
             // finds a result that differs from an earlier one.
             let mut new = self.stored(&missing)?;

@@ -13,7 +13,7 @@ use gpusweep_spec::Point;
 use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Configured, Sweep, attachments, counted, short};
+use super::{Configured, Mode, Sweep, attachments, counted, short};
 use crate::console::note;
 use crate::{Error, Result};
 
@@ -49,7 +49,7 @@ struct Finished<'a> {
 
 impl Sweep<'_> {
     /// Simulates `runs` and stores those that do not fail. Prints the failures.
-    pub(super) fn simulate(&self, runs: &[usize], quiet: bool) -> Result<Tally> {
+    pub(super) fn simulate(&self, runs: &[usize], mode: Mode) -> Result<Tally> {
         self.check_inputs()?;
         let provenance = Provenance::new(crate::RELEASE, crate::COMMIT);
         let writer = self.store.writer(provenance).map_err(Error::failed)?;
@@ -66,12 +66,12 @@ impl Sweep<'_> {
             let stored = stored.load(Ordering::Relaxed);
             writer.flush().map_err(Error::failed)?;
             Ok(format!(
-                "{stored} of {} finished and stored. To resume, run the same command again, \
-                 without `--fresh`",
-                counted(runs.len(), "new run")
+                "{stored} of {} finished and stored. To resume, run the same command again{}",
+                counted(runs.len(), "new run"),
+                if mode.fresh { ", without `--fresh`" } else { "" }
             ))
         };
-        let workers = self.for_each_run(runs, quiet, work, save)?;
+        let workers = self.for_each_run(runs, mode.quiet, work, save)?;
         writer.finish().map_err(Error::failed)?;
         Ok(self.tally(workers))
     }
@@ -95,7 +95,8 @@ impl Sweep<'_> {
         Ok(digests)
     }
 
-    fn check_inputs(&self) -> Result {
+    /// Fails, naming it, if an input of the manifest is missing or has changed.
+    pub fn check_inputs(&self) -> Result {
         self.unavailable.clone().map_or(Ok(()), Err)
     }
 

@@ -18,6 +18,10 @@ use crate::{Schema, Spec};
 
 const SECTIONS: [&str; 7] = ["name", "base", "grid", "case", "exclude", "output", "figure"];
 
+/// Reading stops after this many findings: a generated spec may repeat one mistake a million times,
+/// and each costs a search for the nearest name.
+const MOST_FINDINGS: usize = 100;
+
 struct Reader<'a> {
     schema: &'a Schema,
     spec: Spec,
@@ -38,6 +42,10 @@ pub(crate) fn read(
 
     match node::parse_document(text) {
         Ok(document) => {
+            if document.is_empty() && overrides.is_empty() {
+                let message = format!("{origin} sets nothing, so it is one run of the defaults");
+                reader.found.push(Diagnostic::warning(message));
+            }
             reader.document(&document);
             overrides.iter().for_each(|argument| reader.apply_override(argument));
             reader.check_overlaps();
@@ -80,6 +88,7 @@ impl Reader<'_> {
             document.iter().partition(|entry| entry.key == "case");
         for entry in cases.into_iter().chain(others) {
             match entry.key.as_str() {
+                _ if self.has_found_enough() => break,
                 "name" => self.name(&entry.node),
                 "base" => self.spec.base = self.section(entry, Shape::Fixed),
                 "grid" => self.spec.grid = self.section(entry, Shape::Swept),
@@ -96,6 +105,10 @@ impl Reader<'_> {
         if self.spec.cases.is_empty() {
             self.spec.cases.push(Case::default());
         }
+    }
+
+    fn has_found_enough(&self) -> bool {
+        self.found.len() >= MOST_FINDINGS
     }
 
     fn unknown_section(&mut self, entry: &Entry) {
@@ -194,6 +207,7 @@ impl Reader<'_> {
         };
         for node in items {
             match &node.item {
+                _ if self.has_found_enough() => break,
                 Item::Table(entries) => read(self, entries, node.span),
                 _ => self.found.push(error.clone().at(node.span)),
             }

@@ -43,7 +43,17 @@ pub(super) struct Leaf<'n> {
 pub(super) fn parse_document(text: &str) -> Result<Vec<Entry>, Diagnostic> {
     let table = DeTable::parse(text).map_err(|cause| {
         let error = Diagnostic::error(format!("not valid TOML: {}", cause.message()));
-        cause.span().into_iter().fold(error, |error, range| error.at(Span::new(0, range)))
+        let Some(range) = cause.span() else { return error };
+        let error = error.at(Span::new(0, range.clone()));
+        // Text copied from a page brings spaces and quotes that only look like the plain ones.
+        let near = text.get(range.start..).unwrap_or_default().lines().next().unwrap_or_default();
+        match near.chars().find(|c| !c.is_ascii() && !c.is_alphanumeric()) {
+            Some(odd) => error.help(format!(
+                "this line has the character U+{:04X}; TOML needs plain spaces, quotes and signs",
+                u32::from(odd)
+            )),
+            None => error,
+        }
     })?;
     Ok(entries(table.into_inner(), &|range| Span::new(0, range)))
 }

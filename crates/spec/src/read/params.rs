@@ -3,9 +3,9 @@
 use gpusweep_sim::config::Kind;
 use rustc_hash::FxHashMap;
 
-use super::Reader;
 use super::node::{self, Entry, Item, Leaf, Node};
 use super::value::{self, RANGE_KEYS};
+use super::{MOST_FINDINGS, Reader};
 use crate::axis::{Axis, Values};
 use crate::diagnostic::Diagnostic;
 
@@ -56,6 +56,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn axis(&mut self, leaf: &Leaf<'_>, shape: Shape) -> Option<Axis> {
+        if self.has_found_enough() {
+            return None;
+        }
         let Some(decl) = self.schema.find(&leaf.key) else {
             self.found.extend(self.not_a_param(leaf));
             return None;
@@ -114,6 +117,7 @@ impl Reader<'_> {
         for node in nodes {
             match value::checked(key, kind, node, self.schema) {
                 Ok(value) => values.push((value, node.span)),
+                Err(_) if errors.len() == MOST_FINDINGS => break,
                 Err(error) => errors.push(error),
             }
         }

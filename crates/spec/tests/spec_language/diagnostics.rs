@@ -37,6 +37,8 @@ fn each_mistake_names_its_cause() {
     for (text, expected) in [
         ("[grid\n", "not valid TOML"),
         ("base.seed = 1\nbase.seed = 2", "duplicate key"),
+        ("base.seed\u{a0}= 1", "U+00A0"),
+        ("base.policy = “fifo”", "U+201C"),
         ("[gird]", "did you mean `grid`?"),
         ("policy = 'fifo'", "parameters go under `[base]`"),
         ("[case]", "`[[case]]`"),
@@ -98,6 +100,13 @@ fn a_bad_override_is_shown_as_typed() {
 }
 
 #[test]
+fn one_mistake_repeated_is_shown_a_few_times() {
+    let shown = parse(&"[[case]]\nsead = 1\n".repeat(5000), &[]).unwrap_err().to_string();
+    assert_eq!(shown.matches("error:").count(), 20);
+    assert!(shown.ends_with("and at least 80 more"), "{shown}");
+}
+
+#[test]
 fn limits_are_named() {
     refused("grid.seed = { from = 0, to = 10_000_000 }", &[], &["10000001 points", "10 million"]);
     let huge = "{ from = 1, to = 9e15 }";
@@ -109,6 +118,7 @@ fn limits_are_named() {
 #[test]
 fn doubtful_specs_are_accepted_with_a_warning() {
     for (text, expected) in [
+        ("", "warning: spec.toml sets nothing"),
         ("[[exclude]]\npolicy = 'antman'", "warning: this `[[exclude]]` matches no point"),
         ("base.seed = 1\ngrid.seed = [2]", "warning: `seed` is in both `[base]` and `[grid]`"),
     ] {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::console::{note, outln};
-use crate::sweep::{Completed, Mode, Shard, SpecArgs, Sweep, Threads, counted};
+use crate::sweep::{Completed, Mode, Shard, SpecArgs, Sweep, Threads, counted, handle_signals};
 use crate::{Context, Error, Result};
 
 #[derive(clap::Args)]
@@ -40,6 +40,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result {
+        handle_signals();
         let started = Instant::now();
         let mut sweep = Sweep::open(context, &self.spec, self.threads)?;
         let folder = sweep.output_folder(self.out.as_deref())?;

@@ -26,8 +26,11 @@ impl Args {
         let status = record.stalled().map_or("ok", |_| "stalled");
         let mut attachments: Vec<&str> = record.attachment_names().collect();
         attachments.sort_unstable();
+        let columns = context.registry.metrics();
+        let mut metrics: Vec<(&str, f64)> = record.metrics().collect();
+        metrics.sort_by_key(|(name, _)| columns.iter().take_while(|m| m.name != *name).count());
         if self.json {
-            let metrics = record.metrics().map(|(name, value)| (name.to_owned(), json!(value)));
+            let metrics = metrics.iter().map(|&(name, value)| (name.to_owned(), json!(value)));
             let object = json!({
                 "hash": *hex(record.hash()),
                 "status": status,
@@ -55,9 +58,9 @@ impl Args {
             config.lines().try_for_each(|line| writeln!(out, "  {line}"))?;
 
             writeln!(out, "\nmetrics")?;
-            let width = record.metrics().map(|(name, _)| name.len()).max().unwrap_or(0);
-            record
-                .metrics()
+            let width = metrics.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+            metrics
+                .iter()
                 .try_for_each(|(name, value)| writeln!(out, "  {name:width$}  {value}"))?;
 
             let commit = if provenance.commit.is_empty() { "unknown" } else { &provenance.commit };

@@ -27,12 +27,15 @@ impl Manifest {
         let policies = registry.policies().map(|def| ("policy", def.name, def.version));
         let placements = registry.placements().map(|def| ("placement", def.name, def.version));
         let default_run = Configured::new(&[], registry, &Library::new("", ""));
-        let common = default_run.iter().flat_map(|run| run.settings.components());
+        let common = default_run.iter().flat_map(|run| run.settings.components()).copied();
+        let common = common.chain(gpusweep_workload::components());
         let common = common.map(|component| (component.role, component.name, component.version));
         for (role, name, version) in policies.chain(placements).chain(common) {
             known.insert(format!("{role}.{name}"), version);
         }
-        self.check_models(&known, |model| model.starts_with("policy."))
+        self.check_models(&known, |model| {
+            model.starts_with("policy.") || model.starts_with("reader.")
+        })
     }
 
     /// A model that `known` lacks is refused only if `is_required`.

@@ -1,0 +1,122 @@
+//! `plan`, `init`, `show`, and what `run` prints.
+
+use std::process::Stdio;
+
+use crate::common::{Ran, Scratch};
+use crate::{SMALL, TRACE, counts, hashes, with_spec};
+
+#[test]
+fn plan_counts_without_simulating() {
+    let scratch = with_spec(SMALL);
+    scratch.ok(&["plan"]).prints("fifo, antman").prints("90%");
+    assert!(!scratch.path("results").exists());
+    scratch.ok(&["run", "--set", "seed=1"]);
+    let plan = scratch.ok(&["plan", "--json"]).json();
+    assert_eq!(["points", "runs", "cached", "missing"].map(|key| &plan[key]), [16, 12, 3, 9]);
+    assert_eq!(plan["axes"]["antman.util_threshold"], serde_json::json!([0.3, 0.9]));
+}
+
+#[test]
+fn plan_warns_of_a_load_above_the_cluster() {
+    let scratch = with_spec(SMALL);
+    assert_eq!(scratch.ok(&["plan"]).stderr, "");
+    scratch.ok(&["plan", "--set", "workload.arrival_scale=2"]).says("above 100%: 180% on 64 GPUs");
+}
+
+#[test]
+fn runs_that_end_up_with_different_jobs_are_warned_of() {
+    let scratch = with_spec("base.workload.trace = 't.csv'\nbase.cluster.gpus_per_node = 2");
+    scratch.write("t.csv", TRACE);
+    for (mode, nodes, warns) in [
+        ("drop", "[2, 4]", true),
+        ("drop", "[2, 3]", false),
+        ("clip", "[2, 3]", true),
+        ("clip", "[4, 5]", false),
+        ("[drop, clip]", "2", true),
+    ] {
+        let sets = [format!("workload.oversize={mode}"), format!("cluster.nodes={nodes}")];
+        let ran = scratch.ok(&["plan", "--set", &sets[0], "--set", &sets[1]]);
+        assert_eq!(ran.stderr.contains("different jobs"), warns, "{sets:?}: {}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_parameter_that_affects_no_run_is_warned_of() {
+    let ran = with_spec("base.antman.util_threshold = 0.5").ok(&["plan"]);
+    ran.says("`antman.util_threshold` affects no run");
+}
+
+#[test]
+fn a_path_is_looked_up_beside_the_spec_then_in_the_data_folder_then_here() {
+    let scratch = Scratch::new();
+    scratch.write("specs/s.toml", "");
+    let plan = ["plan", "specs/s.toml", "--json", "--set", "workload.trace=t.csv"];
+    for (path, gpus) in [("t.csv", 16), ("data/t.csv", 32), ("specs/t.csv", 64)] {
+        scratch
+            .write(path, format!("job_id,submit_s,duration_s,gpus\na,0,5,{gpus}\nb,10,5,{gpus}\n"));
+        assert_eq!(scratch.ok(&plan).json()["offered_load"][0]["max"], f64::from(gpus) / 64.0);
+    }
+}
+
+#[test]
+fn json_has_exactly_the_documented_keys_and_quiet_prints_nothing() {
+    let scratch = with_spec(SMALL);
+    let ran = scratch.ok(&["run", "--json", "--quiet"]);
+    let json = ran.json();
+    let keys: Vec<&String> = json.as_object().unwrap().keys().collect();
+    assert_eq!(keys, ["points", "runs", "cached", "simulated", "failed", "simulate_cpu_s"]);
+    assert!(json["simulate_cpu_s"].as_f64().unwrap() > 0.0);
+    assert_eq!((counts(&ran), ran.stderr.as_str()), ([16, 12, 0, 12, 0], ""));
+    assert_eq!(scratch.ok(&["run", "--json"]).json()["simulate_cpu_s"], 0.0);
+    assert_eq!(scratch.ok(&["run", "--quiet"]).stdout, "");
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let scratch = with_spec(SMALL);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = scratch.command(&["plan"]).stdout(writer).stderr(Stdio::piped()).output();
+    assert_eq!(Ran::from(output.unwrap()).exits(0).stderr, "");
+}
+
+#[test]
+fn show_takes_a_unique_prefix() {
+    let scratch = with_spec("base.workload.jobs = 5\ngrid.seed = { from = 1, to = 17 }");
+    scratch.ok(&["run"]);
+    let hashes = hashes(&scratch, "results/s");
+    let shown = scratch.ok(&["show", &hashes[2][..10]]).prints(&hashes[2]).prints("seed = 3");
+    shown.prints("mean_jct_s").prints(env!("CARGO_PKG_VERSION"));
+
+    let is_shared = |digit: &&str| hashes.iter().filter(|h| h.starts_with(digit)).count() > 1;
+    let shared = hashes.iter().map(|hash| &hash[..1]).find(is_shared).unwrap();
+    scratch.run(&["show", shared]).exits(2).says("ambiguous");
+    scratch.run(&["show", "0000000000000"]).exits(2).says("no run");
+    scratch.run(&["show", "xyz"]).exits(2).says("not a hash");
+}
+
+#[test]
+fn init_writes_each_experiment_that_it_lists_and_never_overwrites() {
+    let scratch = Scratch::new();
+    let listing = scratch.ok(&["init"]).stdout;
+    for line in listing.lines().take_while(|line| !line.is_empty()) {
+        let (name, summary) = line.split_once(' ').unwrap();
+        assert!(!summary.trim().is_empty(), "{name} does not say what it asks");
+        let written = scratch.ok(&["init", name]).stdout;
+        let first = written.lines().next().unwrap();
+        scratch.write(first, "mine");
+        scratch.run(&["init", name]).exits(2).says("already exists");
+        assert_eq!(scratch.read_text(first), "mine");
+    }
+    scratch.run(&["init", "antman-treshold"]).exits(2).says("`antman-threshold`?");
+}
+
+#[test]
+fn a_bare_run_needs_exactly_one_spec() {
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", "[package]");
+    scratch.run(&["run"]).exits(2).says("gpusweep init antman-threshold");
+    scratch.write("a.toml", SMALL);
+    scratch.write("b.toml", SMALL);
+    scratch.run(&["run"]).exits(2).says("a.toml, b.toml");
+}

@@ -20,22 +20,23 @@ const MAX_SEARCHES: usize = 20;
 pub(crate) struct Cache {
     /// The least recently used comes first.
     open: Vec<(Arc<Path>, File)>,
-    /// Every attachment in the store, as of the last time that one was missed. One search thus
-    /// serves all the records that the same `gc` moved.
-    moved: FxHashMap<Hash, Vec<Attachment>>,
+    /// Every attachment in the store by hash and digest, as of the last time that one was missed.
+    /// One search thus serves all the records that the same `gc` moved.
+    moved: FxHashMap<(Hash, Hash), Vec<Attachment>>,
 }
 
 impl Store {
     /// The bytes of an attachment, or `None` if the record has none of that name. They are found
-    /// even if `gc` has replaced the record's pack since the lookup.
+    /// even if `gc` has replaced the record's pack since the lookup, then perhaps in another
+    /// copy of the run.
     pub fn attachment(&self, record: &Record, name: &str) -> Result<Option<Vec<u8>>, Error> {
         let attachment = record.attachments.iter().find(|attachment| attachment.name() == name);
-        attachment.map(|attachment| self.read_attachment(&record.hash, attachment)).transpose()
+        attachment.map(|attachment| self.read_attachment(record, attachment)).transpose()
     }
 
     pub(crate) fn read_attachment(
         &self,
-        hash: &Hash,
+        record: &Record,
         wanted: &Attachment,
     ) -> Result<Vec<u8>, Error> {
         let mut cache = self.attachments.lock().unwrap_or_else(PoisonError::into_inner);
@@ -46,8 +47,9 @@ impl Store {
             if search > 0 {
                 cache.search(&self.folder)?;
             }
-            let mut copies = cache.moved.get(hash).cloned().unwrap_or_default();
-            copies.retain(|copy| copy.name() == wanted.name() && copy.checksum == wanted.checksum);
+            let mut copies =
+                cache.moved.get(&(record.hash, record.digest)).cloned().unwrap_or_default();
+            copies.retain(|copy| copy.name() == wanted.name());
             for copy in &copies {
                 if let Some(bytes) = cache.read(copy)? {
                     return Ok(bytes);
@@ -58,7 +60,7 @@ impl Store {
                 break;
             }
         }
-        Err(Error::Lost { hash: *hash, folder: self.folder.clone() })
+        Err(Error::Lost { hash: record.hash, folder: self.folder.clone() })
     }
 }
 
@@ -94,7 +96,10 @@ impl Cache {
         self.moved.clear();
         let note = |record: Record| {
             if !record.attachments.is_empty() {
-                self.moved.entry(record.hash).or_default().extend(record.attachments);
+                self.moved
+                    .entry((record.hash, record.digest))
+                    .or_default()
+                    .extend(record.attachments);
             }
         };
         folder::read_records(folder, |_| true, Check::Attachments(&[]), note).map(drop)

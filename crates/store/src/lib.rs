@@ -28,6 +28,7 @@
 //! ```
 
 mod attachments;
+mod census;
 mod error;
 mod folder;
 mod lookup;

@@ -1,21 +1,18 @@
 //! `verify`, `merge` and `gc`: the operations on a whole store.
 //!
-//! Each takes a census, which checks every byte and keeps a small note for each run. Copying then
-//! reads the packs a second time, so memory holds one record's attachments at most.
+//! Each takes a census. Copying then reads the packs a second time, so memory holds one record's
+//! attachments at most.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-
+use crate::census::{Census, Runs};
 use crate::folder::{self, Survey};
 use crate::pack::{Check, Draft};
-use crate::record::{Attachment, Source, add_attachments};
-use crate::{Conflict, Error, Hash, NewRecord, Problem, ProblemKind, Record, Store};
+use crate::record::Attachment;
+use crate::{Conflict, Error, NewRecord, Problem, ProblemKind, Record, Store};
 
 /// A live writer touches its temporary file at least twice a minute. The rest is room for clocks
 /// that disagree and for jobs that are suspended.
@@ -84,26 +81,29 @@ impl Store {
         })
     }
 
-    /// Adds what `other` holds and this store lacks, as one pack. `other` is only read. Nothing is
-    /// added if one of its runs has another digest in either store.
-    pub fn merge(&self, other: &Store) -> Result<Merged, Error> {
-        // A mistyped path must not pass for an empty store.
-        fs::read_dir(&other.folder).map_err(Error::reading(&other.folder))?;
-        let mut theirs = Census::take(&other.folder)?;
-        let ours = Census::take(&self.folder)?;
-        let offered = theirs.runs.len();
-        theirs.runs.retain(|hash, run| {
-            let Some(held) = ours.runs.get(hash) else { return true };
-            let clash = (held.digest != run.digest).then(|| held.conflict(*hash, run));
-            if let Some(conflict) = clash.or_else(|| ours.conflicts.get(hash).cloned()) {
-                theirs.conflicts.insert(*hash, conflict);
-            }
-            run.adds_to(held)
-        });
-        theirs.refuse_conflicts()?;
-        let added = theirs.runs.len();
-        other.copy(theirs.runs, &self.folder)?;
-        Ok(Merged { added, already_present: offered - added, problems: theirs.survey.problems })
+    /// Adds what `others` hold and this store lacks, as one pack, and says what came from each. They
+    /// are only read. Nothing is added if one of their runs has another digest in any of the stores.
+    pub fn merge(&self, others: &[Store]) -> Result<Vec<Merged>, Error> {
+        let mut ours = Census::take(&self.folder)?;
+        let (mut merged, mut wanted) = (Vec::new(), Vec::new());
+        for other in others {
+            // A mistyped path must not pass for an empty store.
+            fs::read_dir(&other.folder).map_err(Error::reading(&other.folder))?;
+            let mut theirs = Census::take(&other.folder)?;
+            let offered = theirs.runs.len();
+            theirs.runs.retain(|&hash, run| {
+                let is_new = ours.runs.get(&hash).is_none_or(|held| run.adds_to(held));
+                ours.add(hash, run.clone());
+                theirs.conflicts.extend(ours.conflicts.remove_entry(&hash));
+                is_new
+            });
+            theirs.refuse_conflicts()?;
+            let (added, problems) = (theirs.runs.len(), theirs.survey.problems);
+            merged.push(Merged { added, already_present: offered - added, problems });
+            wanted.push((other, theirs.runs));
+        }
+        self.write_pack(wanted)?;
+        Ok(merged)
     }
 
     /// Rewrites the healthy records as one pack without duplicates, and then removes the packs that
@@ -128,7 +128,7 @@ impl Store {
             && damaged.is_empty();
         let mut packs_removed = 0;
         if !is_compact {
-            self.copy(census.runs, &self.folder)?;
+            self.write_pack(vec![(self, census.runs)])?;
             packs_removed = self.remove(packs.iter())?;
         }
         Ok(Compacted {
@@ -142,28 +142,36 @@ impl Store {
         })
     }
 
-    /// Seals one pack in `target` that holds all of `runs`, or fails leaving nothing.
-    fn copy(&self, mut runs: FxHashMap<Hash, Run>, target: &Path) -> Result<(), Error> {
-        if runs.is_empty() {
+    /// Seals one pack that holds the given runs of each store, or fails leaving nothing.
+    fn write_pack(&self, mut wanted: Vec<(&Store, Runs)>) -> Result<(), Error> {
+        wanted.retain(|(_, runs)| !runs.is_empty());
+        if wanted.is_empty() {
             return Ok(());
         }
-        fs::create_dir_all(target).map_err(Error::writing(target))?;
-        let mut draft = Draft::create(target).map_err(Error::writing(target))?;
+        let failed = Error::writing(&self.folder);
+        fs::create_dir_all(&self.folder).map_err(&failed)?;
+        let mut draft = Draft::create(&self.folder).map_err(&failed)?;
+        for (source, runs) in wanted {
+            source.copy(runs, &mut draft, &self.folder)?;
+        }
+        draft.seal().map(drop).map_err(&failed)
+    }
+
+    /// `target` is the draft's folder.
+    fn copy(&self, mut runs: Runs, draft: &mut Draft, target: &Path) -> Result<(), Error> {
         let mut copied = Ok(());
         let copy = |record: Record| {
             if copied.is_ok()
                 && let Entry::Occupied(run) = runs.entry(record.hash)
                 && run.get().is_best_copy(&record)
             {
-                copied = self.copy_record(&record, &run.remove().attachments, &mut draft, target);
+                copied = self.copy_record(&record, &run.remove().attachments, draft, target);
             }
         };
         folder::read_records(&self.folder, |_| true, Check::Attachments(&[]), copy)?;
         copied?;
-        if let Some(&hash) = runs.keys().min() {
-            return Err(Error::Lost { hash, folder: self.folder.clone() });
-        }
-        draft.seal().map(drop).map_err(Error::writing(target))
+        let lost = |&hash| Err(Error::Lost { hash, folder: self.folder.clone() });
+        runs.keys().min().map_or(Ok(()), lost)
     }
 
     fn copy_record(
@@ -173,7 +181,7 @@ impl Store {
         draft: &mut Draft,
         target: &Path,
     ) -> Result<(), Error> {
-        let read = |attachment| self.read_attachment(&record.hash, attachment);
+        let read = |attachment| self.read_attachment(record, attachment);
         let contents = attachments.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         let names = attachments.iter().map(Attachment::name);
         let attachments: Vec<_> = names.zip(contents.iter().map(Vec::as_slice)).collect();
@@ -201,77 +209,4 @@ impl Store {
 fn is_abandoned(temporary: &Path) -> bool {
     let modified = fs::metadata(temporary).and_then(|metadata| metadata.modified());
     modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
-}
-
-/// The healthy contents of a store.
-struct Census {
-    runs: FxHashMap<Hash, Run>,
-    duplicates: usize,
-    conflicts: BTreeMap<Hash, Conflict>,
-    survey: Survey,
-}
-
-/// What all the copies of one run hold between them.
-struct Run {
-    digest: Hash,
-    /// Of the copy with the most metrics.
-    source: Arc<Source>,
-    attachments: Vec<Attachment>,
-}
-
-impl Census {
-    fn take(folder: &Path) -> Result<Self, Error> {
-        let mut runs = FxHashMap::<Hash, Run>::default();
-        let (mut duplicates, mut conflicts) = (0, BTreeMap::new());
-        let count = |Record { hash, digest, source, attachments, .. }| {
-            let copy = Run { digest, source, attachments };
-            match runs.entry(hash) {
-                Entry::Vacant(unseen) => _ = unseen.insert(copy),
-                Entry::Occupied(run) if run.get().digest != digest => {
-                    conflicts.insert(hash, run.get().conflict(hash, &copy));
-                }
-                Entry::Occupied(mut run) => {
-                    duplicates += 1;
-                    run.get_mut().absorb(copy);
-                }
-            }
-        };
-        let survey = folder::read_records(folder, |_| true, Check::Everything, count)?;
-        Ok(Self { runs, duplicates, conflicts, survey })
-    }
-
-    fn refuse_conflicts(&self) -> Result<(), Error> {
-        match self.conflicts.values().next() {
-            Some(conflict) => Err(Error::Conflict(Box::new(conflict.clone()))),
-            None => Ok(()),
-        }
-    }
-}
-
-impl Run {
-    fn metric_count(&self) -> usize {
-        self.source.layout.metrics.len()
-    }
-
-    fn absorb(&mut self, copy: Self) {
-        if copy.metric_count() > self.metric_count() {
-            self.source = copy.source;
-        }
-        add_attachments(&mut self.attachments, copy.attachments);
-    }
-
-    fn is_best_copy(&self, record: &Record) -> bool {
-        record.digest == self.digest && record.values.len() >= self.metric_count()
-    }
-
-    fn adds_to(&self, held: &Self) -> bool {
-        let is_held = |name| held.attachments.iter().any(|other| other.name() == name);
-        self.metric_count() > held.metric_count()
-            || !self.attachments.iter().map(Attachment::name).all(is_held)
-    }
-
-    fn conflict(&self, hash: Hash, other: &Self) -> Conflict {
-        let packs = [self, other].map(|run| run.source.pack.to_path_buf());
-        Conflict { hash, digests: [self.digest, other.digest], packs }
-    }
 }

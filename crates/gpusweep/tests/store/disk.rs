@@ -39,7 +39,7 @@ fn running_out_of_room_leaves_the_store_and_the_output_as_they_were() {
 }
 
 #[test]
-#[ignore = "needs permission to mount a tmpfs"]
+#[ignore = "needs Linux user namespaces"]
 fn a_really_full_disk_keeps_what_was_stored() {
     let (scratch, stored) = partly_swept();
     // The mount is private to this shell and ends with it.
@@ -52,7 +52,9 @@ fn a_really_full_disk_keeps_what_was_stored() {
         "$0" gc || echo "gc: $?"
         cp -r results/store survived"#;
     let mut shell = Command::new("unshare");
-    shell.args(["--mount", "sh", "-ec", script, BINARY]).current_dir(scratch.root());
+    shell
+        .args(["--map-root-user", "--mount", "sh", "-ec", script, BINARY])
+        .current_dir(scratch.root());
     let ran = Ran::from(shell.output().unwrap()).exits(0).prints("run: 1").prints("gc: 1");
     ran.says(&format!("{STORE}: No space left on device")).says("Free some space");
 

@@ -9,7 +9,7 @@ const LONG_CASE: &str = r#"
 [[case]]
 [[case]]
 label = "long"
-workload.jobs = 3_000_000
+workload.jobs = 4_000_000
 
 [[exclude]]
 label = "long"

@@ -23,6 +23,19 @@ fn attachments_are_read_after_gc_has_replaced_more_packs_than_stay_open() {
 }
 
 #[test]
+fn an_attachment_whose_pack_is_gone_comes_from_any_copy_with_the_same_digest() {
+    let (_scratch, store) = new_store();
+    let seen_at = |place: &str| Run::numbered(0).with_attachments(&[("inputs", place.as_bytes())]);
+    write_pack(&store, &[seen_at("here")]);
+    let record = store.lookup(&[seen_at("").hash], &[]).unwrap().records.remove(0).unwrap();
+    fs::remove_file(record.pack()).unwrap();
+    write_pack(&store, &[Run { digest: [0; 32], ..seen_at("another result") }]);
+    assert!(store.attachment(&record, "inputs").is_err());
+    write_pack(&store, &[seen_at("there")]);
+    assert_eq!(store.attachment(&record, "inputs").unwrap().unwrap(), b"there");
+}
+
+#[test]
 fn a_writer_carries_on_when_gc_takes_its_last_pack() {
     let (_scratch, store) = new_store();
     let (writer, runs) = (writer(&store), runs(0..3));

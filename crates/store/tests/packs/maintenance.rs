@@ -2,9 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
-use gpusweep_store::{Conflicts, Error};
+use gpusweep_store::{Conflicts, Error, Merged};
 
 use super::*;
+
+fn merge(into: &Store, other: &Store) -> Result<Merged, Error> {
+    Ok(into.merge(&[Store::new(other.folder())])?.remove(0))
+}
 
 #[test]
 fn copies_of_a_run_combine_in_lookups_gc_and_merges() {
@@ -19,7 +23,7 @@ fn copies_of_a_run_combine_in_lookups_gc_and_merges() {
 
     let (_scratch, target) = new_store();
     write_pack(&target, &[richer]);
-    assert_eq!(target.merge(&store).unwrap().added, 1);
+    assert_eq!(merge(&target, &store).unwrap().added, 1);
     assert_eq!(served(&target, &combined), combined);
 
     assert_eq!(store.gc(Conflicts::Refuse).unwrap().duplicates_removed, 2);
@@ -38,22 +42,44 @@ fn merge_adds_only_what_is_missing_and_keeps_provenance() {
     writer.finish().unwrap();
     let their_files = files(&theirs);
 
-    let merged = ours.merge(&theirs).unwrap();
+    let merged = merge(&ours, &theirs).unwrap();
     assert_eq!((merged.added, merged.already_present), (10, 10));
     assert_eq!(served(&ours, &runs), runs);
     assert_eq!(files(&theirs), their_files);
     let record = ours.lookup(&[runs[29].hash], &[]).unwrap().records.remove(0).unwrap();
     assert_eq!(*record.provenance(), elsewhere);
 
-    assert_eq!(ours.merge(&theirs).unwrap().added, 0);
-    assert_eq!(ours.merge(&ours).unwrap().added, 0);
+    assert_eq!(merge(&ours, &theirs).unwrap().added, 0);
+    assert_eq!(merge(&ours, &ours).unwrap().added, 0);
     assert_eq!(files(&ours).len(), 2);
+}
+
+#[test]
+fn several_stores_merge_into_one_pack_or_not_at_all() {
+    let runs = runs(0..9);
+    let rival = [Run { digest: [0; 32], ..runs[0].clone() }];
+    let (_scratches, others): (Vec<_>, Vec<_>) = [&runs[..6], &runs[3..], &rival]
+        .into_iter()
+        .map(|runs| {
+            let (scratch, store) = new_store();
+            write_pack(&store, runs);
+            (scratch, store)
+        })
+        .unzip();
+    let (_scratch, ours) = new_store();
+    assert!(matches!(ours.merge(&others), Err(Error::Conflict(_))));
+    assert!(!ours.folder().exists());
+
+    let merged = ours.merge(&others[..2]).unwrap();
+    assert_eq!(Vec::from_iter(merged.iter().map(|merged| merged.added)), [6, 3]);
+    assert_eq!(served(&ours, &runs), runs);
+    assert_eq!(files(&ours).len(), 1);
 }
 
 #[test]
 fn merging_a_folder_that_does_not_exist_is_an_error() {
     let ((_a, ours), (_b, absent)) = (new_store(), new_store());
-    assert!(matches!(ours.merge(&absent), Err(Error::Read { .. })));
+    assert!(matches!(merge(&ours, &absent), Err(Error::Read { .. })));
 }
 
 #[test]
@@ -63,7 +89,7 @@ fn two_digests_for_one_hash_are_refused_until_both_are_dropped() {
     let rival = [Run { digest: [0; 32], ..runs[0].clone() }, Run::numbered(3)];
     write_pack(&store, &runs);
     write_pack(&other, &rival);
-    assert!(matches!(store.merge(&other), Err(Error::Conflict(_))));
+    assert!(matches!(merge(&store, &other), Err(Error::Conflict(_))));
     assert_eq!(files(&store).len(), 1);
 
     write_pack(&store, &rival[..1]);

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use gpusweep_store::{Problem, ProblemKind, Store};
+use gpusweep_store::{Merged, Problem, ProblemKind, Store};
 
-use crate::console::note;
+use crate::console::outln;
 use crate::sweep::counted;
 use crate::{Context, Error, Result};
 
@@ -19,23 +19,21 @@ impl Args {
     pub fn run(self, context: &Context) -> Result {
         let others = self.others.iter().map(|folder| super::existing(folder));
         let others = others.collect::<Result<Vec<_>>>()?;
-        let store = Store::new(&context.store);
-        let mut incomplete = Vec::new();
-        for other in others {
-            let merged = store.merge(&other).map_err(Error::failed)?;
+        let merged = Store::new(&context.store).merge(&others).map_err(Error::failed)?;
+        let (mut printed, mut incomplete) = (Ok(()), Vec::new());
+        for (other, Merged { added, already_present, problems, .. }) in others.iter().zip(merged) {
             let folder = other.folder().display();
-            if merged.added + merged.already_present == 0 && holds_only_strays(&merged.problems) {
+            if added + already_present == 0 && holds_only_strays(&problems) {
                 return Err(Error::input(format!("{folder} is not a store: it holds no pack")));
             }
-            let (added, present) = (counted(merged.added, "run"), merged.already_present);
-            // Progress, not a result: a closed pipe must not end a merge halfway with status 0.
-            note!("{folder}: added {added}; {present} already present");
-            if super::report(&merged.problems) > 0 {
+            if super::report(&problems) > 0 {
                 incomplete.push(folder.to_string());
             }
+            let added = counted(added, "run");
+            printed = outln!("{folder}: added {added}; {already_present} already present");
         }
         if incomplete.is_empty() {
-            return Ok(());
+            return printed;
         }
         Err(Error::failed(format_args!(
             "part of {} could not be read; the healthy records were merged",

@@ -1,0 +1,92 @@
+//! Checks every byte of a store, and keeps a small note for each run.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::folder::{self, Survey};
+use crate::pack::Check;
+use crate::record::{Attachment, Source, add_attachments};
+use crate::{Conflict, Error, Hash, Record};
+
+pub type Runs = FxHashMap<Hash, Run>;
+
+/// The healthy contents of a store.
+#[derive(Default)]
+pub struct Census {
+    pub runs: Runs,
+    pub duplicates: usize,
+    pub conflicts: BTreeMap<Hash, Conflict>,
+    pub survey: Survey,
+}
+
+/// What all the copies of one run hold between them.
+#[derive(Clone)]
+pub struct Run {
+    digest: Hash,
+    /// Of the copy with the most metrics.
+    source: Arc<Source>,
+    pub attachments: Vec<Attachment>,
+}
+
+impl Census {
+    pub fn take(folder: &Path) -> Result<Self, Error> {
+        let mut census = Self::default();
+        let add = |Record { hash, digest, source, attachments, .. }| {
+            census.add(hash, Run { digest, source, attachments });
+        };
+        census.survey = folder::read_records(folder, |_| true, Check::Everything, add)?;
+        Ok(census)
+    }
+
+    pub fn add(&mut self, hash: Hash, copy: Run) {
+        match self.runs.entry(hash) {
+            Entry::Vacant(unseen) => _ = unseen.insert(copy),
+            Entry::Occupied(run) if run.get().digest != copy.digest => {
+                self.conflicts.insert(hash, run.get().conflict(hash, &copy));
+            }
+            Entry::Occupied(mut run) => {
+                self.duplicates += 1;
+                run.get_mut().absorb(copy);
+            }
+        }
+    }
+
+    pub fn refuse_conflicts(&self) -> Result<(), Error> {
+        match self.conflicts.values().next() {
+            Some(conflict) => Err(Error::Conflict(Box::new(conflict.clone()))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Run {
+    fn metric_count(&self) -> usize {
+        self.source.layout.metrics.len()
+    }
+
+    fn absorb(&mut self, copy: Self) {
+        if copy.metric_count() > self.metric_count() {
+            self.source = copy.source;
+        }
+        add_attachments(&mut self.attachments, copy.attachments);
+    }
+
+    pub fn is_best_copy(&self, record: &Record) -> bool {
+        record.digest == self.digest && record.values.len() >= self.metric_count()
+    }
+
+    pub fn adds_to(&self, held: &Self) -> bool {
+        let is_held = |name| held.attachments.iter().any(|other| other.name() == name);
+        self.metric_count() > held.metric_count()
+            || !self.attachments.iter().map(Attachment::name).all(is_held)
+    }
+
+    fn conflict(&self, hash: Hash, other: &Self) -> Conflict {
+        let packs = [self, other].map(|run| run.source.pack.to_path_buf());
+        Conflict { hash, digests: [self.digest, other.digest], packs }
+    }
+}

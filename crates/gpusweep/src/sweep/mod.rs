@@ -31,10 +31,11 @@ mod table;
 mod workers;
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use gpusweep_analysis::{Presentation, RunTable};
-use gpusweep_spec::Spec;
+use gpusweep_sim::config::ConfigError;
+use gpusweep_spec::{Point, Spec};
 use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
@@ -49,6 +50,7 @@ pub(crate) use replay::{Replay, find_record};
 pub(crate) use shape::cell;
 pub(crate) use shard::Shard;
 
+use crate::console::warning;
 use crate::{Context, Error};
 
 /// A checked and planned sweep.
@@ -66,7 +68,7 @@ pub(crate) struct Sweep<'c> {
     published: Vec<manifest::Run>,
     /// Why nothing can be simulated: an input of the manifest is missing or has changed.
     unavailable: Option<Error>,
-    /// The store's problems that have been shown, as each lookup finds them again.
+    /// The warnings that have been shown, as each lookup in the store finds the same problems.
     shown: Mutex<BTreeSet<String>>,
 }
 
@@ -76,12 +78,22 @@ impl Sweep<'_> {
         &self.plan.hashes
     }
 
+    pub fn configure<'p>(&self, point: &'p Point) -> Result<Configured<'p>, ConfigError> {
+        Configured::new(&point.given, &self.context.registry, &self.library)
+    }
+
     pub fn all_runs(&self) -> Vec<usize> {
         (0..self.hashes().len()).collect()
     }
 
     pub fn runs_of(&self, shard: Shard) -> Vec<usize> {
         (0..self.hashes().len()).filter(|&run| shard.holds(&self.hashes()[run])).collect()
+    }
+
+    fn warn_once(&self, message: String) {
+        if self.shown.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone()) {
+            warning!("{message}");
+        }
     }
 }
 

@@ -4,12 +4,16 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
+use gpusweep_analysis::Presentation;
 use gpusweep_sim::config::Kind;
 use gpusweep_spec::{MAX_SPEC_BYTES, Spec};
-use gpusweep_store::Store;
+use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
+use super::inputs::Input;
+use super::plan::Run;
 use super::{Manifest, Plan, Sweep, table};
 use crate::commands::sweep::STARTER;
 use crate::console::{note, warning};
@@ -47,11 +51,54 @@ impl Threads {
 impl<'c> Sweep<'c> {
     /// Reads, checks and plans a spec, a manifest or a snapshot, and prints its warnings.
     pub fn open(context: &'c Context, args: &SpecArgs, threads: Threads) -> Result<Self> {
-        let path = args.spec.clone().map_or_else(only_spec_here, Ok)?;
-        let (spec, manifest) = read(&path, &args.set, context)?;
+        let (mut sweep, manifest) = Self::load(context, args, threads)?;
+        let (spec, library) = (&sweep.spec, &sweep.library);
         if !spec.warnings().is_empty() {
             note!("{}", spec.render(spec.warnings()));
         }
+        let plan = match &sweep.unavailable {
+            Some(error) => {
+                manifest.as_ref().and_then(|m| m.stored_plan(spec)).ok_or_else(|| error.clone())?
+            }
+            None => sweep.pool.install(|| Plan::new(spec, &context.registry, library))?,
+        };
+        match &manifest {
+            Some(manifest) if args.set.is_empty() => manifest.check_plan(&plan)?,
+            Some(manifest) => manifest.check_models(&plan.models, |_| false)?,
+            None => {}
+        }
+        sweep.table = table::fill(spec, &plan, context)?;
+        sweep.presentation = table::presentation(spec, &sweep.table)?;
+        library.warnings().into_iter().for_each(|message| sweep.warn_once(message));
+        warn_of_plan(spec, &plan);
+        sweep.plan = plan;
+        sweep.published = manifest.map(|manifest| manifest.runs).unwrap_or_default();
+        Ok(sweep)
+    }
+
+    /// A sweep with no run yet, for a command that picks its own points: see [`Self::add_run`].
+    pub fn open_unplanned(context: &'c Context, args: &SpecArgs, threads: Threads) -> Result<Self> {
+        let (sweep, _) = Self::load(context, args, threads)?;
+        sweep.check_inputs()?;
+        Ok(sweep)
+    }
+
+    /// Adds a run that [`Self::configure`] has accepted, with no row, and returns its index.
+    pub fn add_run(&mut self, point: usize, hash: Hash, cost: f64) -> usize {
+        self.library.warnings().into_iter().for_each(|message| self.warn_once(message));
+        self.plan.inputs = self.library.inputs().into_iter().map(Input::named).collect();
+        self.plan.hashes.push(hash);
+        self.plan.runs.push(Run { point: point as u32, cost: cost as f32 });
+        self.plan.runs.len() - 1
+    }
+
+    fn load(
+        context: &'c Context,
+        args: &SpecArgs,
+        threads: Threads,
+    ) -> Result<(Self, Option<Manifest>)> {
+        let path = args.spec.clone().map_or_else(only_spec_here, Ok)?;
+        let (spec, manifest) = read(&path, &args.set, context)?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.count()).build();
         let pool = pool.map_err(|cause| Error::failed(format!("cannot start threads: {cause}")))?;
 
@@ -61,34 +108,21 @@ impl<'c> Sweep<'c> {
         let unavailable = manifest.as_ref().and_then(|manifest| {
             find_pinned_files(manifest, &spec, folder, context, &mut library).err()
         });
-        let plan = match &unavailable {
-            Some(error) => {
-                manifest.as_ref().and_then(|m| m.stored_plan(&spec)).ok_or_else(|| error.clone())?
-            }
-            None => pool.install(|| Plan::new(&spec, &context.registry, &library))?,
-        };
-        match &manifest {
-            Some(manifest) if args.set.is_empty() => manifest.check_plan(&plan)?,
-            Some(manifest) => manifest.check_models(&plan.models, |_| false)?,
-            None => {}
-        }
-
-        let table = table::fill(&spec, &plan, context)?;
-        let presentation = table::presentation(&spec, &table)?;
-        warn(&spec, &plan, &library);
-        Ok(Self {
+        let plan = Plan::default();
+        let sweep = Self {
+            table: table::fill(&spec, &plan, context)?,
             spec,
             plan,
-            table,
-            presentation,
+            presentation: Presentation::default(),
             store: Store::new(&context.store),
             context,
             library,
             pool,
-            published: manifest.map(|manifest| manifest.runs).unwrap_or_default(),
+            published: Vec::new(),
             unavailable,
-            shown: Default::default(),
-        })
+            shown: Mutex::default(),
+        };
+        Ok((sweep, manifest))
     }
 }
 
@@ -175,8 +209,7 @@ fn find_pinned_files(
     Ok(())
 }
 
-fn warn(spec: &Spec, plan: &Plan, library: &Library) {
-    library.warnings().iter().for_each(|message| warning!("{message}"));
+fn warn_of_plan(spec: &Spec, plan: &Plan) {
     let in_use = plan.keys_in_use();
     for key in spec.keys().into_iter().map(|key| &**key) {
         if key == "seed" && !in_use.contains(key) && spec.values_of(key).nth(1).is_some() {

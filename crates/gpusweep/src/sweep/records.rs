@@ -1,7 +1,5 @@
 //! A sweep's records: those that the store has, and those that it must be given.
 
-use std::sync::PoisonError;
-
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
@@ -40,10 +38,7 @@ impl Sweep<'_> {
         let hashes: Vec<Hash> = runs.iter().map(|&run| self.hashes()[run]).collect();
         let mut found = self.store.lookup(&hashes, &read).map_err(Error::failed)?;
 
-        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
-        for problem in found.problems.iter().filter(|problem| shown.insert(problem.to_string())) {
-            warning!("{problem}");
-        }
+        found.problems.iter().for_each(|problem| self.warn_once(problem.to_string()));
         for record in &mut found.records {
             record.take_if(|record| !required.iter().all(|name| record.has_attachment(name)));
         }

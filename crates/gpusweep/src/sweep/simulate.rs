@@ -113,8 +113,7 @@ impl Sweep<'_> {
         let attempt = isolated(|| {
             // Configuring again takes a microsecond or two; keeping the result would take a
             // kilobyte for each run of the sweep.
-            let configured = Configured::new(&point.given, &self.context.registry, &self.library)
-                .map_err(|error| error.to_string())?;
+            let configured = self.configure(point).map_err(|error| error.to_string())?;
             if configured.identify(config) != self.hashes()[run] {
                 return Err("it read other parameters than when it was planned".to_owned());
             }

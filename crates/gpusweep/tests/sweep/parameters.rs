@@ -30,6 +30,7 @@ const CONTEXTS: &str = r#"
 case = [
     { grid.placement = ["yarn", "random", "skew"], cluster.nodes_per_switch = 4, network.node_gbps = 10 },
     { cluster.nodes = 1, workload.oversize = "drop" },
+    { autoscaler.menu = ["a"], autoscaler.types = { a = { gpus = 8, price_per_hour = 1 }, b = { gpus = 4, price_per_hour = 1 } } },
     { workload.trace = "a.csv" },
     { workload.trace = "dated.csv", workload.columns.submit = "when", workload.decimal_mark = "point" },
     { workload.trace = "a.csv", workload.columns = { submit = "b", duration = "c", gpus = "a" } },
@@ -102,16 +103,14 @@ fn changes(decl: &Decl, context: &Given, registry: &Registry) -> Given {
             entries.iter().map(|entry| decl.name.replacen('*', entry, 1)).collect()
         }
     };
-    let mut values = candidates(decl.kind, registry);
-    if decl.kind == Kind::Text {
-        // A text may have to name an entry of some table.
-        let segments = context.iter().filter_map(|(key, _)| key.split('.').nth(2));
-        values.extend(segments.collect::<BTreeSet<_>>().into_iter().map(Value::text));
-    }
+    // A text may have to name an entry of some table.
+    let entries = context.iter().filter_map(|(key, _)| key.split('.').nth(2));
+    let texts = entries.chain(["a", "b", "2024-03-01", "%Y-%d-%m %H:%M:%S"]).collect();
+    let values = candidates(decl.kind, registry, &texts);
     keys.iter().flat_map(|key| values.iter().map(|v| (key.as_str().into(), v.clone()))).collect()
 }
 
-fn candidates(kind: Kind, registry: &Registry) -> Vec<Value> {
+fn candidates(kind: Kind, registry: &Registry, texts: &BTreeSet<&str>) -> Vec<Value> {
     match kind {
         Kind::Bool => [true, false].map(Value::Bool).into(),
         Kind::Int { min, max } => [2, 3, 64].map(|n: i64| Value::Int(n.clamp(min, max))).into(),
@@ -123,8 +122,9 @@ fn candidates(kind: Kind, registry: &Registry) -> Vec<Value> {
         Kind::Placement => registry.placements().map(|def| Value::Word(def.name)).collect(),
         Kind::File => ["a.csv", "b.csv"].map(Value::text).into(),
         Kind::List(item) => {
-            candidates(*item, registry).into_iter().map(|item| Value::List([item].into())).collect()
+            let lists = |item: Value| [1, 3].map(|n| Value::List(vec![item.clone(); n].into()));
+            candidates(*item, registry, texts).into_iter().flat_map(lists).collect()
         }
-        _ => ["a", "b", "2024-03-01", "%Y-%d-%m %H:%M:%S"].map(Value::text).into(),
+        _ => texts.iter().copied().map(Value::text).collect(),
     }
 }

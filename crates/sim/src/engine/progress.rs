@@ -218,6 +218,11 @@ impl Progress {
         self.file_end(job, end);
     }
 
+    /// Makes a running job do some of its iterations again.
+    pub fn lose(&mut self, job: JobId, iterations: f64) {
+        self.update(job, |running| running.iterations_left += iterations);
+    }
+
     #[inline]
     pub fn preempt(&mut self, job: JobId) {
         self.stop(job);

@@ -1,3 +1,73 @@
-//! Fair share.
+//! `fair-share`: weighted shares for classes, users and jobs, with defragmentation, after the
+//! Resource Manager of Apache UIMA DUCC. `docs/fair-share.md` gives the model and its departures.
+//!
+//! A job is a number of equal *workers*, whose GPUs are its *order*. Each epoch gives every job a
+//! *count* of workers ([`count`], by [`apportion`]), places them and shrinks those above their
+//! count ([`epoch`]), and makes room for jobs that fragmentation keeps out ([`evict`]).
 
-pub(super) static POLICIES: &[&super::PolicyDef] = &[];
+mod accounts;
+mod ample;
+mod apportion;
+mod books;
+mod classes;
+mod count;
+mod epoch;
+mod evict;
+mod holes;
+mod ideal;
+mod nodes;
+mod params;
+mod pools;
+mod report;
+mod roster;
+mod rules;
+mod scheduler;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod workers;
+
+use std::sync::Arc;
+
+use super::{Policy, PolicyDef, PolicyPlan, Room, Start};
+use crate::config::{ConfigError, Settings};
+use crate::{Round, WorkloadFacts};
+use roster::{Misfit, Roster};
+use rules::Rules;
+use scheduler::FairShare;
+
+pub(super) static POLICIES: &[&PolicyDef] = &[&FAIR_SHARE];
+
+static FAIR_SHARE: PolicyDef = PolicyDef::new(
+    "fair-share",
+    "Weighted shares for classes, users and jobs, with defragmentation.",
+    configure,
+)
+.params(params::ALL)
+.metrics(report::METRICS);
+
+fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPlan, ConfigError> {
+    let rules = Arc::new(Rules::read(settings, facts)?);
+    let (preempts, limits) = (rules.preempts(), Arc::clone(&rules));
+    let build = move |start: &Start| -> Box<dyn Policy> {
+        match Roster::new(&rules, start.workload, start.shape.node) {
+            Ok(roster) => Box::new(FairShare::new(Arc::clone(&rules), roster, start)),
+            Err(misfit) => Box::new(Refusal(misfit)),
+        }
+    };
+    let plan = PolicyPlan::boxed(build)
+        .room(Room::OwnNodes(Box::new(move |shape, gpus| limits.can_hold(shape, gpus))))
+        .cost(60.0);
+    Ok(if preempts { plan } else { plan.never_preempts() })
+}
+
+/// Fails a run in its first round, naming a job that would otherwise wait for ever. A point's
+/// check cannot find it, since that sees the workload's sizes but not its queues.
+struct Refusal(Misfit);
+
+impl Policy for Refusal {
+    fn schedule(&mut self, round: &mut Round) {
+        let (job, reason) = &self.0;
+        round.break_rule(*job, reason);
+    }
+}

@@ -1,0 +1,40 @@
+//! The short cut for a cluster with room to spare, where counting every running job would make an
+//! epoch's cost grow with the cluster.
+
+use super::books::{Age, Books};
+
+/// Whether the count is sure to give every job its demand.
+///
+/// It ends only when nobody can take anything. However it carves, a 1-GPU worker breaks into a
+/// whole node only when no other hole is left, and any other worker into at most one. If that many
+/// nodes exist, the last worker still finds room.
+pub(super) fn is_ample(books: &Books, per_node: u32) -> bool {
+    let [pool] = &books.rules.pools[..] else { return false };
+    if !books.standing.is_empty() || !books.claimants.is_empty() {
+        return false;
+    }
+    let (mut single_gpus, mut other_workers) = (0, 0);
+    for (book, class) in books.classes.iter().zip(&books.rules.classes) {
+        let mut gpus = 0;
+        for &account in &book.active {
+            for (&order, &workers) in books.orders.iter().zip(&books.accounts[account].wanted) {
+                gpus += u64::from(order) * workers;
+                *if order == 1 { &mut single_gpus } else { &mut other_workers } += workers;
+            }
+        }
+        if gpus > class.cap.into()
+            || !book.overdue.is_empty()
+            || (gpus > 0 && !class.is_preemptible())
+        {
+            return false;
+        }
+    }
+    single_gpus.div_ceil(per_node.into()) + other_workers <= pool.own_nodes.len() as u64
+}
+
+/// The jobs that may hold less than their demand.
+pub(super) fn unsated(books: &Books) -> impl Iterator<Item = Age> {
+    let accounts = books.classes.iter().flat_map(|class| &class.active);
+    let waiting = accounts.flat_map(|&account| books.accounts[account].waiting());
+    waiting.chain(books.elastic.iter().copied())
+}

@@ -1,0 +1,346 @@
+//! The policy's own books: jobs, their workers, and the queues that they wait in.
+//!
+//! An epoch changes only these. What it changed is then told to the engine in one go, so that a
+//! worker placed and taken back within an epoch costs nothing.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, VecDeque};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::accounts::Account;
+use super::classes::{Class, Gang};
+use super::nodes::Nodes;
+use super::roster::Roster;
+use super::rules::Rules;
+use super::tally::Tally;
+use crate::cluster::Shape;
+use crate::{JobId, Time, Workload};
+
+/// A job's place by submit time, then larger order, then row in the trace: its index in the books.
+pub(super) type Age = usize;
+pub(super) type WorkerId = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Its space is being vacated.
+    Claimed,
+    /// Moved in during this epoch.
+    Placed,
+    Running,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Worker {
+    pub job: Age,
+    pub node: u32,
+    pub stage: Stage,
+    /// A victim of the plan being tried out.
+    pub doomed: bool,
+    pub started: Time,
+}
+
+#[derive(Debug)]
+pub(super) struct Member {
+    /// The workers that this epoch grants it.
+    pub count: u32,
+    /// The workers that it asks for.
+    pub demand: u32,
+    pub gang: Gang,
+    pub id: JobId,
+    pub account: usize,
+    pub class: usize,
+    pub user: u32,
+    /// Where its order is in [`Books::orders`].
+    pub column: usize,
+    /// All but those told to stop, oldest first.
+    pub workers: SmallVec<[WorkerId; 4]>,
+    /// How many of them are claims, and how many are doomed.
+    pub claimed: u32,
+    pub doomed: u32,
+    /// It has starved, and is counted first in its tier.
+    pub has_standing: bool,
+    /// When it last started or resumed; [`Time::NEVER`] while it does not run.
+    pub started: Time,
+    /// When it had then initialised and paid for its restart.
+    pub works_from: Time,
+    /// When its wait reaches the starvation timeout, if it waits on.
+    pub starves: Time,
+    /// The last epochs in which it lacked workers that it was due, was needy, and lost a worker.
+    pub lacked_in: u64,
+    pub needy_in: u64,
+    pub lost_in: u64,
+    /// The last eras in which it lost a worker, and in which it then gained one.
+    pub lost_era: u64,
+    pub regained_era: u64,
+    /// Seconds of one worker's work that the engine has yet to take back.
+    pub lost_worker_s: f64,
+}
+
+impl Member {
+    #[inline]
+    pub fn held(&self) -> u32 {
+        self.workers.len() as u32
+    }
+
+    /// What it would hold after the plan being tried out.
+    #[inline]
+    pub fn kept(&self) -> u32 {
+        self.held() - self.doomed
+    }
+
+    /// The part of its demand that goes through the apportioning.
+    fn asked(&self) -> u64 {
+        (self.demand - if self.has_standing { self.gang.min_workers } else { 0 }).into()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct ClassBook {
+    /// The accounts with unfinished jobs, by user name.
+    pub active: Vec<usize>,
+    pub held_gpus: u32,
+    /// Waiting jobs past the starvation timeout that have no standing yet.
+    pub overdue: BTreeSet<Age>,
+}
+
+#[derive(Debug)]
+pub(super) struct Books {
+    pub rules: Arc<Rules>,
+    pub now: Time,
+    /// Counts epochs, from 2 so that 0 is neither this one nor the last.
+    pub epoch: u64,
+    /// Counts the stretches in which no job arrives, ends or gains standing.
+    pub era: u64,
+    pub jobs: Vec<Member>,
+    /// By [`JobId`].
+    pub ages: Vec<Age>,
+    /// The orders of the workload, largest first.
+    pub orders: Vec<u32>,
+    pub accounts: Vec<Account>,
+    pub classes: Vec<ClassBook>,
+    /// The GPUs that each user's fair-share jobs hold.
+    pub wealth: Vec<u32>,
+    /// The jobs with standing, in the order in which they got it.
+    pub standing: Vec<Age>,
+    pub nodes: Nodes,
+    pub workers: Vec<Worker>,
+    pub unused_workers: Vec<WorkerId>,
+    /// Workers told to stop, by when they exit.
+    pub exiting: VecDeque<(Time, WorkerId)>,
+    /// The jobs with claims, oldest claim first.
+    pub claimants: Vec<Age>,
+    /// The elastic jobs that hold workers.
+    pub elastic: Vec<Age>,
+    /// Jobs that hold nothing.
+    pub waiting: usize,
+    /// Jobs that this epoch has given or taken workers.
+    pub changed: Vec<Age>,
+    pub tally: Tally,
+    starving: BinaryHeap<Reverse<(Time, Age)>>,
+}
+
+impl Books {
+    pub fn new(rules: Arc<Rules>, roster: &Roster, workload: &Workload, shape: &Shape) -> Self {
+        let mut by_age: Vec<usize> = (0..roster.jobs.len()).collect();
+        by_age.sort_by_key(|&at| (workload.jobs[at].submit, Reverse(roster.jobs[at].gang.order())));
+        let mut ages = vec![0; by_age.len()];
+        by_age.iter().enumerate().for_each(|(age, &at)| ages[at] = age);
+
+        let (mut orders, mut numbers) = (BTreeSet::new(), BTreeMap::new());
+        for entry in &roster.jobs {
+            orders.insert(entry.gang.order());
+            numbers.insert((entry.class, entry.user), 0);
+        }
+        let orders: Vec<u32> = orders.into_iter().rev().collect();
+        numbers.values_mut().enumerate().for_each(|(at, number)| *number = at);
+
+        let member = |&at: &usize| {
+            let entry = roster.jobs[at];
+            Member {
+                count: 0,
+                demand: 0,
+                gang: entry.gang,
+                id: JobId(at as u32),
+                account: numbers[&(entry.class, entry.user)],
+                class: entry.class,
+                user: entry.user,
+                column: orders.partition_point(|&order| order > entry.gang.order()),
+                workers: SmallVec::new(),
+                claimed: 0,
+                doomed: 0,
+                has_standing: false,
+                started: Time::NEVER,
+                works_from: Time::NEVER,
+                starves: match rules.preemption.starvation_timeout_s {
+                    Some(timeout_s) if rules.classes[entry.class].is_preemptible() => {
+                        workload.jobs[at].submit + timeout_s
+                    }
+                    _ => Time::NEVER,
+                },
+                lacked_in: 0,
+                needy_in: 0,
+                lost_in: 0,
+                lost_era: 0,
+                regained_era: 0,
+                lost_worker_s: 0.0,
+            }
+        };
+        Self {
+            now: workload.jobs.first().map_or(Time(0.0), |job| job.submit),
+            epoch: 1,
+            era: 1,
+            jobs: by_age.iter().map(member).collect(),
+            ages,
+            accounts: numbers.keys().map(|_| Account::new(orders.len())).collect(),
+            orders,
+            classes: rules.classes.iter().map(|_| ClassBook::default()).collect(),
+            wealth: vec![0; roster.users.len()],
+            standing: Vec::new(),
+            nodes: Nodes::new(shape, &rules.pools),
+            workers: Vec::new(),
+            unused_workers: Vec::new(),
+            exiting: VecDeque::new(),
+            claimants: Vec::new(),
+            elastic: Vec::new(),
+            waiting: 0,
+            changed: Vec::new(),
+            tally: Tally::new(numbers.into_keys()),
+            starving: BinaryHeap::new(),
+            rules,
+        }
+    }
+
+    #[inline]
+    pub fn class_of(&self, job: Age) -> &Class {
+        &self.rules.classes[self.jobs[job].class]
+    }
+
+    /// The GPUs that the job's class may yet take.
+    #[inline]
+    pub fn below_cap(&self, job: Age) -> u32 {
+        self.class_of(job).cap - self.classes[self.jobs[job].class].held_gpus
+    }
+
+    /// The fair-share jobs that hold or have claimed workers.
+    #[inline]
+    pub fn preemptible_holders(&self) -> impl Iterator<Item = &Age> {
+        let classes = self.classes.iter().zip(&self.rules.classes);
+        let accounts =
+            classes.filter(|(_, class)| class.is_preemptible()).flat_map(|(book, _)| &book.active);
+        accounts.flat_map(|&account| &self.accounts[account].holders)
+    }
+
+    pub fn arrive(&mut self, job: Age) {
+        let Member { account, class, gang, .. } = self.jobs[job];
+        if self.accounts[account].unfinished_gpus == 0 {
+            insert_sorted(&mut self.classes[class].active, account);
+        }
+        self.accounts[account].unfinished_gpus += u64::from(gang.max_workers * gang.order());
+        self.set_demand(job, self.demand_at_start(job));
+        self.start_waiting(job);
+        self.era += 1;
+    }
+
+    pub fn end(&mut self, job: Age) {
+        while let Some(&worker) = self.jobs[job].workers.last() {
+            self.remove_worker(worker, 0.0);
+        }
+        let member = &mut self.jobs[job];
+        let account = &mut self.accounts[member.account];
+        account.wanted[member.column] -= member.asked();
+        account.unfinished_gpus -= u64::from(member.gang.max_workers * member.gang.order());
+        if account.unfinished_gpus == 0 {
+            remove_sorted(&mut self.classes[member.class].active, member.account);
+        }
+        if member.has_standing {
+            self.standing.retain(|&other| other != job);
+        }
+        (member.started, member.starves) = (Time::NEVER, Time::NEVER);
+        member.workers.shrink_to_fit();
+        self.era += 1;
+    }
+
+    /// What a job asks for until one of its workers has initialised.
+    pub fn demand_at_start(&self, job: Age) -> u32 {
+        let (gang, throttles) = (&self.jobs[job].gang, &self.rules.throttles);
+        let limit = throttles.init_workers.unwrap_or(if throttles.doubling { 1 } else { u32::MAX });
+        limit.clamp(gang.min_workers, gang.max_workers)
+    }
+
+    /// Returns whether the demand has changed.
+    pub fn set_demand(&mut self, job: Age, demand: u32) -> bool {
+        let member = &mut self.jobs[job];
+        let before = std::mem::replace(&mut member.demand, demand);
+        let wanted = &mut self.accounts[member.account].wanted[member.column];
+        *wanted = *wanted + u64::from(demand) - u64::from(before);
+        before != demand
+    }
+
+    /// Takes an overdue job out of its user's queue, to be counted first from now on.
+    pub fn give_standing(&mut self, job: Age) {
+        let member = &mut self.jobs[job];
+        let account = &mut self.accounts[member.account];
+        account.dequeue(job, &member.gang);
+        account.wanted[member.column] -= u64::from(member.gang.min_workers);
+        self.classes[member.class].overdue.remove(&job);
+        (member.has_standing, member.starves) = (true, Time::NEVER);
+        self.standing.push(job);
+        self.tally.starved_jobs += 1;
+        self.era += 1;
+    }
+
+    /// When the next waiting job reaches the starvation timeout.
+    pub fn next_starvation(&mut self) -> Time {
+        while let Some(&Reverse((time, job))) = self.starving.peek() {
+            if self.jobs[job].starves == time && self.jobs[job].held() == 0 {
+                return time;
+            }
+            self.starving.pop();
+        }
+        Time::NEVER
+    }
+
+    /// Returns whether any job has reached the starvation timeout.
+    pub fn mark_overdue(&mut self) -> bool {
+        let mut any = false;
+        while self.next_starvation() <= self.now
+            && let Some(Reverse((_, job))) = self.starving.pop()
+        {
+            any |= self.classes[self.jobs[job].class].overdue.insert(job);
+        }
+        any
+    }
+
+    pub fn start_waiting(&mut self, job: Age) {
+        let member = &self.jobs[job];
+        self.waiting += 1;
+        if member.has_standing {
+            return;
+        }
+        self.accounts[member.account].enqueue(job, &member.gang);
+        if member.starves <= self.now {
+            self.classes[member.class].overdue.insert(job);
+        } else if member.starves != Time::NEVER {
+            self.starving.push(Reverse((member.starves, job)));
+        }
+    }
+
+    pub fn stop_waiting(&mut self, job: Age) {
+        let member = &self.jobs[job];
+        self.waiting -= 1;
+        if !member.has_standing {
+            self.accounts[member.account].dequeue(job, &member.gang);
+            self.classes[member.class].overdue.remove(&job);
+        }
+    }
+}
+
+pub(super) fn insert_sorted(items: &mut Vec<usize>, item: usize) {
+    items.insert(items.partition_point(|&other| other < item), item);
+}
+
+pub(super) fn remove_sorted(items: &mut Vec<usize>, item: usize) {
+    items.remove(items.partition_point(|&other| other < item));
+}

@@ -1,0 +1,374 @@
+//! Making room for a counted job: stopping gangs that have no count, and taking from the rich.
+//!
+//! A plan is tried out on the books by dooming workers and reserving seats. It is carried out only
+//! if it seats the whole gang, and without the victims that it turned out not to need.
+
+use std::cmp::Reverse;
+
+use super::books::{Age, Books, Member, WorkerId};
+use super::nodes::Space;
+use super::tally::Cause;
+use super::workers::ShrinkRank;
+use crate::cluster::Resources;
+
+/// Whose workers may be taken. Each includes those before it, which are tried first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Uncounted,
+    Donors,
+    WorseTiers,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Request {
+    job: Age,
+    reach: Reach,
+    /// The wealth of the job's user once it is met.
+    wealth_after: u32,
+}
+
+/// What may be taken on one node.
+#[derive(Clone, Copy, Debug, Default)]
+struct Offer {
+    gpus: u32,
+    /// The wealth of the richest donor.
+    richest: u32,
+}
+
+/// Requests that are equal in this fail alike while nothing changes.
+type Likeness = (usize, Resources, u32, bool, Reach);
+
+pub(super) struct Evictor {
+    /// The fair-share jobs that held workers and had no protection when the epoch came to this.
+    exposed: Vec<Age>,
+    /// How many of them, at the front, have no count.
+    uncounted: usize,
+    failed: Vec<Likeness>,
+    doomed: Vec<WorkerId>,
+    /// Where each victim, a worker or a whole gang, starts in `doomed`, and whether it is a gang.
+    victims: Vec<(usize, bool)>,
+    seats: Vec<u32>,
+    found: Vec<u32>,
+    offers: Vec<Offer>,
+    candidates: Vec<u32>,
+}
+
+impl Evictor {
+    pub fn new(nodes: u32) -> Self {
+        Self {
+            exposed: Vec::new(),
+            uncounted: 0,
+            failed: Vec::new(),
+            doomed: Vec::new(),
+            victims: Vec::new(),
+            seats: Vec::new(),
+            found: Vec::new(),
+            offers: vec![Offer::default(); nodes as usize],
+            candidates: Vec::new(),
+        }
+    }
+
+    pub fn begin_epoch(&mut self, books: &Books) {
+        self.failed.clear();
+        self.exposed.clear();
+        self.uncounted = 0;
+        for &job in books.preemptible_holders() {
+            if !books.is_protected(job) {
+                self.exposed.push(job);
+                if books.jobs[job].count == 0 {
+                    let last = self.exposed.len() - 1;
+                    self.exposed.swap(self.uncounted, last);
+                    self.uncounted += 1;
+                }
+            }
+        }
+    }
+
+    /// Claims space until the job has `workers`: its gang at once, then one worker at a time.
+    pub fn secure(&mut self, books: &mut Books, job: Age, workers: u32, reach: Reach) {
+        // A victim grows again in the epoch that follows its exit.
+        while books.jobs[job].held() < workers && books.jobs[job].lost_in != books.epoch {
+            let member = &books.jobs[job];
+            let missing = member.gang.min_workers.saturating_sub(member.held()).max(1);
+            let likeness =
+                (member.account, member.gang.worker, missing, member.has_standing, reach);
+            if self.failed.contains(&likeness) {
+                return;
+            }
+            let wealth_after = books.wealth[member.user as usize] + missing * member.gang.order();
+            if !self.attempt(books, Request { job, reach, wealth_after }, missing) {
+                return self.failed.push(likeness);
+            }
+            self.failed.clear();
+        }
+    }
+
+    fn attempt(&mut self, books: &mut Books, request: Request, missing: u32) -> bool {
+        let (job, need) = (request.job, books.jobs[request.job].gang.worker);
+        self.seats.clear();
+        let is_within_cap = self.doom_for_cap(books, job, missing * need.gpus);
+        let for_cap = self.doomed.len();
+        let fits = is_within_cap && self.find_seats(books, request, missing);
+        if fits {
+            self.reprieve_needless(books, for_cap);
+            #[cfg(test)]
+            super::tests::audit::check_victims(books, job, &self.doomed[for_cap..], &self.seats);
+        }
+        self.seats.iter().for_each(|&node| books.nodes.unreserve(node, need));
+        self.victims.clear();
+        self.doomed.iter().for_each(|&id| set_doomed(books, id, false));
+        if fits {
+            for &id in &self.doomed {
+                let is_counted = books.jobs[books.worker(id).job].count > 0;
+                books
+                    .take_back(id, if is_counted { Cause::Defragmentation } else { Cause::Shrink });
+            }
+            self.seats.iter().for_each(|&node| books.claim(job, node));
+        }
+        self.doomed.clear();
+        fits
+    }
+
+    /// Gangs that have lost their count still fill their class's cap, until it is needed.
+    fn doom_for_cap(&mut self, books: &mut Books, job: Age, gpus: u32) -> bool {
+        let class = books.jobs[job].class;
+        let mut excess = gpus.saturating_sub(books.below_cap(job));
+        while excess > 0 {
+            let uncounted = self.exposed[..self.uncounted].iter().map(|&job| &books.jobs[job]);
+            let workers = uncounted
+                .filter(|member| member.class == class)
+                .flat_map(|member| member.workers.iter().copied())
+                .filter(|&id| !books.worker(id).doomed);
+            let Some(id) = workers.min_by_key(|&id| books.shrink_rank(id)) else { return false };
+            let (before, order) =
+                (self.doomed.len(), books.jobs[books.worker(id).job].gang.order());
+            self.doom(books, id);
+            excess = excess.saturating_sub((self.doomed.len() - before) as u32 * order);
+        }
+        true
+    }
+
+    /// Reserves `missing` seats, on spare space where there is some.
+    fn find_seats(&mut self, books: &mut Books, request: Request, missing: u32) -> bool {
+        let (job, need) = (request.job, books.jobs[request.job].gang.worker);
+        loop {
+            let pools = books.class_of(job).pools.clone();
+            books.nodes.find(
+                Space::Spare,
+                pools,
+                need,
+                missing - self.seats.len() as u32,
+                &mut self.found,
+            );
+            self.found.iter().for_each(|&node| books.nodes.reserve(node, need));
+            self.seats.append(&mut self.found);
+            if self.seats.len() == missing as usize {
+                return true;
+            }
+            let has_worse_tiers = books.rules.classes.last().map(|class| class.priority)
+                > Some(books.class_of(job).priority);
+            let mut reaches =
+                [Reach::Uncounted, Reach::Donors, Reach::WorseTiers].into_iter().filter(|&reach| {
+                    reach <= request.reach && (reach < Reach::WorseTiers || has_worse_tiers)
+                });
+            if !reaches.any(|reach| self.open_a_seat(books, Request { reach, ..request })) {
+                return false;
+            }
+        }
+    }
+
+    /// Dooms workers on the best node where that makes room for one of the job's.
+    fn open_a_seat(&mut self, books: &mut Books, request: Request) -> bool {
+        self.gather_candidates(books, request);
+        let order = books.jobs[request.job].gang.order();
+        while !self.candidates.is_empty() {
+            let nodes = self.candidates.iter().copied().enumerate();
+            let best = if request.reach == Reach::Uncounted {
+                nodes.min_by_key(|&(_, node)| {
+                    let first = first_victim(books, request, node, None).map(|(rank, _)| rank.2);
+                    let gap = order.saturating_sub(books.nodes[node].spare.gpus);
+                    (first.map(|rank| rank.is_at_home), gap, first, node)
+                })
+            } else {
+                nodes.min_by_key(|&(_, node)| {
+                    (Reverse((self.offers[node as usize].richest, books.nodes[node].size)), node)
+                })
+            };
+            let node = self.candidates.swap_remove(best.expect("there are candidates").0);
+            if self.close_gap(books, request, node) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The nodes on which spare space and what may be taken reach the job's order.
+    fn gather_candidates(&mut self, books: &Books, request: Request) {
+        self.candidates.clear();
+        let usable = &books.class_of(request.job).nodes;
+        let among =
+            if request.reach == Reach::Uncounted { self.uncounted } else { self.exposed.len() };
+        for &job in self.exposed[..among].iter().filter(|&&job| may_give(books, request, job)) {
+            let donor = &books.jobs[job];
+            let workers = donor.workers.iter().map(|&id| books.worker(id));
+            for worker in workers.filter(|worker| !worker.doomed && usable.contains(&worker.node)) {
+                let offer = &mut self.offers[worker.node as usize];
+                if offer.gpus == 0 {
+                    self.candidates.push(worker.node);
+                    offer.richest = 0;
+                }
+                offer.gpus += donor.gang.order();
+                offer.richest = offer.richest.max(wealth_of(books, donor));
+            }
+        }
+        let order = books.jobs[request.job].gang.order();
+        self.candidates.retain(|&node| {
+            std::mem::take(&mut self.offers[node as usize].gpus) + books.nodes[node].spare.gpus
+                >= order
+        });
+    }
+
+    /// Dooms enough on `node` for one worker, or nothing. Donors are judged again after each victim.
+    fn close_gap(&mut self, books: &mut Books, request: Request, node: u32) -> bool {
+        let need = books.jobs[request.job].gang.worker;
+        let (victims, doomed) = (self.victims.len(), self.doomed.len());
+        let gap = need.gpus.saturating_sub(books.nodes[node].spare.gpus);
+        if request.reach != Reach::Uncounted
+            && let Some((_, exact)) = first_victim(books, request, node, Some(gap))
+        {
+            self.doom(books, exact);
+        }
+        while !books.nodes[node].spare.covers(need) {
+            let Some((_, id)) = first_victim(books, request, node, None) else {
+                self.victims.truncate(victims);
+                self.doomed.drain(doomed..).for_each(|id| set_doomed(books, id, false));
+                return false;
+            };
+            self.doom(books, id);
+        }
+        true
+    }
+
+    /// Dooms the worker, and with it the rest of a gang.
+    fn doom(&mut self, books: &mut Books, id: WorkerId) {
+        let (job, start) = (books.worker(id).job, self.doomed.len());
+        let is_gang = books.is_at_minimum(job);
+        self.victims.push((start, is_gang));
+        if is_gang {
+            let workers = books.jobs[job].workers.iter().rev();
+            self.doomed.extend(workers.filter(|&&id| !books.worker(id).doomed));
+        } else {
+            self.doomed.push(id);
+        }
+        self.doomed[start..].iter().for_each(|&id| set_doomed(books, id, true));
+    }
+
+    /// A later victim can free so much that an earlier one fits beside the new seats. The first
+    /// `for_cap` workers go in any case.
+    fn reprieve_needless(&mut self, books: &mut Books, for_cap: usize) {
+        let mut end = self.doomed.len();
+        for &(start, is_gang) in self.victims.iter().rev().filter(|victim| victim.0 >= for_cap) {
+            let victim = start..std::mem::replace(&mut end, start);
+            let member = &books.jobs[books.worker(self.doomed[start]).job];
+            let need = member.gang.worker;
+            if !is_gang && member.kept() == 0 {
+                continue;
+            }
+            let workers = &self.doomed[victim.clone()];
+            let stays = |&&id: &&WorkerId| {
+                let fits = books.nodes[books.worker(id).node].spare.covers(need);
+                if fits {
+                    set_doomed(books, id, false);
+                }
+                fits
+            };
+            let staying = workers.iter().take_while(stays).count();
+            if staying == workers.len() {
+                self.doomed.drain(victim);
+            } else {
+                workers[..staying].iter().for_each(|&id| set_doomed(books, id, true));
+            }
+        }
+    }
+}
+
+fn set_doomed(books: &mut Books, id: WorkerId, doomed: bool) {
+    let worker = &mut books.workers[id as usize];
+    let member = &mut books.jobs[worker.job];
+    let wealth = &mut books.wealth[member.user as usize];
+    worker.doomed = doomed;
+    if doomed {
+        member.doomed += 1;
+        *wealth -= member.gang.order();
+        books.nodes.unreserve(worker.node, member.gang.worker);
+    } else {
+        member.doomed -= 1;
+        *wealth += member.gang.order();
+        books.nodes.reserve(worker.node, member.gang.worker);
+    }
+}
+
+/// A job with no count goes for that reason, whoever owns it.
+#[inline]
+fn wealth_of(books: &Books, donor: &Member) -> u32 {
+    if donor.count == 0 { 0 } else { books.wealth[donor.user as usize] }
+}
+
+/// Whether `job` may lose one more worker, or its gang if it is down to that.
+#[inline]
+fn may_give(books: &Books, request: Request, job: Age) -> bool {
+    let (needy, donor, class) = (&books.jobs[request.job], &books.jobs[job], books.class_of(job));
+    if job == request.job || donor.kept() == 0 || !class.is_preemptible() || books.is_protected(job)
+    {
+        return false;
+    }
+    let priority = books.class_of(request.job).priority;
+    let is_worse = class.priority > priority;
+    if donor.count == 0 || (is_worse && request.reach == Reach::WorseTiers) {
+        return true;
+    }
+    let is_starving_gang = donor.has_standing && books.is_at_minimum(job);
+    if request.reach == Reach::Uncounted || class.priority < priority || is_starving_gang {
+        return false;
+    }
+    if needy.has_standing {
+        return true;
+    }
+    let can_afford = if donor.gang.is_elastic() {
+        donor.kept() > books.rules.preemption.threshold.max(donor.gang.min_workers)
+    } else {
+        let wealth_after = books.wealth[donor.user as usize] - donor.kept() * donor.gang.order();
+        is_worse || wealth_after >= request.wealth_after
+    };
+    can_afford
+        && donor.needy_in != books.epoch
+        && donor.workers.iter().any(|&id| books.is_initialised_by(id, books.now))
+}
+
+/// Jobs with no count first, then the wealthiest owner, then the order of shrinking.
+type VictimRank = (bool, Reverse<u32>, ShrinkRank);
+
+/// The first to go of the workers on `node`, or of those that would free `exactly` so many GPUs there.
+fn first_victim(
+    books: &Books,
+    request: Request,
+    node: u32,
+    exactly: Option<u32>,
+) -> Option<(VictimRank, WorkerId)> {
+    let here = books.nodes[node].workers.iter().copied().filter(|&id| !books.worker(id).doomed);
+    let frees = |job: Age| {
+        let gang = here.clone().filter(|&id| books.worker(id).job == job);
+        books.jobs[job].gang.order()
+            * if books.is_at_minimum(job) { gang.count() as u32 } else { 1 }
+    };
+    here.clone()
+        .map(|id| (id, books.worker(id).job))
+        .filter(|&(_, job)| {
+            may_give(books, request, job) && exactly.is_none_or(|gap| frees(job) == gap)
+        })
+        .map(|(id, job)| {
+            let donor = &books.jobs[job];
+            ((donor.count > 0, Reverse(wealth_of(books, donor)), books.shrink_rank(id)), id)
+        })
+        .min_by_key(|&(rank, _)| rank)
+}

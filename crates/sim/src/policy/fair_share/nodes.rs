@@ -1,0 +1,197 @@
+//! What is free on each node, now and once the workers told to stop have exited.
+
+use std::ops::Range;
+
+use super::books::WorkerId;
+use super::holes::Holes;
+use super::pools::Pool;
+use crate::cluster::{Resources, Shape};
+use crate::collections::NodeIndex;
+use crate::engine::OwnUsage;
+
+/// Which space a search may use.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Space {
+    /// Free now, and not claimed.
+    Free,
+    /// Free or being vacated, and not claimed.
+    Spare,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    /// What no worker occupies.
+    pub vacant: Resources,
+    /// What no worker holds or has claimed.
+    pub spare: Resources,
+    /// Its size as fair-share work sees it: the GPUs that non-preemptible work leaves.
+    pub size: u32,
+    pub pool: usize,
+    /// Those that hold or have claimed space.
+    pub workers: Vec<WorkerId>,
+    /// Who is on each GPU, as far as any has been used.
+    occupants: Vec<Option<WorkerId>>,
+}
+
+impl Node {
+    #[inline]
+    fn room(&self, space: Space) -> Resources {
+        let Self { vacant, spare, .. } = *self;
+        match space {
+            Space::Spare => spare,
+            Space::Free => Resources {
+                gpus: vacant.gpus.min(spare.gpus),
+                cpus: vacant.cpus.min(spare.cpus),
+                memory_tenths: vacant.memory_tenths.min(spare.memory_tenths),
+            },
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Nodes {
+    per_node: u32,
+    nodes: Vec<Node>,
+    pool_nodes: Vec<Range<u32>>,
+    /// One for each [`Space`].
+    indexes: [NodeIndex; 2],
+    spare_gpus: u32,
+    pub usage: OwnUsage,
+    /// Each pool's holes if all preemptible work were gone.
+    pub without_preemptible: Vec<Holes>,
+}
+
+impl std::ops::Index<u32> for Nodes {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, node: u32) -> &Node {
+        &self.nodes[node as usize]
+    }
+}
+
+impl Nodes {
+    pub fn new(shape: &Shape, pools: &[Pool]) -> Self {
+        let per_node = shape.node.gpus;
+        let mut nodes = Vec::with_capacity(shape.nodes as usize);
+        let mut without_preemptible = vec![Holes::new(per_node); pools.len()];
+        for (pool, Pool { own_nodes, .. }) in pools.iter().enumerate() {
+            let (vacant, spare, size) = (shape.node, shape.node, per_node);
+            let node = Node { vacant, spare, size, pool, workers: vec![], occupants: vec![] };
+            nodes.resize(own_nodes.end as usize, node);
+            without_preemptible[pool].add(per_node, own_nodes.len() as u32);
+        }
+        Self {
+            per_node,
+            nodes,
+            pool_nodes: pools.iter().map(|pool| pool.own_nodes.clone()).collect(),
+            indexes: [(); 2].map(|()| NodeIndex::new(shape.nodes, per_node)),
+            spare_gpus: shape.total_gpus(),
+            usage: OwnUsage::default(),
+            without_preemptible,
+        }
+    }
+
+    /// Puts in `seats` a node for each of up to `most` workers: pool by pool, the smallest hole
+    /// that is large enough, then the lowest number.
+    pub fn find(
+        &self,
+        space: Space,
+        pools: Range<usize>,
+        worker: Resources,
+        most: u32,
+        seats: &mut Vec<u32>,
+    ) {
+        seats.clear();
+        if self.spare_gpus < worker.gpus {
+            return;
+        }
+        for nodes in &self.pool_nodes[pools] {
+            for hole in worker.gpus..=self.per_node {
+                for node in self.indexes[space as usize].with_exactly(hole, nodes.clone()) {
+                    let fitting = self[node].room(space).room_for(worker);
+                    seats.resize((seats.len() + fitting as usize).min(most as usize), node);
+                    if seats.len() == most as usize {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Books spare space for a worker, which need not be vacant yet.
+    pub fn book(&mut self, node: u32, id: WorkerId, need: Resources, is_preemptible: bool) {
+        self.reserve(node, need);
+        self.nodes[node as usize].workers.push(id);
+        if !is_preemptible {
+            self.set_size(node, self[node].size - need.gpus);
+        }
+    }
+
+    pub fn unbook(&mut self, node: u32, id: WorkerId, need: Resources, is_preemptible: bool) {
+        self.unreserve(node, need);
+        self.nodes[node as usize].workers.retain(|&other| other != id);
+        if !is_preemptible {
+            self.set_size(node, self[node].size + need.gpus);
+        }
+    }
+
+    /// Takes spare space in nobody's name, to try out a plan.
+    #[inline]
+    pub fn reserve(&mut self, node: u32, need: Resources) {
+        self.set(node, self[node].vacant, self[node].spare - need);
+    }
+
+    #[inline]
+    pub fn unreserve(&mut self, node: u32, need: Resources) {
+        self.set(node, self[node].vacant, self[node].spare + need);
+    }
+
+    /// Moves a booked worker in, if the space is vacant.
+    pub fn occupy(&mut self, node: u32, need: Resources) -> bool {
+        let fits = self[node].vacant.covers(need);
+        if fits {
+            self.set(node, self[node].vacant - need, self[node].spare);
+        }
+        fits
+    }
+
+    pub fn vacate(&mut self, node: u32, id: WorkerId, need: Resources) {
+        self.set(node, self[node].vacant + need, self[node].spare);
+        let occupants = self.nodes[node as usize].occupants.iter_mut();
+        occupants.filter(|occupant| **occupant == Some(id)).for_each(|occupant| *occupant = None);
+    }
+
+    /// Chooses the GPUs of a worker that has moved in, and appends their numbers across the cluster.
+    pub fn number_gpus(&mut self, node: u32, id: WorkerId, order: u32, gpus: &mut Vec<u32>) {
+        let occupants = &mut self.nodes[node as usize].occupants;
+        occupants.resize(self.per_node as usize, None);
+        let idle = (node * self.per_node..).zip(occupants).filter(|(_, on_gpu)| on_gpu.is_none());
+        for (gpu, occupant) in idle.take(order as usize) {
+            *occupant = Some(id);
+            gpus.push(gpu);
+        }
+    }
+
+    fn set_size(&mut self, node: u32, size: u32) {
+        let node = &mut self.nodes[node as usize];
+        self.without_preemptible[node.pool].resize(node.size, size);
+        node.size = size;
+    }
+
+    #[inline]
+    fn set(&mut self, number: u32, vacant: Resources, spare: Resources) {
+        let node = &mut self.nodes[number as usize];
+        let (was_vacant, was_spare) = (node.vacant.gpus, node.spare.gpus);
+        (node.vacant, node.spare) = (vacant, spare);
+        let [free_index, spare_index] = &mut self.indexes;
+        free_index.update(number, was_vacant.min(was_spare), vacant.gpus.min(spare.gpus));
+        spare_index.update(number, was_spare, spare.gpus);
+        self.spare_gpus = self.spare_gpus + spare.gpus - was_spare;
+        let fragments = |vacant: u32| if vacant == self.per_node { 0 } else { vacant };
+        let usage = &mut self.usage;
+        usage.busy_gpus = usage.busy_gpus + was_vacant - vacant.gpus;
+        usage.fragmented_gpus =
+            usage.fragmented_gpus + fragments(vacant.gpus) - fragments(was_vacant);
+    }
+}

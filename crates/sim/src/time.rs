@@ -9,6 +9,24 @@ pub struct Time(pub f64);
 
 impl Time {
     pub const NEVER: Self = Self(f64::INFINITY);
+
+    /// An integer that is ordered like the time.
+    #[inline]
+    pub(crate) fn order(self) -> i64 {
+        // Adding zero merges -0.0 with 0.0.
+        mirror_negatives((self.0 + 0.0).to_bits() as i64)
+    }
+
+    #[inline]
+    pub(crate) fn from_order(order: i64) -> Self {
+        Self(f64::from_bits(mirror_negatives(order) as u64))
+    }
+}
+
+/// Negative floats are ordered against their bits.
+#[inline]
+fn mirror_negatives(bits: i64) -> i64 {
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
 impl Eq for Time {}
@@ -24,12 +42,33 @@ impl Ord for Time {
             Ordering::Equal
         }
     }
+
+    // The provided methods go through `cmp`, and so branch.
+    #[inline]
+    fn min(self, other: Self) -> Self {
+        if other.0 < self.0 { other } else { self }
+    }
+
+    #[inline]
+    fn max(self, other: Self) -> Self {
+        if other.0 > self.0 { other } else { self }
+    }
 }
 
 impl PartialOrd for Time {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
+    }
+
+    #[inline]
+    fn lt(&self, other: &Self) -> bool {
+        self.0 < other.0
+    }
+
+    #[inline]
+    fn le(&self, other: &Self) -> bool {
+        self.0 <= other.0
     }
 }
 

@@ -115,7 +115,12 @@ impl Cluster {
         need: Resources,
         range: Range<u32>,
     ) -> impl Iterator<Item = NodeId> + '_ {
-        self.by_free_gpus(need, range, need.gpus.max(1)..self.shape.node.gpus + 1)
+        let beyond = self.shape.node.gpus + 1;
+        self.by_free_gpus(
+            need,
+            range,
+            self.index.fewest_from(need.gpus.max(1)).unwrap_or(beyond)..beyond,
+        )
     }
 
     /// The same nodes, those with the most free GPUs first.

@@ -2,16 +2,20 @@
 
 use std::ops::Range;
 
-/// A bit set per GPU count. Nodes with none available are in no set.
+/// A bit set of nodes for each GPU count. Nodes with none available are never searched for.
 #[derive(Debug)]
 pub(crate) struct NodeIndex {
-    sets: Vec<BitSet>,
+    /// The number of sets. Both tables hold the sets' words side by side, a row for every 64 bits.
+    width: usize,
+    words: Vec<u64>,
+    /// A bit for each word that is not zero.
+    summary: Vec<u64>,
 }
 
 impl NodeIndex {
     /// `nodes` nodes that each have all `gpus` available.
     pub fn new(nodes: u32, gpus: u32) -> Self {
-        let mut index = Self { sets: (0..=gpus).map(|_| BitSet::default()).collect() };
+        let mut index = Self { width: gpus as usize + 1, words: Vec::new(), summary: Vec::new() };
         for node in 0..nodes {
             index.update(node, 0, gpus);
         }
@@ -20,93 +24,94 @@ impl NodeIndex {
 
     #[inline]
     pub fn update(&mut self, node: u32, before: u32, after: u32) {
-        if before > 0 {
-            self.sets[before as usize].remove(node);
+        let (row, bit) = (node as usize / 64, 1 << (node % 64));
+        let (word, group) = (row * self.width, row / 64 * self.width);
+        if word >= self.words.len() {
+            self.grow(word, group);
         }
-        if after > 0 {
-            self.sets[after as usize].insert(node);
-        }
+        let (before, after) = (before as usize, after as usize);
+        let left = self.words[word + before] & !bit;
+        self.words[word + before] = left;
+        self.words[word + after] |= bit;
+        self.summary[group + before] &= !(u64::from(left == 0) << (row % 64));
+        self.summary[group + after] |= 1 << (row % 64);
+    }
+
+    #[cold]
+    fn grow(&mut self, word: usize, group: usize) {
+        self.words.resize(word + self.width, 0);
+        self.summary.resize(group + self.width, 0);
     }
 
     /// The nodes of `range` with exactly `gpus` available, in order.
     #[inline]
     pub fn with_exactly(&self, gpus: u32, range: Range<u32>) -> impl Iterator<Item = u32> + '_ {
-        ascending(range, move |from| self.sets[gpus as usize].next(from))
+        self.ascending(range, move |row| row[gpus as usize])
     }
 
     /// The nodes of `range` with at least `gpus` available, in order. `gpus` is at least 1.
     #[inline]
     pub fn with_at_least(&self, gpus: u32, range: Range<u32>) -> impl Iterator<Item = u32> + '_ {
-        let sets = self.sets.get(gpus as usize..).unwrap_or_default();
-        ascending(range, move |from| sets.iter().filter_map(|set| set.next(from)).min())
+        self.ascending(range, move |row| {
+            row.iter().skip(gpus as usize).fold(0, |union, word| union | word)
+        })
+    }
+
+    /// The fewest available, from `gpus` up, that any node has.
+    #[inline]
+    pub fn fewest_from(&self, gpus: u32) -> Option<u32> {
+        let in_row = |row: &[u64]| row.iter().skip(gpus as usize).position(|&word| word != 0);
+        self.summary_rows().filter_map(in_row).min().map(|above| gpus + above as u32)
     }
 
     /// The most that any node has available.
     #[inline]
     pub fn most(&self) -> u32 {
-        self.sets.iter().rposition(|set| set.len > 0).unwrap_or(0) as u32
-    }
-}
-
-#[inline]
-fn ascending(
-    mut range: Range<u32>,
-    next: impl Fn(u32) -> Option<u32>,
-) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let node = next(range.start).filter(|&node| node < range.end)?;
-        range.start = node + 1;
-        Some(node)
-    })
-}
-
-#[derive(Debug, Default)]
-struct BitSet {
-    words: Vec<u64>,
-    /// One bit for each word that is not zero.
-    summary: Vec<u64>,
-    len: u32,
-}
-
-impl BitSet {
-    #[inline]
-    fn insert(&mut self, bit: u32) {
-        let word = bit as usize / 64;
-        if word >= self.words.len() {
-            self.words.resize(word + 1, 0);
-            self.summary.resize(word / 64 + 1, 0);
-        }
-        self.words[word] |= 1 << (bit % 64);
-        self.summary[word / 64] |= 1 << (word % 64);
-        self.len += 1;
+        self.summary_rows()
+            .filter_map(|row| row.iter().rposition(|&word| word != 0))
+            .max()
+            .unwrap_or(0) as u32
     }
 
     #[inline]
-    fn remove(&mut self, bit: u32) {
-        let word = bit as usize / 64;
-        self.words[word] &= !(1 << (bit % 64));
-        self.summary[word / 64] &= !(u64::from(self.words[word] == 0) << (word % 64));
-        self.len -= 1;
+    fn summary_rows(&self) -> impl Iterator<Item = &[u64]> {
+        self.summary.chunks(self.width)
+    }
+
+    /// `select` makes one word of the wanted sets in a row.
+    #[inline]
+    fn ascending(
+        &self,
+        mut range: Range<u32>,
+        select: impl Fn(&[u64]) -> u64,
+    ) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || {
+            let node = self
+                .next(range.start as usize, &select)
+                .filter(|&node| node < range.end as usize)? as u32;
+            range.start = node + 1;
+            Some(node)
+        })
     }
 
     #[inline]
-    fn next(&self, from: u32) -> Option<u32> {
-        if self.len == 0 {
-            return None;
-        }
-        let word = from as usize / 64;
-        let rest = self.words.get(word)? >> (from % 64);
+    fn next(&self, from: usize, select: &impl Fn(&[u64]) -> u64) -> Option<usize> {
+        let read = |table: &[u64], row: usize| {
+            table.get(row * self.width..(row + 1) * self.width).map(select)
+        };
+        let rest = read(&self.words, from / 64)? >> (from % 64);
         if rest != 0 {
-            return Some(from + rest.trailing_zeros());
+            return Some(from + rest.trailing_zeros() as usize);
         }
-        let mut group = (word + 1) / 64;
-        let mut occupied = self.summary.get(group)? & (u64::MAX << ((word + 1) % 64));
+        let row = from / 64 + 1;
+        let mut group = row / 64;
+        let mut occupied = read(&self.summary, group)? & (u64::MAX << (row % 64));
         while occupied == 0 {
             group += 1;
-            occupied = *self.summary.get(group)?;
+            occupied = read(&self.summary, group)?;
         }
-        let word = group * 64 + occupied.trailing_zeros() as usize;
-        Some(word as u32 * 64 + self.words[word].trailing_zeros())
+        let row = group * 64 + occupied.trailing_zeros() as usize;
+        Some(row * 64 + read(&self.words, row)?.trailing_zeros() as usize)
     }
 }
 
@@ -128,6 +133,10 @@ mod tests {
             let expected: Vec<u32> =
                 (from..NODES).filter(|&node| free[node as usize] >= gpus).collect();
             assert_eq!(index.with_at_least(gpus, from..NODES).collect::<Vec<_>>(), expected);
+            assert_eq!(
+                index.fewest_from(gpus),
+                free.iter().copied().filter(|&free| free >= gpus).min()
+            );
             assert_eq!(Some(&index.most()), free.iter().max());
         }
     }

@@ -1,7 +1,7 @@
 //! Which job holds what.
 
-use super::pieces::PieceBuilder;
-use crate::cluster::{Cluster, NodeId, Piece, Shape};
+use super::pieces::{PieceBuilder, Pieces};
+use crate::cluster::{Cluster, NodeId, Shape};
 use crate::placement::Layout;
 use crate::{JobId, Workload};
 
@@ -24,7 +24,7 @@ pub(crate) struct Holding {
     pub job: JobId,
     pub gpus: u32,
     pub host: Option<JobId>,
-    pub pieces: Vec<Piece>,
+    pub pieces: Pieces,
     /// Empty when each server is beside its worker.
     pub servers: Vec<NodeId>,
     load_tenths: u64,
@@ -214,7 +214,7 @@ impl Ledger {
     #[inline]
     fn open(&mut self, job: JobId) -> &mut Holding {
         if self.live == self.holdings.len() {
-            let (pieces, servers) = (Vec::new(), Vec::new());
+            let (pieces, servers) = (Pieces::new(), Vec::new());
             self.holdings.push(Holding {
                 job,
                 gpus: 0,

@@ -1,10 +1,14 @@
 //! Turns a layout into what it holds on each node, checking it on the way.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::cluster::{Cluster, NodeId, Piece, Resources, traffic};
 use crate::placement::Layout;
 use crate::{Job, Workload};
+
+/// Most jobs are on one node.
+pub(super) type Pieces = SmallVec<[Piece; 1]>;
 
 #[derive(Default)]
 pub(super) struct PieceBuilder {
@@ -24,7 +28,7 @@ impl PieceBuilder {
         layout: &Layout,
         workload: &Workload,
         cluster: &Cluster,
-        pieces: &mut Vec<Piece>,
+        pieces: &mut Pieces,
     ) -> Result<(), String> {
         check_counts(gpus, layout, cluster)?;
         if let ([(node, _)], []) = (&layout.workers[..], &layout.servers[..]) {
@@ -66,7 +70,7 @@ impl PieceBuilder {
         layout: &Layout,
         workload: &Workload,
         cluster: &Cluster,
-        pieces: &mut Vec<Piece>,
+        pieces: &mut Pieces,
     ) {
         let sums = shard_sums(&mut self.shard_sums, job, gpus, workload);
         self.piece_of_node.resize(cluster.shape().nodes as usize, 0);

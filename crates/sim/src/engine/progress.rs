@@ -3,8 +3,8 @@
 //! A running job is brought up to date only when its state changes. The exception is the
 //! `every-round` overhead mode, whose definition touches every running job in every round.
 
+use super::ends::Ends;
 use super::overhead::{Overhead, OverheadMode};
-use crate::collections::Heaps;
 use crate::{JobId, JobResult, Time, Workload};
 
 /// A job predicted to end this close after a round ends in it.
@@ -89,7 +89,7 @@ pub(crate) struct Progress {
     models: Vec<ModelTimes>,
     running: Vec<Running>,
     /// Predicted ends. Unused in the `every-round` mode, where all of them move in each round.
-    ends: Heaps<Time>,
+    ends: Ends,
 }
 
 impl Progress {
@@ -122,7 +122,7 @@ impl Progress {
                 .collect(),
             models: workload.models.iter().map(times).collect(),
             running: Vec::new(),
-            ends: Heaps::new(1, jobs.len()),
+            ends: Ends::default(),
         }
     }
 
@@ -202,20 +202,24 @@ impl Progress {
         };
         running.predict();
         self.running.push(running);
-        self.file_end(job, running.end);
+        if self.mode != OverheadMode::EveryRound {
+            self.ends.push(running.end);
+        }
     }
 
     /// Brings a running job up to date, lets `change` alter it, and predicts its end again.
     #[inline]
     pub fn update(&mut self, job: JobId, change: impl FnOnce(&mut Running)) {
-        let running = &mut self.running[self.jobs[job.index()].slot as usize];
+        let slot = self.jobs[job.index()].slot as usize;
+        let running = &mut self.running[slot];
         if running.since != self.now {
             running.credit(self.now, running.unpaid_s);
         }
         change(running);
         running.predict();
-        let end = running.end;
-        self.file_end(job, end);
+        if self.mode != OverheadMode::EveryRound {
+            self.ends.set(slot, running.end);
+        }
     }
 
     /// Makes a running job do some of its iterations again.
@@ -236,7 +240,7 @@ impl Progress {
                 if running.end.0 < least { running.end.0 } else { least }
             }))
         } else {
-            self.ends.peek(0).map_or(Time::NEVER, |&(end, _)| end)
+            self.ends.first().map_or(Time::NEVER, |(end, _)| end)
         }
     }
 
@@ -265,16 +269,15 @@ impl Progress {
                 running.credit(now, running.restart_s);
                 running.predict();
             }
+            ended.iter().for_each(|&job| self.end(self.jobs[job.index()].slot as usize));
         } else {
-            self.ends.visit_up_to(0, due, &mut |job| ended.push(JobId(job)));
+            while let Some((_, slot)) = self.ends.first().filter(|&(end, _)| end <= due) {
+                ended.push(self.running[slot].job);
+                self.end(slot);
+            }
         }
         if ended.len() > 1 {
             ended.sort_unstable();
-        }
-        for &job in ended.iter() {
-            self.stop(job);
-            self.jobs[job.index()].iterations_left = 0.0;
-            self.results[job.index()].end = now;
         }
     }
 
@@ -286,25 +289,29 @@ impl Progress {
     }
 
     #[inline]
-    fn stop(&mut self, job: JobId) {
-        let iterations_left = self.iterations_left(job);
-        let state = &mut self.jobs[job.index()];
-        let slot = std::mem::replace(&mut state.slot, NOT_RUNNING);
-        state.iterations_left = iterations_left;
-        self.results[job.index()].run_s =
-            self.running.swap_remove(slot as usize).run_s_at(self.now);
-        if let Some(moved) = self.running.get(slot as usize) {
-            self.jobs[moved.job.index()].slot = slot;
-        }
-        if self.mode != OverheadMode::EveryRound {
-            self.ends.remove(0, job.0);
-        }
+    fn end(&mut self, slot: usize) {
+        let job = self.running[slot].job;
+        self.results[job.index()].end = self.now;
+        self.vacate(slot, 0.0);
     }
 
     #[inline]
-    fn file_end(&mut self, job: JobId, end: Time) {
+    fn stop(&mut self, job: JobId) {
+        self.vacate(self.jobs[job.index()].slot as usize, self.iterations_left(job));
+    }
+
+    /// Only writes to the tables by job, where a read would often miss the cache.
+    #[inline]
+    fn vacate(&mut self, slot: usize, iterations_left: f64) {
+        let running = self.running.swap_remove(slot);
+        let state = &mut self.jobs[running.job.index()];
+        (state.slot, state.iterations_left) = (NOT_RUNNING, iterations_left);
+        self.results[running.job.index()].run_s = running.run_s_at(self.now);
+        if let Some(moved) = self.running.get(slot) {
+            self.jobs[moved.job.index()].slot = slot as u32;
+        }
         if self.mode != OverheadMode::EveryRound {
-            self.ends.set(0, job.0, end);
+            self.ends.swap_remove(slot);
         }
     }
 }

@@ -58,11 +58,11 @@ impl Usage {
         self.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
         self.load_tenths_s += round.ledger.total_load_tenths as f64 * elapsed_s;
         self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;
-        self.sample_before(round, then)
+        if self.timeline_s.is_some() { self.sample_before(round, then) } else { Ok(()) }
     }
 
     /// Samples the state that `round` left at each step of the timeline before `then`.
-    #[inline]
+    #[cold]
     pub fn sample_before(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         let Some(step_s) = self.timeline_s else { return Ok(()) };
         if (then - self.origin) / step_s > MOST_TIMELINE_SAMPLES as f64 {

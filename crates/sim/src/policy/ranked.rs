@@ -10,7 +10,7 @@ use super::refill::Refill;
 use super::waiting::Entry;
 use super::{Policy, PolicyPlan, Start};
 use crate::engine::progress::Progress;
-use crate::{Job, JobId, Model, Round, Workload};
+use crate::{Job, JobId, Model, Round, Time, Workload};
 
 /// A float with a total order, for use as a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,9 +19,7 @@ pub struct Score(i64);
 impl From<f64> for Score {
     #[inline]
     fn from(value: f64) -> Self {
-        // Adding zero merges -0.0 with 0.0. Negative floats are ordered against their bits.
-        let bits = (value + 0.0).to_bits() as i64;
-        Self(bits ^ (((bits >> 63) as u64) >> 1) as i64)
+        Self(Time(value).order())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The GPUs of each job, numbered across the cluster, in buffers that are reused.
+//! The GPUs of each guaranteed job, numbered across the cluster, in buffers that are reused.
 
 use crate::JobId;
 

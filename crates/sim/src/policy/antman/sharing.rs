@@ -3,12 +3,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::gpu_lists::GpuLists;
 use super::slowdown::holder_iterations;
 use crate::collections::{Heaps, MaxTree};
 use crate::engine::OwnUsage;
 use crate::policy::{Score, Start};
-use crate::{JobId, Round, What};
+use crate::{Job, JobId, Round, Stages, What};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Utilization {
@@ -30,7 +29,18 @@ struct Gpu {
     is_owned: bool,
     /// The holder's model, once it has started.
     running_holder: Option<u32>,
-    opportunists: SmallVec<[JobId; 4]>,
+    /// Indexes into `Sharing::guests`.
+    opportunists: SmallVec<[u32; 4]>,
+}
+
+/// A running opportunistic job, with all that its pace depends on in one place.
+#[derive(Debug)]
+struct Guest {
+    job: JobId,
+    model: u32,
+    /// Empty once the job has ended.
+    gpus: SmallVec<[u32; 4]>,
+    iteration_s: f64,
 }
 
 impl Gpu {
@@ -49,9 +59,11 @@ pub(super) struct Sharing {
     /// For each switch, its GPUs below the threshold, by utilisation.
     open: Heaps<Score>,
     open_counts: MaxTree<u32>,
-    lists: GpuLists,
-    /// Opportunistic jobs whose neighbours changed in this round.
-    disturbed: Vec<JobId>,
+    guests: Vec<Guest>,
+    vacant_guests: Vec<u32>,
+    guest_of_job: Vec<u32>,
+    /// Guests whose neighbours changed in this round.
+    disturbed: Vec<u32>,
     /// The iteration time of a guest's model beside a holder's.
     beside_holder_s: FxHashMap<(u32, u32), f64>,
 }
@@ -83,7 +95,9 @@ impl Sharing {
                 0,
             ),
             open,
-            lists: GpuLists::new(start.workload.jobs.len()),
+            guests: Vec::new(),
+            vacant_guests: Vec::new(),
+            guest_of_job: vec![0; start.workload.jobs.len()],
             disturbed: Vec::new(),
             beside_holder_s: FxHashMap::default(),
         }
@@ -102,95 +116,116 @@ impl Sharing {
 
     /// A guaranteed job reserves `gpus`.
     pub fn reserve(&mut self, round: &Round, job: JobId, gpus: &[u32]) {
-        let utilization = self.utilization(round, job, FIXED_GUARANTEED - FIXED_ON_START);
+        let utilization =
+            self.utilization(round, round.job(job).model, FIXED_GUARANTEED - FIXED_ON_START);
         gpus.iter().for_each(|&gpu| self.change(gpu, utilization, |gpu| gpu.is_owned = true));
     }
 
     pub fn start_holder(&mut self, round: &Round, job: JobId, gpus: &[u32]) {
-        let utilization = if self.mode == Utilization::Fixed { FIXED_ON_START } else { 0.0 };
-        gpus.iter().for_each(|&gpu| {
-            self.change(gpu, utilization, |gpu| gpu.running_holder = Some(round.job(job).model))
-        });
+        for &gpu in gpus {
+            self.gpus[gpu as usize].running_holder = Some(round.job(job).model);
+            if self.mode == Utilization::Fixed {
+                self.change(gpu, FIXED_ON_START, |_| {});
+            }
+            self.disturb(gpu);
+        }
     }
 
     pub fn end_holder(&mut self, round: &Round, job: JobId, gpus: &[u32]) {
-        let utilization = self.utilization(round, job, FIXED_GUARANTEED);
-        gpus.iter().for_each(|&gpu| {
-            self.change(gpu, -utilization, |gpu| (gpu.is_owned, gpu.running_holder) = (false, None))
-        });
+        let utilization = self.utilization(round, round.job(job).model, FIXED_GUARANTEED);
+        for &gpu in gpus {
+            self.change(gpu, -utilization, |gpu| {
+                (gpu.is_owned, gpu.running_holder) = (false, None)
+            });
+            self.disturb(gpu);
+        }
     }
 
     /// The job has at most [`Self::largest_opening`] GPUs.
     pub fn start_opportunist(&mut self, round: &mut Round, job: JobId) {
-        let gpus = round.job(job).gpus;
+        let &Job { gpus: count, model, .. } = round.job(job);
         let switch = self
             .open_counts
-            .first_at_least(gpus, 0)
+            .first_at_least(count, 0)
             .expect("the caller has checked for an opening");
-        for _ in 0..gpus {
-            let (_, gpu) = self.open.pop(switch).expect("the switch has enough open GPUs");
-            self.lists.push(job, gpu);
+        let gpus: SmallVec<_> =
+            (0..count).filter_map(|_| self.open.pop(switch)).map(|(_, gpu)| gpu).collect();
+        let number = self.vacant_guests.pop().unwrap_or(self.guests.len() as u32);
+        let utilization = self.utilization(round, model, FIXED_OPPORTUNISTIC);
+        for &gpu in &gpus {
+            self.change(gpu, utilization, |gpu| gpu.opportunists.push(number));
+            self.disturb(gpu);
         }
-        let utilization = self.utilization(round, job, FIXED_OPPORTUNISTIC);
-        for index in 0..gpus as usize {
-            self.change(self.lists.get(job)[index], utilization, |gpu| gpu.opportunists.push(job));
-        }
-        round.emit(Some(job), What::TakesGpus { gpus: self.lists.get(job), exclusive: false });
+        round.emit(Some(job), What::TakesGpus { gpus: &gpus, exclusive: false });
         round.run_unbooked(job);
+        let guest = Guest { job, model, gpus, iteration_s: round.solo_iteration_s(job) };
+        match self.guests.get_mut(number as usize) {
+            Some(vacant) => *vacant = guest,
+            None => self.guests.push(guest),
+        }
+        self.guest_of_job[job.index()] = number;
     }
 
     pub fn end_opportunist(&mut self, round: &Round, job: JobId) {
-        let utilization = self.utilization(round, job, FIXED_OPPORTUNISTIC);
-        for index in 0..self.lists.get(job).len() {
-            self.change(self.lists.get(job)[index], -utilization, |gpu| {
-                gpu.opportunists.retain(|other| *other != job)
-            });
+        let number = self.guest_of_job[job.index()];
+        let utilization =
+            self.utilization(round, self.guests[number as usize].model, FIXED_OPPORTUNISTIC);
+        for gpu in std::mem::take(&mut self.guests[number as usize].gpus) {
+            self.change(gpu, -utilization, |gpu| gpu.opportunists.retain(|other| *other != number));
+            self.disturb(gpu);
         }
-        self.lists.remove(job);
+        self.vacant_guests.push(number);
     }
 
     /// Ends the round: sets the pace of the disturbed jobs, and reports the GPUs in use.
     pub fn update_paces(&mut self, round: &mut Round) {
         self.disturbed.sort_unstable();
         self.disturbed.dedup();
-        while let Some(job) = self.disturbed.pop() {
-            if !round.has_ended(job) {
-                let iteration_s = self.iteration_s(round, job);
-                round.set_iteration_s(job, iteration_s);
+        while let Some(number) = self.disturbed.pop() {
+            let iteration_s = self.iteration_s(round, number);
+            let guest = &mut self.guests[number as usize];
+            if iteration_s != guest.iteration_s && !guest.gpus.is_empty() {
+                guest.iteration_s = iteration_s;
+                round.set_iteration_s(guest.job, iteration_s);
             }
         }
         round.own_usage = Some(self.usage);
     }
 
-    fn iteration_s(&mut self, round: &Round, job: JobId) -> f64 {
-        let model = round.job(job).model;
+    fn iteration_s(&mut self, round: &Round, guest: u32) -> f64 {
+        let &Guest { model, ref gpus, .. } = &self.guests[guest as usize];
         let (mut crowd, mut beside_holders_s, mut last_holder) = (1, 0.0_f64, None);
-        for gpu in self.lists.get(job).iter().map(|&gpu| &self.gpus[gpu as usize]) {
+        for gpu in gpus.iter().map(|&gpu| &self.gpus[gpu as usize]) {
             crowd = gpu.opportunists.len().max(crowd);
             if let Some(holder) = gpu.running_holder.filter(|&holder| last_holder != Some(holder)) {
                 last_holder = Some(holder);
                 let beside_s = self.beside_holder_s.entry((model, holder)).or_insert_with(|| {
-                    let stages = |model: u32| {
-                        round.workload().models[model as usize]
-                            .stages
-                            .expect("antman asks for stage times")
-                    };
-                    holder_iterations(stages(model), stages(holder))
+                    holder_iterations(stages(round, model), stages(round, holder))
                         * round.progress.model_iteration_s(holder)
                 });
                 beside_holders_s = beside_holders_s.max(*beside_s);
             }
         }
-        beside_holders_s.max(crowd as f64 * round.solo_iteration_s(job))
+        beside_holders_s.max(crowd as f64 * round.progress.model_iteration_s(model))
     }
 
     #[inline]
-    fn utilization(&self, round: &Round, job: JobId, fixed: f64) -> f64 {
-        match (self.mode, round.workload().model(round.job(job)).stages) {
-            (Utilization::Profile, Some(stages)) => {
-                ten_thousandths(stages.gpu_ms / 1000.0 / round.solo_iteration_s(job)).min(FULL)
+    fn utilization(&self, round: &Round, model: u32, fixed: f64) -> f64 {
+        if self.mode == Utilization::Fixed {
+            return fixed;
+        }
+        ten_thousandths(
+            stages(round, model).gpu_ms / 1000.0 / round.progress.model_iteration_s(model),
+        )
+        .min(FULL)
+    }
+
+    #[inline]
+    fn disturb(&mut self, gpu: u32) {
+        for &guest in &self.gpus[gpu as usize].opportunists {
+            if self.disturbed.last() != Some(&guest) {
+                self.disturbed.push(guest);
             }
-            _ => fixed,
         }
     }
 
@@ -201,11 +236,6 @@ impl Sharing {
         let was_busy = gpu.is_busy();
         edit(gpu);
         gpu.utilization += utilization;
-        for &job in &gpu.opportunists {
-            if self.disturbed.last() != Some(&job) {
-                self.disturbed.push(job);
-            }
-        }
         let switch = gpu.switch as usize;
         if gpu.utilization < self.threshold {
             self.open.set(switch, number, gpu.utilization.into());
@@ -226,6 +256,10 @@ impl Sharing {
             *busy = after;
         }
     }
+}
+
+fn stages(round: &Round, model: u32) -> Stages {
+    round.workload().models[model as usize].stages.expect("antman asks for stage times")
 }
 
 fn ten_thousandths(fraction: f64) -> f64 {

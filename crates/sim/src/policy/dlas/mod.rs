@@ -4,6 +4,7 @@
 //! queue by queue. Unlike the original, demotions come on time for jobs of several GPUs, skip
 //! queues whose limits are passed too, and the refill uses the chosen placement.
 
+mod lineup;
 mod queues;
 mod rules;
 
@@ -81,7 +82,7 @@ struct Dlas<K, F>(Queues<K, F>);
 
 impl<K: Ord + Copy, F: Fn(&crate::Job, f64) -> K> Policy for Dlas<K, F> {
     fn schedule(&mut self, round: &mut Round) {
-        round.ended().iter().for_each(|&job| self.0.end(round, job));
+        round.ended().iter().for_each(|&job| self.0.end(job));
         round.arrivals().for_each(|job| self.0.arrive(round, job));
         self.0.schedule(round, None);
     }

@@ -3,10 +3,9 @@
 //! After each round a queue has its running jobs first and its waiting ones behind. A job therefore
 //! only ever joins the back of the running ones, or either end of the waiting ones.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
+use super::lineup::{Lineup, Rank};
 use super::rules::{Rules, TOLERANCE};
 use crate::collections::Heaps;
 use crate::policy::refill::Refill;
@@ -20,13 +19,8 @@ const RUNNING: i64 = i64::MIN / 2;
 const DEMOTIONS: usize = 0;
 const PROMOTIONS: usize = 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank<K> {
-    queue: u32,
-    /// Orders a queue before positions do. Of size zero where positions alone count.
-    key: K,
-    position: i64,
-}
+/// More than a stored time can drift from the same time worked out afresh.
+const DRIFT_S: f64 = 1e-4;
 
 /// What promotion needs to know of a job that has been preempted.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,10 +36,12 @@ pub struct Queues<K, F> {
     rules: Rules,
     /// Gives a job's key from its service.
     order: F,
-    running: BTreeSet<Entry<Rank<K>>>,
-    running_ranks: FxHashMap<JobId, Rank<K>>,
+    running: Lineup<K>,
     histories: FxHashMap<JobId, History>,
     timers: Heaps<Time>,
+    /// The round for a demotion is at a whole second of run time. A job that passes its limit before
+    /// that is listed here, to be demoted in any earlier round.
+    early_limits: Heaps<Time>,
     /// Jobs that were already due for promotion when preempted. They cause no round of their own.
     overdue: Vec<JobId>,
     due: Vec<JobId>,
@@ -56,15 +52,17 @@ pub struct Queues<K, F> {
 }
 
 impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
+    const IS_KEYED: bool = size_of::<K>() > 0;
+
     pub fn new(jobs: usize, rules: Rules, order: F) -> Self {
         Self {
             refill: Refill::for_jobs(jobs),
             rules,
             order,
-            running: BTreeSet::new(),
-            running_ranks: FxHashMap::default(),
+            running: Lineup::new(jobs),
             histories: FxHashMap::default(),
             timers: Heaps::new(2, jobs),
+            early_limits: Heaps::new(1, jobs),
             overdue: Vec::new(),
             due: Vec::new(),
             settling: Vec::new(),
@@ -74,7 +72,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     }
 
     pub fn running_jobs(&self) -> u32 {
-        self.running.len() as u32
+        self.running.len()
     }
 
     pub fn arrive(&mut self, round: &Round, job: JobId) {
@@ -83,18 +81,23 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         self.refill.enqueue(round, job, rank);
     }
 
-    pub fn end(&mut self, round: &Round, job: JobId) {
-        self.unfile(job, round.job(job).gpus);
-        self.histories.remove(&job);
+    pub fn end(&mut self, job: JobId) {
+        self.unfile(job);
+        if !self.histories.is_empty() {
+            self.histories.remove(&job);
+        }
     }
 
     /// Moves jobs between queues and refills the cluster, or else `spare_gpus` besides those held.
     pub fn schedule(&mut self, round: &mut Round, spare_gpus: Option<u32>) {
-        if size_of::<K>() > 0 {
+        if Self::IS_KEYED {
             self.rekey_running(round);
         }
         self.move_due_jobs(round);
-        let running = self.running.iter().rev().copied();
+        if Self::IS_KEYED {
+            self.running.sort();
+        }
+        let running = self.running.worst_first();
         match spare_gpus {
             Some(spare) => self.refill.run_within(round, spare, running),
             None => self.refill.run(round, running),
@@ -123,73 +126,64 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         self.rules.service(self.run_s(round, job), round.job(job).gpus)
     }
 
-    /// When a running job in `queue` is to be demoted.
+    /// When a running job is to be demoted.
     #[inline]
-    fn demotion_time(&self, round: &Round, job: JobId, queue: u32) -> Option<Time> {
-        Some(
-            round.now()
-                + (self.rules.demotion_run_s(queue, round.job(job).gpus)? - self.run_s(round, job)),
-        )
+    fn demotion_time(&self, round: &Round, entry: Entry<Rank<K>>) -> Time {
+        let marks = self.rules.demotion_run_s(entry.rank.queue, entry.gpus);
+        marks.map_or(Time::NEVER, |(_, at_s)| round.now() + (at_s - self.run_s(round, entry.job)))
     }
 
-    fn file(&mut self, entry: Entry<Rank<K>>) {
-        self.running.insert(entry);
-        self.running_ranks.insert(entry.job, entry.rank);
-    }
-
-    fn unfile(&mut self, job: JobId, gpus: u32) -> Option<Rank<K>> {
-        let rank = self.running_ranks.remove(&job)?;
-        self.running.remove(&Entry { rank, job, gpus });
-        self.timers.remove(DEMOTIONS, job.0);
-        Some(rank)
+    /// Returns whether the job was running.
+    fn unfile(&mut self, job: JobId) -> bool {
+        let was_running = self.running.remove(job);
+        if was_running {
+            self.timers.remove(DEMOTIONS, job.0);
+            self.early_limits.remove(0, job.0);
+        }
+        was_running
     }
 
     /// Gives the running jobs their present keys, and positions that keep their last order for ties.
     fn rekey_running(&mut self, round: &Round) {
-        let rekeyed = std::mem::take(&mut self.running).into_iter().map(|mut entry| {
+        let mut running = std::mem::replace(&mut self.running, Lineup::new(0));
+        running.sort();
+        for entry in running.entries_mut() {
             entry.rank.key = (self.order)(round.job(entry.job), self.service(round, entry.job));
             entry.rank.position = RUNNING + self.next_serial();
-            self.running_ranks.insert(entry.job, entry.rank);
-            entry
-        });
-        self.running = rekeyed.collect();
+        }
+        self.running = running;
     }
 
     fn move_due_jobs(&mut self, round: &mut Round) {
-        // The round for a demotion is at a whole second of run time, so a job may have passed its
-        // limit up to a second earlier.
         let mut due = std::mem::take(&mut self.due);
-        self.timers.visit_up_to(DEMOTIONS, round.now() + 1.001, &mut |job| due.push(JobId(job)));
-        self.timers
-            .visit_up_to(PROMOTIONS, round.now() + TOLERANCE, &mut |job| due.push(JobId(job)));
+        let mut add = |job| due.push(JobId(job));
+        self.timers.visit_up_to(DEMOTIONS, round.now() + DRIFT_S, &mut add);
+        self.early_limits.visit_up_to(0, round.now() + DRIFT_S, &mut add);
+        self.timers.visit_up_to(PROMOTIONS, round.now() + TOLERANCE, &mut add);
         due.append(&mut self.overdue);
         due.sort_unstable();
+        due.dedup();
         for job in due.drain(..) {
-            match self.running_ranks.get(&job) {
-                Some(&rank) => self.demote(round, job, rank),
+            match self.running.get(job) {
+                Some(entry) => self.demote(round, entry),
                 None => self.promote(round, job),
             }
         }
         self.due = due;
     }
 
-    fn demote(&mut self, round: &mut Round, job: JobId, rank: Rank<K>) {
-        // On a clock too coarse to reach the limit, a second round at the same instant counts as reaching it.
-        let timer_is_spent = self.last_round == round.now()
-            && self.demotion_time(round, job, rank.queue).is_some_and(|time| time <= round.now());
-        let queue = self
-            .rules
-            .queue_for(self.service(round, job))
-            .max(rank.queue + u32::from(timer_is_spent));
-        if queue > rank.queue {
-            let gpus = round.job(job).gpus;
-            self.unfile(job, gpus);
-            let entry = Entry {
-                rank: Rank { queue, key: rank.key, position: self.next_serial() },
-                job,
-                gpus,
-            };
-            self.file(entry);
+    fn demote(&mut self, round: &mut Round, mut entry: Entry<Rank<K>>) {
+        // On a clock too coarse to reach the limit, a second round at the same instant counts as
+        // reaching it.
+        let timer_is_spent =
+            self.last_round == round.now() && self.demotion_time(round, entry) <= round.now();
+        let (job, from) = (entry.job, entry.rank.queue);
+        let queue =
+            self.rules.queue_for(self.service(round, job)).max(from + u32::from(timer_is_spent));
+        if queue > from {
+            self.unfile(job);
+            (entry.rank.queue, entry.rank.position) = (queue, self.next_serial());
+            self.running.push(entry);
             self.settling.push(entry);
             round.note(Some(job), || format!("is demoted to queue {queue}"));
         }
@@ -205,8 +199,8 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
 
     /// Called worst first. A job that has just been demoted stays at the back; any other goes to
     /// the front of its queue's waiting jobs.
-    fn preempt(&mut self, round: &Round, Entry { mut rank, job, gpus }: Entry<Rank<K>>) {
-        self.unfile(job, gpus);
+    fn preempt(&mut self, round: &Round, Entry { mut rank, job, .. }: Entry<Rank<K>>) {
+        self.unfile(job);
         if rank.position < RUNNING / 2 {
             rank.position = -self.next_serial();
         }
@@ -227,7 +221,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     /// Files the jobs that started, and the demoted ones that kept running, behind the running jobs.
     fn settle(&mut self, round: &Round) {
         let mut settling = std::mem::take(&mut self.settling);
-        settling.retain(|entry| self.unfile(entry.job, entry.gpus).is_some());
+        settling.retain(|entry| self.unfile(entry.job));
         for entry in &self.refill.started {
             settling.push(*entry);
             if let Some(history) = self.histories.get_mut(&entry.job) {
@@ -237,21 +231,24 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
             }
         }
         settling.sort_unstable();
-        if size_of::<K>() > 0 {
-            // The next rekeying keeps the order that it finds, which must be this round's.
-            settling.drain(..).for_each(|entry| self.start_running(round, entry));
-        }
         for mut entry in settling.drain(..) {
-            entry.rank.position = RUNNING + self.next_serial();
+            // The next rekeying renumbers jobs in the order that it finds, which must be this round's.
+            if !Self::IS_KEYED {
+                entry.rank.position = RUNNING + self.next_serial();
+            }
             self.start_running(round, entry);
         }
         self.settling = settling;
     }
 
     fn start_running(&mut self, round: &Round, entry: Entry<Rank<K>>) {
-        self.file(entry);
-        if let Some(time) = self.demotion_time(round, entry.job, entry.rank.queue) {
+        self.running.push(entry);
+        if let Some((limit_s, at_s)) = self.rules.demotion_run_s(entry.rank.queue, entry.gpus) {
+            let time = self.demotion_time(round, entry);
             self.timers.set(DEMOTIONS, entry.job.0, time);
+            if limit_s < at_s {
+                self.early_limits.set(0, entry.job.0, time + (limit_s - at_s));
+            }
         }
     }
 
@@ -259,12 +256,10 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         let mut alarm = self.timers.peek(PROMOTIONS).map_or(Time::NEVER, |&(time, _)| time);
         if let Some(&(first, _)) = self.timers.peek(DEMOTIONS) {
             // Published results work the time out afresh in each round, and its last bits matter.
-            self.timers.visit_up_to(DEMOTIONS, first + 1e-4, &mut |job| {
-                let job = JobId(job);
-                alarm = alarm.min(
-                    self.demotion_time(round, job, self.running_ranks[&job].queue)
-                        .unwrap_or(Time::NEVER),
-                );
+            self.timers.visit_up_to(DEMOTIONS, first + DRIFT_S, &mut |job| {
+                let entry = self.running.get(JobId(job));
+                alarm =
+                    alarm.min(entry.map_or(Time::NEVER, |entry| self.demotion_time(round, entry)));
             });
         }
         round.wake_at(alarm.max(round.now()));

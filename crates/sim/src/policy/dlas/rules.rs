@@ -81,14 +81,16 @@ impl Rules {
             as u32
     }
 
-    /// The seconds run at which a round is held to demote a job from `queue`.
+    /// The seconds run at which a job reaches the limit of `queue`, and those at which a round is
+    /// held to demote it.
     #[inline]
-    pub fn demotion_run_s(&self, queue: u32, gpus: u32) -> Option<f64> {
+    pub fn demotion_run_s(&self, queue: u32, gpus: u32) -> Option<(f64, f64)> {
         let limit = *self.limits.get(queue as usize)?;
+        let per_gpu = limit / f64::from(gpus);
         Some(if self.service == Service::GpuSeconds {
-            (limit / f64::from(gpus)).ceil()
+            (per_gpu, per_gpu.ceil())
         } else {
-            limit
+            (limit, limit)
         })
     }
 

@@ -1,0 +1,29 @@
+set positional-arguments
+
+gpusweep := "cargo run --release --locked --"
+
+# List the recipes
+default:
+    @just --list
+
+# Run the default sweep; further arguments go to `gpusweep run`
+sweep *args:
+    {{gpusweep}} run experiments/antman-threshold.toml "$@"
+
+# Reproduce Figures 9 to 13 of the Muri paper, fetching its traces if they are missing
+paper:
+    {{gpusweep}} fetch muri
+    {{gpusweep}} paper experiments/muri-sigcomm22
+
+# Lint the Python code, and execute the notebooks on fresh results
+notebooks: sweep paper
+    notebooks/run
+
+# Run the tests that need only this checkout
+test *args:
+    cargo test --release --locked --workspace "$@"
+
+# Measure speed and memory against their targets; see `just bench --help`
+bench *args:
+    cargo build --release --locked
+    python3 -m bench "$@"

@@ -22,10 +22,11 @@ runs.group_by("policy", "status", maintain_order=True).len("runs")
 # %% [markdown]
 # ## Against the other policies
 #
-# Ratios to FIFO, paired by seed, with their 95% intervals. Below 1 is better than FIFO.
+# Means over the seeds, with their 95% intervals.
 
 # %%
 METRICS = {"mean_jct_s": "Mean JCT", "p99_jct_s": "p99 JCT", "mean_wait_s": "Mean wait"}
+PARTS = ["mean", "ci_low", "ci_high"]
 ends = [summary[THRESHOLD].min(), summary[THRESHOLD].max()]
 # A policy that ignores the threshold stands at both ends of the axis.
 spread = (
@@ -39,14 +40,15 @@ spread = (
 
 figure, grid = plt.subplots(len(METRICS), len(sizes), figsize=(11, 8), sharex=True, squeeze=False)
 for row, (metric, title) in zip(grid, METRICS.items(), strict=True):
-    row[0].set_ylabel(f"{title} (ratio to FIFO)")
+    row[0].set_ylabel(f"{title} (h)")
     for axes, nodes in zip(row, sizes, strict=True):
         cluster = spread.filter(cluster_nodes=nodes)
         for (policy,), line in cluster.group_by("policy", maintain_order=True):
-            low, high = line[f"{metric}_ratio_ci_low"], line[f"{metric}_ratio_ci_high"]
+            mean, low, high = (line[f"{metric}_{part}"] / 3600 for part in PARTS)
             marker = "o" if policy == "antman" else None
-            axes.plot(line[THRESHOLD], line[f"{metric}_ratio"], marker=marker, label=policy)
+            axes.plot(line[THRESHOLD], mean, marker=marker, label=policy)
             axes.fill_between(line[THRESHOLD], low, high, alpha=0.15)
+        axes.set_ylim(bottom=0)
 for axes, nodes in zip(grid[0], sizes, strict=True):
     axes.set_title(f"{nodes} nodes")
 figure.supxlabel("Utilisation threshold")

@@ -5,12 +5,12 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import polars as pl
 
-RESULTS = Path(__file__).resolve().parent.parent / "results"
+ROOT = Path(__file__).resolve().parent.parent
 
 
 def read(sweep: str, table: str, made_by: str) -> pl.DataFrame:
     """Reads `results/<sweep>/<table>.parquet`, which the command `made_by` writes."""
-    path = RESULTS / sweep / f"{table}.parquet"
+    path = ROOT / "results" / sweep / f"{table}.parquet"
     if not path.exists():
         raise FileNotFoundError(f"{path} is missing: run `{made_by}` first")
     return pl.read_parquet(path)

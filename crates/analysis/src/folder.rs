@@ -84,15 +84,12 @@ impl Folder {
     pub fn commit(mut self) -> Result<Vec<PathBuf>, Error> {
         let ledger: Ledger =
             self.finished.iter().map(|(name, _, sum)| (name.clone(), sum.to_string())).collect();
-        let mut paths: Vec<PathBuf> = Vec::new();
+        let paths = ledger.keys().map(|name| self.root.join(name)).collect();
         self.write(LEDGER, |file| Ok(serde_json::to_writer_pretty(file, &ledger)?))?;
+        // First, because where case is ignored a stale name can be a new one.
+        self.delete_stale(&ledger)?;
         for (name, file, _) in std::mem::take(&mut self.finished) {
             let path = self.root.join(&name);
-            if name == LEDGER {
-                self.delete_stale(&ledger)?;
-            } else {
-                paths.push(path.clone());
-            }
             let parent = path.parent().unwrap_or(&self.root);
             fs::create_dir_all(parent).map_err(Error::writing(parent))?;
             file.persist(&path).map_err(|failure| Error::writing(&path)(failure.error))?;

@@ -5,7 +5,7 @@ use crate::select::Selector;
 use crate::summary::Summary;
 use crate::words::printable;
 
-const MAX_ROWS: usize = 24;
+const MAX_ROWS: usize = 32;
 
 pub fn table(summary: &Summary<'_>) -> String {
     let (groups, runs) = (summary.groups, summary.groups.runs);

@@ -210,8 +210,11 @@ impl Builder<'_> {
         let peak = |points: &Vec<Point>| extent(points.iter().map(|point| point.value.value)).1;
         let (lowest_peak, highest_peak) =
             extent(by_facet.iter().filter(|points| !points.is_empty()).map(peak));
-        let is_shared = plan.kind == Kind::Heatmap || highest_peak <= 3.0 * lowest_peak;
-        let shared = is_shared.then(|| value_axis(&by_facet.concat()));
+        let shared = Some(value_axis(&by_facet.concat())).filter(|axis| {
+            plan.kind == Kind::Heatmap
+                || matches!(axis.scale, Scale::Log(_))
+                || highest_peak <= 3.0 * lowest_peak
+        });
 
         let panel = |(points, title): (Vec<Point>, String)| {
             let values = shared.clone().unwrap_or_else(|| value_axis(&points));

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use polars::prelude::{DataFrame, ParquetReader, SerReader};
+use polars::io::parquet::metadata::FileMetadataRef;
+use polars::prelude::{ParquetReader, SerReader};
 use polars_arrow::array::{
     Array, BooleanArray, Float64Array, Int64Array, ListArray, Utf8ViewArray,
 };
@@ -46,55 +47,65 @@ pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> 
 }
 
 pub fn read(file: File) -> io::Result<(RunTable, Option<Baseline>)> {
-    let mut reader = ParquetReader::new(file);
-    let entries = &reader.get_metadata().map_err(to_io)?.key_value_metadata;
-    let json = entries.iter().flatten().find(|entry| entry.key == METADATA_KEY);
+    let footer = ParquetReader::new(file.try_clone()?).get_metadata().map_err(to_io)?.clone();
+
+    let json = footer.key_value_metadata.iter().flatten().find(|entry| entry.key == METADATA_KEY);
     let json = json.and_then(|entry| entry.value.as_deref()).ok_or_else(|| {
         io::Error::other("it was not written by `gpusweep run`, or another program rewrote it")
     })?;
     let Metadata { schema, baseline } = serde_json::from_str(json)?;
-    let frame = reader.finish().map_err(to_io)?;
+    let source = Source { file, footer };
 
     let mut runs = RunTable::new(schema.clone()).map_err(io::Error::other)?;
-    let mut hashes = vec![None; frame.height()];
-    for_each_cell(&frame, "hash", |row, hash| {
-        hashes[row] = hash.as_str().and_then(|hex| blake3::Hash::from_hex(hex).ok());
+    let mut hashes = vec![];
+    source.for_each_cell("hash", |_, hash| {
+        hashes.extend(hash.as_str().and_then(|hex| blake3::Hash::from_hex(hex).ok()));
     })?;
-    for hash in hashes {
-        runs.push(hash.ok_or_else(|| io::Error::other("a row has no valid hash"))?.into(), None);
+    if hashes.len() != source.footer.num_rows {
+        return Err(io::Error::other("a row has no valid hash"));
     }
-    for_each_cell(&frame, "label", |row, label| {
+    for hash in hashes {
+        runs.push(hash.into(), None);
+    }
+    source.for_each_cell("label", |row, label| {
         let code = runs.labels.intern(&label);
         runs.labels.set(row, code);
     })?;
-    for_each_cell(&frame, "status", |row, name| {
+    source.for_each_cell("status", |row, name| {
         let status = Status::ALL.into_iter().find(|status| Some(status.name()) == name.as_str());
         runs.set_status(row, status.unwrap_or(Status::Failed));
     })?;
     for (index, param) in schema.params.iter().enumerate() {
         let set = |row, value| runs.set_param(row, ParamId(index), &value);
-        for_each_cell(&frame, &param.column_name(), set)?;
+        source.for_each_cell(&param.column_name(), set)?;
     }
     for (index, metric) in schema.metrics.iter().enumerate() {
-        for_each_cell(&frame, &metric.name, |row, value| {
+        source.for_each_cell(&metric.name, |row, value| {
             runs.set_metric(row, MetricId(index), value.as_f64().unwrap_or(f64::NAN));
         })?;
     }
     Ok((runs, baseline))
 }
 
-/// Visits the cells that are not null.
-fn for_each_cell(
-    frame: &DataFrame,
-    column: &str,
-    mut visit: impl FnMut(usize, Value),
-) -> io::Result<()> {
-    let mut start = 0;
-    for chunk in frame.column(column).map_err(to_io)?.as_materialized_series().chunks() {
-        for_each_value(chunk.as_ref(), &mut |index, value| visit(start + index, value));
-        start += chunk.len();
+/// Read a column at a time, since polars gives even an all-null column its full size.
+struct Source {
+    file: File,
+    footer: FileMetadataRef,
+}
+
+impl Source {
+    /// Visits the cells that are not null.
+    fn for_each_cell(&self, name: &str, mut visit: impl FnMut(usize, Value)) -> io::Result<()> {
+        let mut reader = ParquetReader::new(self.file.try_clone()?);
+        reader.set_metadata(self.footer.clone());
+        let frame = reader.with_columns(Some(vec![name.into()])).finish().map_err(to_io)?;
+        let mut start = 0;
+        for chunk in frame.column(name).map_err(to_io)?.as_materialized_series().chunks() {
+            for_each_value(chunk.as_ref(), &mut |index, value| visit(start + index, value));
+            start += chunk.len();
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 fn for_each_value(array: &dyn Array, visit: &mut dyn FnMut(usize, Value)) {

@@ -128,6 +128,20 @@ fn a_finished_sweep_is_submitted_as_the_tables_alone() {
 }
 
 #[test]
+fn a_manifest_is_submitted_only_with_its_inputs_at_hand() {
+    let cluster = Cluster::new();
+    cluster.0.ok(&["run", "grid.toml", "--store", "published", "--out", "published-out"]);
+    let submit = || cluster.submit_from("published-out/manifest.json", &["--shards", "1"]);
+    fs::remove_file(cluster.0.path("jobs.csv")).unwrap();
+    submit().exits(2).says("cannot find the input `jobs.csv`");
+    assert!(!cluster.has_job(1));
+
+    cluster.0.write("elsewhere/renamed.csv", TRACE);
+    submit().exits(0);
+    cluster.task(1, "0").exits(0).says("48 simulated");
+}
+
+#[test]
 fn a_dry_run_prints_the_real_scripts_and_commands_and_changes_nothing() {
     let cluster = Cluster::new();
     let args = ["--shards", "3", "--max-parallel", "2", "--", "-A", "my lab", "--time=5"];

@@ -54,6 +54,7 @@ fn two_hundred_kills_of_runs_merges_and_gcs_lose_nothing() {
     let [mut runs, mut merges, mut gcs] = ["run", "merge", "gc"].map(Killer::new);
     let mut random = Stream::new(7, "choices");
     let mut stored = Contents::new();
+    let mut has_hit_a_writer = false;
 
     while runs.kills < 80 || merges.kills < 60 || gcs.kills < 60 {
         // A full store would leave the merges nothing to write.
@@ -79,7 +80,9 @@ fn two_hundred_kills_of_runs_merges_and_gcs_lose_nothing() {
         check_growth(&scratch, &mut stored);
         gcs.strike(&scratch, &["gc"]);
         check_growth(&scratch, &mut stored);
+        has_hit_a_writer |= temporaries(&scratch).any(|file| file.len() > 0);
     }
+    assert!(has_hit_a_writer, "no kill came while a pack was being written");
     assert_eq!(simulated(&finish(&scratch)), RUNS - stored.len() as u64);
 }
 

@@ -126,6 +126,12 @@ fn contents(folder: &Path) -> Contents {
     described.collect()
 }
 
+fn temporaries(scratch: &Scratch) -> impl Iterator<Item = fs::Metadata> + use<> {
+    let entries = fs::read_dir(scratch.path(STORE)).into_iter().flatten().flatten();
+    let temporary = entries.filter(|entry| entry.path().extension() == Some("tmp".as_ref()));
+    temporary.filter_map(|entry| entry.metadata().ok())
+}
+
 /// A process that does not outlive a failing test.
 struct Running(Option<Child>);
 

@@ -66,7 +66,7 @@ fn one_changed_byte_of_a_trace_is_named() {
     let (scratch, manifest) = published();
     scratch.write("data/jobs.csv", TRACE.replace("70", "71"));
     let pinned = manifest["inputs"]["jobs.csv"]["blake3"].as_str().unwrap();
-    for args in [RERUN] {
+    for args in [STORED, RERUN] {
         scratch.run(args).exits(1).says("the input `jobs.csv` has changed").says(pinned);
     }
 }

@@ -55,18 +55,13 @@ fn runs_that_no_timer_has_sealed_yet_survive_either_signal() {
         let args = ["run", "grid.toml", "--threads", "1", "--set", "seed={from=1,to=20000}"];
         let running = Running::start(scratch.command(&args));
         // A temporary file has bytes once its writer's buffer has filled.
-        let is_filling = |entry: fs::DirEntry| {
-            entry.path().extension().is_some_and(|extension| extension == "tmp")
-                && entry.metadata().is_ok_and(|file| file.len() > 1000)
-        };
-        let entries = || fs::read_dir(scratch.path(STORE)).into_iter().flatten().flatten();
-        wait_until(|| entries().any(is_filling));
+        wait_until(|| temporaries(&scratch).any(|file| file.len() > 1000));
         let (ran, _) = interrupt(running, signal);
 
         let kept = stored(&scratch);
         assert!(kept > 0);
         ran.says(&format!("interrupted: {kept} of 60000 new runs"));
-        assert_eq!(entries().count(), 1);
+        assert_eq!(temporaries(&scratch).count(), 0);
         finish(&scratch);
     }
 }

@@ -69,6 +69,9 @@ impl Args {
         let out = sweep.output_folder(self.out.as_deref())?;
         let progress = Progress::of(&sweep, self.shards)?;
         let tasks = progress.unfinished();
+        if !tasks.is_empty() {
+            sweep.check_inputs()?;
+        }
         let submission = self.prepare(context, &sweep, &out, &tasks)?;
 
         let (name, Counts { done, missing }) = (sweep.spec.name(), progress.total());
@@ -91,7 +94,8 @@ impl Args {
             sweep.store.writer(provenance).map_err(Error::failed)?;
         }
         submission.write()?;
-        submission.submit(|| replace(&last_shards_file(&out), &format!("{}\n", self.shards)))
+        replace(&last_shards_file(&out), &format!("{}\n", self.shards))?;
+        submission.submit()
     }
 
     fn prepare(
@@ -139,8 +143,8 @@ impl Submission<'_> {
 
     fn array_call(&self) -> Option<Sbatch> {
         let logs = script::log_options(&self.folder, "shard", "%a-%A");
-        self.array_script.as_ref()?;
-        Some(Sbatch::new(logs, self.sbatch_args, [self.path(ARRAY_SCRIPT)]))
+        let call = Sbatch::new(logs, self.sbatch_args, [self.path(ARRAY_SCRIPT)]);
+        self.array_script.is_some().then_some(call)
     }
 
     /// With `afterok` it would wait for ever after a failed task, and nothing would say so.
@@ -172,8 +176,7 @@ impl Submission<'_> {
         files.try_for_each(|(name, text)| replace(&folder.join(name), text))
     }
 
-    /// Calls `on_queued` once both jobs have been accepted.
-    fn submit(&self, on_queued: impl FnOnce() -> Result) -> Result {
+    fn submit(&self) -> Result {
         let array = self.array_call().map(|call| call.submit()).transpose();
         let array_id = array.map_err(Error::failed)?.map(|array| array.job_id.to_string());
         let aggregate = self.aggregate_call(array_id.clone()).submit().map_err(|reason| {
@@ -185,7 +188,6 @@ impl Submission<'_> {
             });
             Error::failed(reason + &queued.unwrap_or_default())
         })?;
-        on_queued()?;
         let (id, folder) = (aggregate.job_id, &self.folder);
         if aggregate.failed {
             return Err(Error::failed(format!(

@@ -41,11 +41,12 @@ impl Args {
         if manifest.is_none() || context.store.exists() {
             findings.check_store(&super::existing(&context.store)?)?;
         }
-        if let Some(manifest) = &manifest {
+        if let Some((manifest, path)) = manifest.as_ref().zip(self.manifest) {
             if self.rerun {
-                let args = SpecArgs { spec: self.manifest, set: Vec::new() };
+                let args = SpecArgs { spec: Some(path), set: Vec::new() };
                 findings.check_rerun(manifest, &Sweep::open(context, &args, self.threads)?)?;
             } else {
+                findings.check_inputs(manifest, &path, context);
                 findings.check_stored(manifest, &Store::new(&context.store))?;
             }
         }
@@ -93,6 +94,17 @@ impl Findings {
             self.passed.push(format!("{folder}: {runs} in {packs}, all intact"));
         }
         Ok(())
+    }
+
+    /// An input that has changed fails. One that is absent does not: the store needs none.
+    fn check_inputs(&mut self, manifest: &Manifest, path: &Path, context: &Context) {
+        let here = Path::new(".");
+        let folders = [&context.data, path.parent().unwrap_or(here), here];
+        for (name, input) in &manifest.inputs {
+            if let Err(Error::Failed(change)) = input.find(name, &folders) {
+                self.failed.push(change);
+            }
+        }
     }
 
     fn check_stored(&mut self, manifest: &Manifest, store: &Store) -> Result {

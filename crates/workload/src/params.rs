@@ -46,6 +46,11 @@ const fn text(name: &'static str, unset: &'static str, help: &'static str) -> Te
     Param::optional(name, Kind::Text, unset, help)
 }
 
+/// A column that has a name in the project's own format.
+const fn column(name: &'static str, own_name: &'static str, help: &'static str) -> Text {
+    Param::new(name, Kind::Text, Fallback::Word(own_name), help)
+}
+
 pub(crate) static TRACE: Text = Param::file(
     "workload.trace",
     "synthetic",
@@ -126,22 +131,22 @@ pub(crate) static UNTIL_DATE: Text = text(
 
 /// The mapped reader pairs these with its fields by position.
 pub(crate) static COLUMNS: [Text; 12] = [
-    text("workload.columns.job_id", "job_id", "The column that labels a job."),
-    text("workload.columns.submit", "submit_s", "The column of submission times or dates."),
-    text("workload.columns.duration", "duration_s", "The column of run times."),
+    column("workload.columns.job_id", "job_id", "The column that labels a job."),
+    column("workload.columns.submit", "submit_s", "The column of submission times or dates."),
+    column("workload.columns.duration", "duration_s", "The column of run times."),
     text("workload.columns.start", "none", "The column of start times or dates."),
     text(
         "workload.columns.end",
         "none",
-        "The column of end times or dates. With `start`, it replaces `duration`.",
+        "The column of end times or dates. With `start`, it replaces a `duration` that is not mapped.",
     ),
-    text("workload.columns.gpus", "gpus", "The column of GPU counts. Fractions are rounded up."),
-    text("workload.columns.model", "model", "The column of model names."),
-    text("workload.columns.user", "user", "The column of users."),
-    text("workload.columns.queue", "queue", "The column of virtual clusters or partitions."),
-    text("workload.columns.status", "status", "The column of job statuses."),
-    text("workload.columns.requested", "requested_s", "The column of requested run times."),
-    text(
+    column("workload.columns.gpus", "gpus", "The column of GPU counts. Fractions are rounded up."),
+    column("workload.columns.model", "model", "The column of model names."),
+    column("workload.columns.user", "user", "The column of users."),
+    column("workload.columns.queue", "queue", "The column of virtual clusters or partitions."),
+    column("workload.columns.status", "status", "The column of job statuses."),
+    column("workload.columns.requested", "requested_s", "The column of requested run times."),
+    column(
         "workload.columns.priority",
         "priority",
         "The column of priorities: 0 is guaranteed, 1 opportunistic.",

@@ -23,6 +23,7 @@ struct Index {
     without_profile: Vec<u32>,
     without_priority: Vec<u32>,
     without_user: Vec<u32>,
+    elastic: Vec<u32>,
     gpu_seconds_before: Vec<f64>,
 }
 
@@ -49,6 +50,7 @@ impl Selection {
         facts.all_staged = first_in(&index.without_stages, window).is_none();
         facts.all_prioritised = first_in(&index.without_priority, window).is_none();
         facts.all_have_users = first_in(&index.without_user, window).is_none();
+        facts.any_elastic = first_in(&index.elastic, window).is_some();
         Arc::new(facts)
     }
 
@@ -78,13 +80,14 @@ impl Selection {
             for (position, job) in (0..).zip(&workload.jobs) {
                 index.of_size.entry(job.gpus).or_default().push(position);
                 let unstaged = workload.model(job).stages.is_none();
-                for (lacks, positions) in [
+                for (belongs, positions) in [
                     (unstaged, &mut index.without_stages),
                     (unstaged && !profiled[job.model as usize], &mut index.without_profile),
                     (job.priority.is_none(), &mut index.without_priority),
                     (job.user.is_none(), &mut index.without_user),
+                    (job.min_gpus < job.gpus, &mut index.elastic),
                 ] {
-                    if lacks {
+                    if belongs {
                         positions.push(position);
                     }
                 }

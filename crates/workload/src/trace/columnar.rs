@@ -174,7 +174,8 @@ impl<'a> Reader<'a> {
         } else if number == Some(1.0) || cell.eq_ignore_ascii_case(b"opportunistic") {
             Ok(Some(Priority::Opportunistic))
         } else {
-            Err(row.fault(column, "is neither 0 (guaranteed) nor 1 (opportunistic)"))
+            let fault = row.fault(column, "is neither 0 (guaranteed) nor 1 (opportunistic)");
+            Err(fault.advise("`workload.columns.priority = \"\"` ignores the column"))
         }
     }
 }

@@ -183,6 +183,8 @@ impl<'m> Mapped<'m> {
                 other == field || (other, field) == (End, Duration) || fold(taken) == name
             })
         };
+        // An empty name says that the file lacks the field, whatever its columns are called.
+        required.retain(|(_, name)| !name.is_empty());
         required.extend(GPUSWEEP.required.iter().copied().filter(is_free));
         let optional = GPUSWEEP.optional.iter().copied().filter(is_free).collect();
         Self { mapping, required, optional }

@@ -178,6 +178,13 @@ fn any_table_can_be_mapped() {
 }
 
 #[test]
+fn a_column_that_means_something_else_can_be_ignored() {
+    let trace = "submit_s,duration_s,gpus,priority\n1,2,3,11429\n";
+    Folder::with(trace).refuses("", &["row 2", "workload.columns.priority"]);
+    check(trace, "columns.priority=", &["0 1 2 3"], "");
+}
+
+#[test]
 fn mapped_dates_follow_a_stated_pattern() {
     let trace = "in,from,to,gpus\n\
         01/02/2024 10:00,01/02/2024 10:05,02/02/2024 10:05,1\n\

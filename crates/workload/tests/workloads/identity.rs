@@ -39,6 +39,7 @@ fn spelling_and_unused_parameters_change_nothing() {
     let identity = |set| Folder::with(SACCT).point(&format!("trace=trace; {set}")).identity;
     assert_eq!(identity("status=Completed, canceled"), identity("status=cancelled,completed"));
     assert_eq!(identity("from_date=2025-09-01"), identity("from_date=2025-09-01T00:00:00"));
+    assert_eq!(identity("columns.gpus=gpus; units.time=s"), identity(""));
     assert_eq!(identity("gavel.gpu=k80; pai.jobs=absent; sacct.fields=a"), identity(""));
 }
 

@@ -42,6 +42,8 @@ impl Folder {
     fn and(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         let path = self.0.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // Overwriting in place makes some file systems wait for the disk.
+        std::fs::remove_file(&path).ok();
         std::fs::write(path, content).unwrap();
         self
     }

@@ -55,7 +55,7 @@ pub(super) fn run(args: &Args, context: &Context) -> Result {
 fn list(out: &mut dyn Write) -> io::Result<()> {
     PublishedSet::ALL.iter().try_for_each(|set| {
         let megabytes = set.files().iter().map(|file| file.bytes).sum::<u64>() as f64 / 1e6;
-        writeln!(out, "{:<9} {megabytes:.1} MB  {} ({})", set.name, set.summary, set.credit)
+        writeln!(out, "{:<9} {megabytes:.2} MB  {} ({})", set.name, set.summary, set.credit)
     })
 }
 

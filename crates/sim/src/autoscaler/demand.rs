@@ -55,7 +55,9 @@ impl Habits {
     /// Whether a job of `gpus` would be covered if it were the only one.
     pub fn can_hold(&self, gpus: u32, config: &Config) -> bool {
         let site = Site { config, stocks: &config.no_stock(), free: &[], free_gpus: 0 };
-        self.cuts.iter().all(|cut| site.decide(&[&cut.request(gpus, config)]).uncovered.is_empty())
+        let is_covered = |cut: Cut| site.decide(&[&cut.request(gpus, config)]).uncovered.is_empty();
+        let [usual, other] = self.cuts;
+        is_covered(usual) && (other == usual || is_covered(other))
     }
 }
 

@@ -37,6 +37,7 @@ struct Node {
 #[derive(Default)]
 pub struct Auditor {
     now: f64,
+    unfinished: usize,
     nodes: BTreeMap<u32, Node>,
     /// Each running job's GPUs, and its GPUs and CPUs on each node.
     running: BTreeMap<u32, (u32, Vec<(u32, u32, u64)>)>,
@@ -76,7 +77,11 @@ impl Auditor {
                 let pieces = place.pieces.iter().map(|at| (at.node.0, at.held.gpus, at.held.cpus));
                 self.running.insert(job.id, (place.gpus, pieces.collect()));
             }
-            (Some(job), What::Ends | What::Preempted) => drop(self.running.remove(&job.id)),
+            (_, What::Arrives) => self.unfinished += 1,
+            (Some(job), What::Ends | What::Preempted) => {
+                self.running.remove(&job.id);
+                self.unfinished -= usize::from(matches!(event.what, What::Ends));
+            }
             (_, What::RoundEnds) => self.end_round(terms),
             _ => {}
         }
@@ -112,11 +117,18 @@ impl Auditor {
     }
 
     fn pass(&mut self, now: f64, terms: &Terms) {
-        let elapsed_s = now - std::mem::replace(&mut self.now, now);
+        let before = std::mem::replace(&mut self.now, now);
+        let elapsed_s = now - before;
         if elapsed_s == 0.0 {
             return;
         }
-        for node in self.nodes.values() {
+        let last_skipped_tick = ((now / terms.interval_s).ceil() - 1.0) * terms.interval_s;
+        let is_quiet = self.unfinished == self.running.len() && last_skipped_tick > before;
+        for (id, node) in &self.nodes {
+            let is_due = |since: f64| since + terms.idle_timeout_s <= last_skipped_tick;
+            if is_quiet && node.empty_since.is_some_and(is_due) {
+                assert!(self.count(&node.kind).1 <= node.kind.min_workers, "node {id} was kept");
+            }
             let part = match (node.is_ready, node.empty_since) {
                 (false, _) => "cost_boot",
                 (true, Some(_)) => "cost_idle",

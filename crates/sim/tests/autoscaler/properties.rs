@@ -28,7 +28,7 @@ fn random_terms(random: &mut Stream) -> (Terms, String) {
     });
     let kinds: Vec<Kind> = kinds.collect();
     let kept: usize = kinds.iter().map(|kind| kind.min_workers).sum();
-    let terms = Terms {
+    let mut terms = Terms {
         kinds,
         max_workers: kept + pick(random, &[2, 3, 6, 1000]),
         interval_s: pick(random, &[1.0, 5.0, 60.0]),
@@ -62,7 +62,6 @@ fn random_terms(random: &mut Stream) -> (Terms, String) {
             write!(settings, " %{}.{field}={value}", kind.name).unwrap();
         }
     }
-    let mut terms = terms;
     terms.kinds.iter_mut().filter(|_| !limits_cpus).for_each(|kind| kind.cpus = u64::MAX);
     (terms, spelt_out(&settings))
 }

@@ -1,12 +1,14 @@
 //! From the waiting jobs to the planner's demand.
 //!
 //! An overloaded queue holds far more than the limits could ever cover. The planner is therefore
-//! given only as many jobs as there could be GPUs for, and more of them if some cannot be covered.
+//! given only as many jobs as there could be room for, and more of them if some cannot be covered.
 
 use std::collections::BTreeSet;
 
+use smallvec::SmallVec;
+
 use super::config::Config;
-use super::planner::amounts::Vector;
+use super::planner::amounts::{Vector, fits};
 use super::planner::backlog::Request;
 use super::planner::market::{Aim, Decision, Stock};
 use crate::cluster::Resources;
@@ -14,7 +16,7 @@ use crate::policy::Policy;
 use crate::{JobId, Round};
 
 /// After passing over so many jobs, the rest of the queue is taken by size and not searched.
-const MOST_PASSED_OVER: usize = 100;
+const MOST_PASSED_OVER: usize = 32;
 
 /// The bundles into which a job is cut, so that the placement takes it where the planner does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,8 +83,18 @@ impl Site<'_> {
         decision
     }
 
-    fn reachable_gpus(&self) -> u32 {
-        self.free_gpus + self.config.gpus_on_sale(self.stocks)
+    /// No more than so many bundles of `need` can be covered.
+    fn room_for(&self, need: &[u64]) -> u64 {
+        let times_in = |free: &[u64]| {
+            let each = free.iter().zip(need).filter_map(|(free, &need)| free.checked_div(need));
+            each.min().unwrap_or(0)
+        };
+        let budget = self.config.market.budget(self.stocks);
+        let on_sale = self.config.market.offers.iter().zip(self.stocks).map(|(offer, stock)| {
+            times_in(&offer.capacity) * u64::from(budget.min(offer.max_workers - stock.total()))
+        });
+        let with_room = self.free.iter().filter(|free| fits(need, free));
+        on_sale.chain(with_room.map(|free| times_in(free))).sum()
     }
 }
 
@@ -92,6 +104,43 @@ struct Class {
     cut: Cut,
     request: Request,
     unfinished: u32,
+}
+
+impl Class {
+    /// The job's largest bundle, and how many of them it has.
+    fn largest(&self) -> &(Vector, u32) {
+        &self.request.bundles[0]
+    }
+}
+
+/// Bounds on what a plan can still cover: a job beyond them is not worth planning for.
+struct Reach<'a> {
+    site: &'a Site<'a>,
+    gpus: u32,
+    /// Each largest bundle seen so far, with the room that is left for more like it.
+    bundles: SmallVec<[(&'a Vector, u64); 8]>,
+}
+
+impl<'a> Reach<'a> {
+    fn new(site: &'a Site) -> Self {
+        let gpus = site.free_gpus + site.config.gpus_on_sale(site.stocks);
+        Self { site, gpus, bundles: SmallVec::new() }
+    }
+
+    /// Counts a job in, if it is within reach.
+    fn take(&mut self, class: &'a Class) -> bool {
+        if class.gpus > self.gpus {
+            return false;
+        }
+        let (need, count) = class.largest();
+        let at = self.bundles.iter().position(|&(known, _)| known == need).unwrap_or_else(|| {
+            self.bundles.push((need, self.site.room_for(need)));
+            self.bundles.len() - 1
+        });
+        let Some(left) = self.bundles[at].1.checked_sub((*count).into()) else { return false };
+        (self.bundles[at].1, self.gpus) = (left, self.gpus - class.gpus);
+        true
+    }
 }
 
 pub(super) struct Demand {
@@ -157,12 +206,8 @@ impl Demand {
 
     /// New nodes would not start a job that waits behind one that cannot be covered.
     fn plan_in_order(&self, queue: impl Iterator<Item = usize>, site: &Site) -> Decision {
-        let mut gpus_left = site.reachable_gpus();
-        let is_reachable = |&class: &usize| {
-            let left = gpus_left.checked_sub(self.classes[class].gpus);
-            left.inspect(|&left| gpus_left = left).is_some()
-        };
-        let mut jobs: Vec<usize> = queue.take_while(is_reachable).collect();
+        let mut reach = Reach::new(site);
+        let mut jobs: Vec<usize> = queue.take_while(|&at| reach.take(&self.classes[at])).collect();
         loop {
             let decision = self.decide(&jobs, site);
             let Some(&first) = decision.uncovered.first() else { return decision };
@@ -197,19 +242,18 @@ impl Demand {
         }
     }
 
-    /// The first jobs for which there could be GPUs, taking them out of each class's `wanted`.
+    /// The first jobs that are within reach, taking them out of each class's `wanted`.
     fn pick(
         &self,
         queue: impl Iterator<Item = usize>,
         wanted: &mut [u32],
         site: &Site,
     ) -> Vec<usize> {
-        let (mut jobs, mut gpus_left, mut passed_over) = (Vec::new(), site.reachable_gpus(), 0);
+        let (mut jobs, mut reach, mut passed_over) = (Vec::new(), Reach::new(site), 0);
         let mut take = |class: usize| {
-            let is_taken = wanted[class] > 0 && self.classes[class].gpus <= gpus_left;
+            let is_taken = wanted[class] > 0 && reach.take(&self.classes[class]);
             if is_taken {
                 wanted[class] -= 1;
-                gpus_left -= self.classes[class].gpus;
                 jobs.push(class);
             }
             is_taken

@@ -103,13 +103,9 @@ impl Shape {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} node{} of {} GPUs",
-            self.nodes,
-            if self.nodes == 1 { "" } else { "s" },
-            self.node.gpus
-        )?;
+        let plural = |count: u32| if count == 1 { "" } else { "s" };
+        let (nodes, gpus) = (self.nodes, self.node.gpus);
+        write!(f, "{nodes} node{} of {gpus} GPU{}", plural(nodes), plural(gpus))?;
         if self.node.cpus != Resources::UNLIMITED {
             write!(f, ", {} CPUs", self.node.cpus)?;
         }

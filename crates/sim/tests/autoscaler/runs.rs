@@ -155,6 +155,13 @@ fn small_nodes_that_fill_the_limit_make_way_for_a_large_job() {
 }
 
 #[test]
+fn a_small_job_is_found_behind_a_long_queue_for_a_type_at_its_limit() {
+    let rows = [vec![(0.0, 50.0, 8); 200], vec![(500.0, 10.0, 1)]].concat();
+    let run = run(&rows, "policy=fjf @menu=[small,large] %large.max_workers=1");
+    assert_eq!((run.starts()[200], run.fleet.as_str()), (520.0, "0:+0large 500:+1small 830:-1"));
+}
+
+#[test]
 fn a_lone_gang_gets_large_nodes_where_small_ones_would_pass_the_limit() {
     let run = run(&[(0.0, 1.0, 10)], "placement=count @menu=[small,large] @max_workers=2");
     assert_eq!(run.fleet, "0:+0large 0:+1large");

@@ -27,15 +27,32 @@ const DATED: &str = "job_id;when;duration_s;gpus\n\
 
 /// Settings under which some further parameter matters.
 const CONTEXTS: &str = r#"
-case = [
-    { grid.placement = ["yarn", "random", "skew"], cluster.nodes_per_switch = 4, network.node_gbps = 10 },
-    { cluster.nodes = 1, workload.oversize = "drop" },
-    { autoscaler.menu = ["a"], autoscaler.types = { a = { gpus = 8, price_per_hour = 1 }, b = { gpus = 4, price_per_hour = 1 } } },
-    { workload.trace = "a.csv" },
-    { workload.trace = "dated.csv", workload.columns.submit = "when", workload.decimal_mark = "point" },
-    { workload.trace = "a.csv", workload.columns = { submit = "b", duration = "c", gpus = "a" } },
-    { workload.trace = "a.csv", workload.columns = { start = "b", end = "c" } },
-]
+[[case]]
+grid.placement = ["yarn", "random", "skew"]
+cluster.nodes_per_switch = 4
+network.node_gbps = 10
+[[case]]
+cluster.nodes = 1
+workload.oversize = "drop"
+[[case]]
+autoscaler.menu = ["a", "b"]
+autoscaler.types.a = { gpus = 8, price_per_hour = 1 }
+autoscaler.types.b = { gpus = 4, price_per_hour = 1 }
+[[case]]
+policy = "fair-share"
+workload.trace = "a.csv"
+fair_share.classes = { a.weight = 2, b.weight = 1 }
+fair_share.pools = { a.nodes = 2, b.nodes = 2 }
+grid.fair_share.class_from = ["draw", "queue"]
+grid.fair_share.elastic_share = [0, 0.5]
+[[case]]
+workload.trace = "a.csv"
+[[case]]
+workload = { trace = "dated.csv", columns.submit = "when", decimal_mark = "point" }
+[[case]]
+workload = { trace = "a.csv", columns = { submit = "b", duration = "c", gpus = "a" } }
+[[case]]
+workload = { trace = "a.csv", columns = { start = "b", end = "c" } }
 "#;
 
 #[test]

@@ -10,7 +10,7 @@
 //! Every share moves with the clock, so a round has to visit all unfinished jobs. It does so in a
 //! few passes of plain arithmetic over arrays, and sorts only the jobs that could be chosen.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use super::muri::trial::{Offer, Trial};
 use super::{Policy, PolicyDef, PolicyPlan, Score};
@@ -36,6 +36,8 @@ pub(super) static THEMIS: PolicyDef = PolicyDef::new(
 
 /// Stands for 1 / seconds run, for a job that has not run.
 const UNRUN_BOOST: f64 = 1e9;
+/// Keeps the ratios to a job's remaining time finite.
+const LEAST_REMAINING_S: f64 = 1e-9;
 /// The level is solved until the shares fill the cluster to within this fraction.
 const LEVEL_TOLERANCE: f64 = 1e-10;
 /// Sums are kept in so many parts, which lets the compiler use vector instructions without changing a bit.
@@ -58,9 +60,18 @@ struct Class {
     share: Vec<f64>,
     /// The indices of the running jobs.
     running: Vec<usize>,
-    /// The first `sorted` are the best, in order.
-    bids: Vec<Bid>,
-    sorted: usize,
+    /// At a level v a job's share is 1 / (v x slope - offset), and at most 1.
+    curves: Vec<Curves>,
+    /// The best jobs, in order.
+    shortlist: Vec<Bid>,
+    /// How far down the shortlist the last round went: a guess at the length that the next needs.
+    last_offered: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Curves {
+    slope: [f64; LANES],
+    offset: [f64; LANES],
 }
 
 /// A job's share over its seconds run, and its index.
@@ -73,7 +84,7 @@ impl Class {
     fn add(&mut self, round: &Round, job: JobId) {
         self.jobs.push(job);
         self.submit_s.push(round.job(job).submit.0);
-        self.remaining_s.push(round.remaining_s(job));
+        self.remaining_s.push(round.remaining_s(job).max(LEAST_REMAINING_S));
         for zeroed in [&mut self.run_s, &mut self.private_spent_s, &mut self.due_s, &mut self.share]
         {
             zeroed.push(0.0);
@@ -95,62 +106,52 @@ impl Class {
                 }
                 continue;
             }
-            let remaining_s = round.remaining_s(job).max(f64::MIN_POSITIVE);
+            let remaining_s = round.remaining_s(job).max(LEAST_REMAINING_S);
             let done_s = std::mem::replace(&mut self.remaining_s[index], remaining_s) - remaining_s;
             self.private_spent_s[index] += done_s / self.private_rate;
             self.run_s[index] = round.run_s(job);
         }
     }
 
-    /// Sets the shares that `level` calls for. Returns the GPUs that they add up to, and how fast
-    /// that falls as the level rises.
-    fn share_out(&mut self, level: f64, now: Time) -> (f64, f64) {
+    fn fit_curves(&mut self, now: Time) {
         let slowdown = 1.0 / self.private_rate;
-        let share_and_fall = |submit_s: f64, remaining_s: f64, private_spent_s: f64| {
-            let private_s = private_spent_s + remaining_s * slowdown;
-            let allowed_s = level * private_s - (now.0 - submit_s);
-            let per_s = 1.0 / allowed_s;
-            let share = remaining_s * per_s;
-            if allowed_s > remaining_s { (share, share * private_s * per_s) } else { (1.0, 0.0) }
+        let fit = |submit_s: &[f64], remaining_s: &[f64], spent_s: &[f64]| {
+            // A lane with no job gets a share of 0.
+            let mut curves = Curves { slope: [0.0; LANES], offset: [f64::NEG_INFINITY; LANES] };
+            for (lane, remaining_s) in remaining_s.iter().enumerate() {
+                let per_s = 1.0 / remaining_s;
+                curves.slope[lane] = spent_s[lane] * per_s + slowdown;
+                curves.offset[lane] = (now.0 - submit_s[lane]) * per_s;
+            }
+            curves
         };
-        let (mut totals, mut falls) = ([0.0; LANES], [0.0; LANES]);
         let (submit_s, submit_rest) = self.submit_s.as_chunks::<LANES>();
         let (remaining_s, remaining_rest) = self.remaining_s.as_chunks::<LANES>();
         let (spent_s, spent_rest) = self.private_spent_s.as_chunks::<LANES>();
-        let (shares, share_rest) = self.share.as_chunks_mut::<LANES>();
-        let mut add =
-            |shares: &mut [f64], submit_s: &[f64], remaining_s: &[f64], spent_s: &[f64]| {
-                for (lane, share) in shares.iter_mut().enumerate() {
-                    let fall;
-                    (*share, fall) =
-                        share_and_fall(submit_s[lane], remaining_s[lane], spent_s[lane]);
-                    totals[lane] += *share;
-                    falls[lane] += fall;
-                }
-            };
-        for (((shares, a), b), c) in shares.iter_mut().zip(submit_s).zip(remaining_s).zip(spent_s) {
-            add(shares, a, b, c);
-        }
-        add(share_rest, submit_rest, remaining_rest, spent_rest);
-        let in_gpus = |parts: [f64; LANES]| parts.iter().sum::<f64>() * f64::from(self.gpus);
-        (in_gpus(totals), in_gpus(falls))
+        self.curves.clear();
+        let chunks = submit_s.iter().zip(remaining_s).zip(spent_s);
+        self.curves
+            .extend(chunks.map(|((submit_s, left_s), spent_s)| fit(submit_s, left_s, spent_s)));
+        self.curves.push(fit(submit_rest, remaining_rest, spent_rest));
     }
 
-    fn collect_bids(&mut self) {
-        self.bids.clear();
-        self.bids.extend(self.share.iter().zip(&self.run_s).zip(0..).map(
-            |((share, &run_s), at)| {
-                (
-                    Reverse(Score::from(if run_s > 0.0 {
-                        share / run_s
-                    } else {
-                        share * UNRUN_BOOST
-                    })),
-                    at,
-                )
-            },
-        ));
-        self.sorted = 0;
+    /// Sets the shares that `level` calls for. Returns the GPUs that they add up to, and how fast
+    /// that falls as the level rises.
+    fn share_out(&mut self, level: f64) -> (f64, f64) {
+        let (mut totals, mut falls) = ([0.0; LANES], [0.0; LANES]);
+        self.share.resize(self.curves.len() * LANES, 0.0);
+        for (shares, curves) in self.share.as_chunks_mut::<LANES>().0.iter_mut().zip(&self.curves) {
+            for lane in 0..LANES {
+                let stretch = level * curves.slope[lane] - curves.offset[lane];
+                let share = 1.0 / if stretch > 1.0 { stretch } else { 1.0 };
+                shares[lane] = share;
+                totals[lane] += share;
+                falls[lane] += share * share * if share < 1.0 { curves.slope[lane] } else { 0.0 };
+            }
+        }
+        self.share.truncate(self.jobs.len());
+        let in_gpus = |parts: [f64; LANES]| parts.iter().sum::<f64>() * f64::from(self.gpus);
+        (in_gpus(totals), in_gpus(falls))
     }
 
     #[inline]
@@ -161,24 +162,51 @@ impl Class {
         (Reverse([priority, deficit_s.into(), self.share[index].into()]), standing, job)
     }
 
-    /// The rank of the job at `position` in the class, sorting `batch` more jobs if need be.
-    fn rank_at(&mut self, position: usize, batch: usize, first_arrival: JobId) -> Option<Rank> {
-        if position == self.sorted {
-            let mut bids = std::mem::take(&mut self.bids);
-            let order = |a: &Bid, b: &Bid| {
-                let tie = || self.rank(a, first_arrival).cmp(&self.rank(b, first_arrival));
-                a.0.cmp(&b.0).then_with(tie)
-            };
-            let rest = &mut bids[position..];
-            let batch = batch.max(position).min(rest.len());
-            if batch < rest.len() {
-                rest.select_nth_unstable_by(batch, order);
+    /// Lists the best `count` jobs. Most of the others fall at one comparison with a cutoff.
+    fn draw_shortlist(&mut self, count: usize, first_arrival: JobId) {
+        let mut list = std::mem::take(&mut self.shortlist);
+        let order = |a: &Bid, b: &Bid| match a.0.cmp(&b.0) {
+            Ordering::Equal => self.break_tie(a, b, first_arrival),
+            order => order,
+        };
+        list.clear();
+        let mut cutoff = 0.0;
+        for ((share, &run_s), index) in self.share.iter().zip(&self.run_s).zip(0..) {
+            let priority = priority(*share, run_s);
+            if priority >= cutoff {
+                list.push((Reverse(priority.into()), index));
+                if list.len() > 2 * count {
+                    let last = list.select_nth_unstable_by(count - 1, order).1.1 as usize;
+                    list.truncate(count);
+                    cutoff = self::priority(self.share[last], self.run_s[last]);
+                }
             }
-            rest[..batch].sort_unstable_by(order);
-            (self.bids, self.sorted) = (bids, position + batch);
         }
-        self.bids.get(position).map(|bid| self.rank(bid, first_arrival))
+        list.sort_unstable_by(order);
+        list.truncate(count);
+        self.shortlist = list;
     }
+
+    #[inline(never)]
+    fn break_tie(&self, a: &Bid, b: &Bid, first_arrival: JobId) -> Ordering {
+        self.rank(a, first_arrival).cmp(&self.rank(b, first_arrival))
+    }
+
+    /// The rank of the job at `position` in the class. Positions are asked for in turn, from 0.
+    fn rank_at(&mut self, position: usize, first_arrival: JobId) -> Option<Rank> {
+        if position == 0 {
+            self.draw_shortlist(self.last_offered + self.last_offered / 4 + 2, first_arrival);
+        } else if position == self.shortlist.len() && position < self.jobs.len() {
+            self.draw_shortlist(4 * position, first_arrival);
+        }
+        self.last_offered = position;
+        self.shortlist.get(position).map(|bid| self.rank(bid, first_arrival))
+    }
+}
+
+#[inline]
+fn priority(share: f64, run_s: f64) -> f64 {
+    if run_s > 0.0 { share / run_s } else { share * UNRUN_BOOST }
 }
 
 #[derive(Default)]
@@ -245,11 +273,12 @@ impl Themis {
     /// Sets the shares to those of the level at which they add up to the cluster. Their sum falls
     /// as the level rises, so Newton's method can be kept within a bracket.
     fn solve_level(&mut self, now: Time, total_gpus: f64) {
+        self.classes.iter_mut().for_each(|class| class.fit_curves(now));
         let (mut low, mut high) = (0.0, f64::INFINITY);
         let mut level = self.level.max(1.0);
         let mut last_miss = f64::INFINITY;
         loop {
-            let parts = self.classes.iter_mut().map(|class| class.share_out(level, now));
+            let parts = self.classes.iter_mut().map(|class| class.share_out(level));
             let (gpus, fall) = parts.fold((0.0, 0.0), |(a, b), (gpus, fall)| (a + gpus, b + fall));
             let miss = (gpus - total_gpus).abs();
             *(if gpus > total_gpus { &mut low } else { &mut high }) = level;
@@ -268,13 +297,10 @@ impl Themis {
     /// Makes the jobs that a refill in order of rank places their classes' running ones.
     fn choose(&mut self, round: &mut Round) {
         let first_arrival = round.arrivals().next().unwrap_or(JobId(u32::MAX));
-        let total_gpus = round.total_gpus();
         let head = |class: &mut Class, index, position| {
-            let batch = (total_gpus / class.gpus) as usize + 1;
-            class.rank_at(position, batch, first_arrival).map(|rank| (rank, index, position))
+            class.rank_at(position, first_arrival).map(|rank| (rank, index, position))
         };
         for (index, class) in self.classes.iter_mut().enumerate() {
-            class.collect_bids();
             self.heads.extend(head(class, index, 0));
         }
         self.trial.begin(round);
@@ -283,7 +309,7 @@ impl Themis {
             let class = &mut self.classes[index];
             let offer = self.trial.offer(round, job, class.gpus);
             if offer == Offer::Taken {
-                class.running.push(class.bids[position].1 as usize);
+                class.running.push(class.shortlist[position].1 as usize);
             }
             match (offer != Offer::SizeRefused).then(|| head(class, index, position + 1)) {
                 Some(Some(following)) => self.heads[next] = following,

@@ -115,7 +115,8 @@ impl Args {
     fn write_outputs(&self, parts: &mut [Part]) -> Result {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.count()).build();
         let pool = pool.map_err(|cause| Error::failed(format!("cannot start threads: {cause}")))?;
-        let write = |part: &mut Part| part.sweep.write_output(&part.folder, &part.records).map(drop);
+        let write =
+            |part: &mut Part| part.sweep.write_output(&part.folder, &part.records).map(drop);
         pool.install(|| parts.par_iter_mut().with_max_len(1).try_for_each(write))
     }
 
@@ -125,7 +126,9 @@ impl Args {
         table.set_header(HEADER);
         for &(row, record) in compared {
             let cells = cells(row, record);
-            table.add_row(cells.map(|cell| if self.markdown { cell.replace('|', "\\|") } else { cell }));
+            table.add_row(
+                cells.map(|cell| if self.markdown { cell.replace('|', "\\|") } else { cell }),
+            );
         }
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding(if self.markdown { (1, 1) } else { (0, 1) });

@@ -57,7 +57,8 @@ impl Published {
             point.label.as_deref() == Some(&self.label)
                 && point.get("workload.trace").map(ToString::to_string) == self.trace
         };
-        let rows = sweep.plan.rows.iter().filter(|row| is_ours(sweep.spec.point(row.point as usize)));
+        let rows =
+            sweep.plan.rows.iter().filter(|row| is_ours(sweep.spec.point(row.point as usize)));
         let mut runs = rows.map(|row| row.run as usize);
         let found = match runs.next() {
             Some(run) if runs.all(|other| other == run) => return Ok(run),
@@ -74,7 +75,8 @@ impl Published {
     }
 
     fn is_sound(&self) -> bool {
-        let mut times = [Some(self.mean_jct_s), self.makespan_s, self.p99_jct_s].into_iter().flatten();
+        let mut times =
+            [Some(self.mean_jct_s), self.makespan_s, self.p99_jct_s].into_iter().flatten();
         times.all(|time| time.is_finite() && time > 0.0)
             && self.tolerance.is_none_or(|tolerance| tolerance.is_finite() && tolerance >= 0.0)
     }

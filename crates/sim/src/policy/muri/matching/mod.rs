@@ -8,8 +8,10 @@
 //! way, and depends on nothing but the counts and the weights.
 
 mod general;
+mod parity;
 mod transport;
 
+use parity::{Branch, Parity};
 use transport::Transport;
 
 /// 0 stands for two kinds that cannot pair.
@@ -56,8 +58,11 @@ pub struct Matcher {
     relaxed: Vec<Transport>,
     /// The pair that each depth has fixed.
     fixed: Vec<Pairs>,
-    /// The pairs still to try at all depths, each with twice what it loses at least.
-    branches: Vec<(i64, u32, u32)>,
+    parity: Parity,
+    /// The pairs to try, at all depths.
+    branches: Vec<Branch>,
+    /// By kind: the partners with which every solution has been seen already, as bits.
+    barred: Vec<u64>,
     best: Vec<Pairs>,
     /// Twice the weight of `best`.
     best_value: i64,
@@ -92,6 +97,8 @@ impl Matcher {
         (self.best_value, self.steps_left) = (-1, steps);
         self.fixed.clear();
         self.branches.clear();
+        self.barred.clear();
+        self.barred.resize(self.weights.kinds, 0);
         if self.weights.kinds > MOST_KINDS || self.search(0).is_err() {
             self.best = general::complete(&self.relaxed[0], &self.counts, &self.weights);
         }
@@ -132,12 +139,12 @@ impl Matcher {
         let relaxed = &self.relaxed[depth];
         let bound = fixed_value + relaxed.value();
         // Values are even, so a better one is at least 2 more.
-        let beats = |value: i64, best_value: i64| value > best_value | 1;
-        if !beats(bound, self.best_value) {
+        let limit = |best_value: i64| bound - (best_value | 1);
+        if limit(self.best_value) <= 0 {
             return Ok(());
         }
-        let start = self.branches.len();
-        if !relaxed.list_branches(&self.weights, bound - self.best_value, &mut self.branches) {
+        let (start, bars) = (self.branches.len(), (limit(self.best_value), &self.barred[..]));
+        if !self.parity.list_branches(relaxed, &self.weights, bars, &mut self.branches) {
             self.best.clear();
             self.best.extend(self.fixed.iter().copied().chain(relaxed.whole_pairs()));
             self.best_value = bound;
@@ -146,18 +153,27 @@ impl Matcher {
         if self.relaxed.len() == depth + 1 {
             self.relaxed.push(Transport::default());
         }
-        while let Some(cheapest) = (start..self.branches.len()).min_by_key(|&at| self.branches[at])
-            && beats(bound - self.branches[cheapest].0, self.best_value)
+        let (mut next, end) = (start, self.branches.len());
+        while let Some(cheapest) = (next..end).min_by_key(|&at| self.branches[at])
+            && self.branches[cheapest].loss < limit(self.best_value)
         {
-            let (_, a, b) = self.branches.swap_remove(cheapest);
             self.steps_left = self.steps_left.checked_sub(1).ok_or(GaveUp)?;
+            self.branches.swap(next, cheapest);
+            let kinds = self.branches[next].kinds;
+            let [a, b] = kinds.map(|kind| kind as usize);
             let (parents, children) = self.relaxed.split_at_mut(depth + 1);
-            children[0].solve_without(&parents[depth], [a as usize, b as usize], &self.weights);
-            self.fixed.push(Pairs { kinds: [a, b], count: 1 });
-            self.search(fixed_value + 2 * self.weights.get(a as usize, b as usize))?;
+            children[0].solve_without(&parents[depth], [a, b], &self.weights);
+            self.fixed.push(Pairs { kinds, count: 1 });
+            self.search(fixed_value + 2 * self.weights.get(a, b))?;
             self.fixed.pop();
+            self.barred[a] |= 1 << b;
+            self.barred[b] |= 1 << a;
+            next += 1;
         }
-        self.branches.truncate(start);
+        for Branch { kinds: [a, b], .. } in self.branches.drain(start..).take(next - start) {
+            self.barred[a as usize] &= !(1 << b);
+            self.barred[b as usize] &= !(1 << a);
+        }
         Ok(())
     }
 }

@@ -90,60 +90,13 @@ impl Transport {
 
     /// Twice the least that a solution loses against this one by holding such a pair.
     #[inline]
-    fn loss(&self, a: usize, b: usize, weights: &Weights) -> i64 {
+    pub fn loss(&self, a: usize, b: usize, weights: &Weights) -> i64 {
         self.kinds[a].price() + self.kinds[b].price() - 2 * weights.get(a, b)
     }
 
-    /// Returns whether the solution has halves. If so, lists pairs of which every whole solution has
-    /// one, with their [`Self::loss`] where that is below `limit`. There are at most 64 kinds.
-    pub fn list_branches(
-        &self,
-        weights: &Weights,
-        limit: i64,
-        branches: &mut Vec<(i64, u32, u32)>,
-    ) -> bool {
-        let mut neighbours = [0_u64; super::MOST_KINDS];
-        let (mut with_halves, mut odd, mut present) = (0_u64, 0_u64, 0_u64);
-        for (a, kind) in self.kinds.iter().enumerate() {
-            odd |= u64::from(kind.count % 2) << a;
-            present |= u64::from(kind.count > 0) << a;
-            for b in 0..=a {
-                let halves = self.halves(a, b);
-                neighbours[a] |= u64::from(halves > 0) << b;
-                neighbours[b] |= u64::from(halves > 0) << a;
-                with_halves |= u64::from(halves % 2) << a;
-            }
-        }
-        let Some(any_with_halves) = members(with_halves).next() else { return false };
-
-        let ways_out =
-            |set: u64| members(set).flat_map(move |a| members(present & !set).map(move |b| (a, b)));
-        // The set that is dearest to leave has the fewest ways out that are worth trying.
-        let mut dearest: Option<(i64, u64)> = None;
-        while let Some(kind) = members(with_halves).next() {
-            let set = connected(kind, &neighbours);
-            with_halves &= !set;
-            if (set & odd).count_ones() % 2 == 1 {
-                let least = ways_out(set).map(|(a, b)| self.loss(a, b, weights)).min();
-                dearest = dearest.max(least.map(|least| (least, set)));
-            }
-        }
-        let mut list = |(a, b): (usize, usize)| {
-            let loss = self.loss(a, b, weights);
-            if loss < limit {
-                branches.push((loss, a as u32, b as u32));
-            }
-        };
-        match dearest {
-            Some((_, set)) => ways_out(set).for_each(list),
-            // Ties can leave halves in even sets only. One item still has to pair with something.
-            None => {
-                let a = any_with_halves;
-                let partners = members(present).filter(|&b| b != a || self.kinds[a].count > 1);
-                partners.for_each(|b| list((a, b)));
-            }
-        }
-        true
+    /// How many items of each kind there are.
+    pub fn counts(&self) -> impl Iterator<Item = u32> {
+        self.kinds.iter().map(|kind| kind.count)
     }
 
     #[inline]
@@ -156,8 +109,9 @@ impl Transport {
         &mut self.shipped[column * self.kinds.len() + row]
     }
 
+    /// The half pairs of two kinds.
     #[inline]
-    fn halves(&self, a: usize, b: usize) -> u32 {
+    pub fn halves(&self, a: usize, b: usize) -> u32 {
         self.shipped(a, b) + if a == b { 0 } else { self.shipped(b, a) }
     }
 
@@ -251,23 +205,4 @@ impl Ends {
     fn price(&self) -> i64 {
         self.row_price + self.column_price
     }
-}
-
-#[inline]
-fn members(mut set: u64) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let first = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        first
-    })
-}
-
-/// The kinds that can be reached from `kind`.
-fn connected(kind: usize, neighbours: &[u64]) -> u64 {
-    let (mut set, mut frontier) = (0, 1 << kind);
-    while frontier != 0 {
-        set |= frontier;
-        frontier = members(frontier).fold(0, |next, kind| next | neighbours[kind]) & !set;
-    }
-    set
 }

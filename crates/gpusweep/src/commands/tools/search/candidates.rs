@@ -1,0 +1,212 @@
+//! The values to choose from, for each combination of the other parameters.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gpusweep_analysis::Value as Cell;
+use gpusweep_sim::config::{Decl, Kind, SEED};
+use gpusweep_spec::{Point, Spec, describe};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::probe::Probe;
+use crate::commands::tools::hint;
+use crate::sweep::cell;
+use crate::{Context, Error, Result};
+
+/// Where a range of whole numbers ends when nothing says so, unless the spec's own value is near it.
+const DEFAULT_CAP: i64 = 1024;
+
+/// The parameter that is searched over.
+pub(super) struct Objective {
+    pub key: String,
+    pub maximizes: bool,
+    decl: &'static Decl,
+}
+
+#[derive(clap::Args)]
+#[command(
+    next_help_heading = "Candidates [default: the spec's axis, else whole numbers up to 1024]"
+)]
+pub(super) struct Range {
+    /// The least candidate
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    from: Option<f64>,
+
+    /// The greatest candidate
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    to: Option<f64>,
+
+    /// The distance between candidates [default: 1]
+    #[arg(long, value_name = "VALUE")]
+    step: Option<f64>,
+}
+
+/// An axis that replaces whatever the spec says of the key.
+pub(super) struct Replacement {
+    /// An argument for `--set`.
+    pub setting: String,
+    pub is_open_ended: bool,
+}
+
+/// A label and the values of all parameters but the objective and the seed.
+pub(super) type Setting = Vec<(Arc<str>, Cell)>;
+
+/// One combination of the other axes, which gets an answer of its own.
+#[derive(Default)]
+pub(super) struct Question {
+    pub setting: Setting,
+    /// The most wanted first.
+    pub candidates: Vec<Candidate>,
+    /// By the rank of the candidate.
+    pub probes: BTreeMap<usize, Probe>,
+    /// The parameters that a checked run reads.
+    pub keys_in_use: FxHashSet<String>,
+}
+
+pub(super) struct Candidate {
+    pub value: f64,
+    /// One for each seed.
+    pub points: Vec<u32>,
+}
+
+impl Objective {
+    pub fn new(key: &str, maximizes: bool, context: &Context) -> Result<Self> {
+        let key = key.trim();
+        let Some(decl) = context.schema.find(key) else {
+            let hint = if context.registry.metrics().iter().any(|metric| metric.name == key) {
+                "it is a metric, and those go in `--such-that`".to_owned()
+            } else {
+                let names = context.schema.params().iter().map(|decl| decl.name);
+                hint(key, names, "`gpusweep reference` lists them")
+            };
+            return Err(Error::input(format!("unknown parameter `{key}`; {hint}")));
+        };
+        if key == SEED.decl.name {
+            return Err(Error::input("seeds are replicates, so `seed` cannot be searched over"));
+        } else if !matches!(decl.kind, Kind::Int { .. } | Kind::Float { .. }) {
+            return Err(Error::input(format!(
+                "a search needs a number, and `{key}` is {}. As an axis of the spec, it gets an \
+                 answer for each of its values",
+                describe(decl.kind)
+            )));
+        }
+        Ok(Self { key: key.to_owned(), maximizes, decl })
+    }
+
+    /// `None` when the spec's own axis gives the candidates.
+    pub fn replacement(&self, range: &Range, spec: &Spec) -> Result<Option<Replacement>> {
+        let (key, &Range { from, to, step }) = (&*self.key, range);
+        let is_axis = spec.grid_keys().chain(spec.case_grid_keys()).any(|axis| axis == key)
+            && spec.values_of(key).nth(1).is_some();
+        if is_axis && from.or(to).or(step).is_none() {
+            return Ok(None);
+        }
+        let (least, cap) = match self.decl.kind {
+            Kind::Int { min, max } => {
+                let given = spec.values_of(key).filter_map(|value| value.as_f64()).chain(from);
+                let cap = given.fold(DEFAULT_CAP as f64, |cap, value| cap.max(2.0 * value));
+                (Some(min as f64), (!self.maximizes).then(|| cap.min(max as f64)))
+            }
+            _ => (None, None),
+        };
+        let is_whole = least.is_some();
+        let (Some(first), Some(last), Some(step)) =
+            (from.or(least), to.or(cap), step.or(is_whole.then_some(1.0)))
+        else {
+            let flags = if is_whole { "`--to`" } else { "`--from`, `--to` and `--step`" };
+            return Err(Error::input(format!(
+                "which values of `{key}` should be tried? Give {flags}, or make it an axis of the spec"
+            )));
+        };
+        if first > last || step <= 0.0 {
+            return Err(Error::input(format!(
+                "there is no candidate from {first} to {last} in steps of {step}"
+            )));
+        }
+        let setting = format!("{key} = {{ from = {first}, to = {last}, step = {step} }}");
+        Ok(Some(Replacement { setting, is_open_ended: to.is_none() }))
+    }
+
+    /// In the order of their first points.
+    pub fn questions(&self, spec: &Spec) -> Result<Vec<Question>> {
+        let mut places: FxHashMap<Setting, usize> = FxHashMap::default();
+        let mut found: Vec<(Setting, Vec<(f64, u32)>)> = Vec::new();
+        let (mut point, mut setting, label) =
+            (Point::default(), Setting::new(), Arc::from("label"));
+        for index in 0..spec.grid_size() {
+            spec.fill(index, &mut point);
+            if spec.excludes(&point) {
+                continue;
+            }
+            let value = point.get(&self.key).and_then(|value| value.as_f64()).ok_or_else(|| {
+                Error::input(format!(
+                    "not every case sets `{}`; give the candidates with `--from` and `--to`",
+                    self.key
+                ))
+            })?;
+            let others = point
+                .given
+                .iter()
+                .filter(|(key, _)| ![&*self.key, SEED.decl.name].contains(&&**key));
+            setting.clear();
+            setting.extend(point.label.as_deref().map(|name| (Arc::clone(&label), name.into())));
+            // A point lists its axes last first.
+            setting.extend(others.rev().map(|(key, value)| (Arc::clone(key), cell(value))));
+            let place = places.get(&setting).copied().unwrap_or_else(|| {
+                places.insert(setting.clone(), found.len());
+                found.push((setting.clone(), Vec::new()));
+                found.len() - 1
+            });
+            found[place].1.push((value, index as u32));
+        }
+        let question = |(setting, points)| Question {
+            setting,
+            candidates: self.rank(points),
+            ..Question::default()
+        };
+        Ok(found.into_iter().map(question).collect())
+    }
+
+    fn rank(&self, mut points: Vec<(f64, u32)>) -> Vec<Candidate> {
+        points
+            .sort_by(|a, b| if self.maximizes { b.0.total_cmp(&a.0) } else { a.0.total_cmp(&b.0) });
+        let candidate = |seeds: &[(f64, u32)]| Candidate {
+            value: seeds[0].0,
+            points: seeds.iter().map(|&(_, point)| point).collect(),
+        };
+        points.chunk_by(|a, b| a.0 == b.0).map(candidate).collect()
+    }
+}
+
+impl Question {
+    pub fn verdicts(&self) -> BTreeMap<usize, bool> {
+        self.probes.iter().map(|(&rank, probe)| (rank, probe.failure.is_none())).collect()
+    }
+
+    /// The rank of the best candidate known to pass.
+    pub fn answer(&self) -> Option<usize> {
+        self.probes.iter().find(|(_, probe)| probe.failure.is_none()).map(|(&rank, _)| rank)
+    }
+
+    /// The candidate just better than the answer or, with no answer, the worst. It fails.
+    pub fn neighbour(&self) -> Option<usize> {
+        self.answer().unwrap_or(self.candidates.len()).checked_sub(1)
+    }
+
+    /// How many candidates better than the answer have not been checked.
+    pub fn unchecked_better(&self) -> usize {
+        let answer = self.answer().unwrap_or(self.candidates.len());
+        answer - self.probes.range(..answer).count()
+    }
+
+    /// The ranks of the candidates that fail although a better one passes.
+    pub fn relapses(&self) -> Vec<usize> {
+        let worse = self.probes.range(self.answer().unwrap_or(usize::MAX)..);
+        worse.filter(|(_, probe)| probe.failure.is_some()).map(|(&rank, _)| rank).collect()
+    }
+
+    /// When no run could be made, nothing is known to be unused.
+    pub fn uses(&self, key: &str) -> bool {
+        key == "label" || self.keys_in_use.is_empty() || self.keys_in_use.contains(key)
+    }
+}

@@ -1,0 +1,122 @@
+//! `search`: the least or greatest value of one parameter at which conditions on the metrics hold.
+//!
+//! Each combination of the other axes is a question of its own. In each round every open question
+//! names its next candidates, and all their runs are simulated together, through the store.
+
+mod candidates;
+mod condition;
+mod probe;
+mod report;
+mod strategy;
+
+use std::time::Instant;
+
+use crate::console::{note, outln};
+use crate::sweep::{SpecArgs, Sweep, Threads, counted, handle_signals};
+use crate::{Context, Error, Result};
+use candidates::{Objective, Question, Range};
+use condition::Condition;
+use probe::{Prober, Seeds};
+use report::Report;
+use strategy::{Check, Strategy};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  \
+    gpusweep search site.toml --minimize cluster.nodes --such-that \"p95_jct_s <= 7200\"")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    spec: SpecArgs,
+
+    /// The parameter to make as small as possible
+    #[arg(long, alias = "minimise", value_name = "KEY", required_unless_present = "maximize")]
+    minimize: Option<String>,
+
+    /// The parameter to make as large as possible
+    #[arg(long, alias = "maximise", value_name = "KEY", conflicts_with = "minimize")]
+    maximize: Option<String>,
+
+    /// Such as "p95_jct_s <= 7200"; for several, repeat it or join them with `and`
+    #[arg(long, value_name = "CONDITION", required = true)]
+    such_that: Vec<String>,
+
+    /// How the seeds of a candidate are combined
+    #[arg(long, value_enum, value_name = "HOW", default_value_t = Seeds::Mean)]
+    seeds: Seeds,
+
+    /// Which candidates are checked
+    #[arg(long, value_enum, value_name = "WHICH", default_value_t = Check::Needed)]
+    check: Check,
+
+    #[command(flatten)]
+    threads: Threads,
+
+    /// Print one JSON object, with every candidate checked
+    #[arg(long)]
+    json: bool,
+
+    /// Print only the answers, warnings and errors
+    #[arg(long, short)]
+    quiet: bool,
+
+    #[command(flatten)]
+    range: Range,
+}
+
+impl Args {
+    pub fn run(mut self, context: &Context) -> Result {
+        handle_signals();
+        let started = Instant::now();
+        let key = self.minimize.as_deref().or(self.maximize.as_deref()).unwrap_or_default();
+        let objective = Objective::new(key, self.maximize.is_some(), context)?;
+        let conditions = Condition::parse_all(&self.such_that, &context.registry)?;
+
+        let mut sweep = Sweep::open_unplanned(context, &self.spec, self.threads)?;
+        let mut strategy = Strategy { check: self.check, is_open_ended: false };
+        if let Some(replacement) = objective.replacement(&self.range, &sweep.spec)? {
+            strategy.is_open_ended = replacement.is_open_ended;
+            self.spec.set.push(replacement.setting);
+            sweep = Sweep::open_unplanned(context, &self.spec, self.threads)?;
+        }
+        if !sweep.spec.warnings().is_empty() {
+            note!("{}", sweep.spec.render(sweep.spec.warnings()));
+        }
+
+        let mut questions = objective.questions(&sweep.spec)?;
+        let mut prober = Prober::new(&mut sweep, &conditions, self.seeds);
+        loop {
+            let wanted = next_candidates(&questions, strategy);
+            if wanted.is_empty() {
+                break;
+            }
+            prober.check(&mut questions, &wanted, self.quiet)?;
+        }
+        if !questions.iter().any(|question| question.uses(&objective.key)) {
+            return Err(Error::input(format!("`{}` affects no run of this sweep", objective.key)));
+        }
+
+        let (report, counts) =
+            (Report::new(&objective, &conditions, self.seeds, &questions), &prober.counts);
+        let printed =
+            if self.json { outln!("{}", report.json(counts)) } else { outln!("{}", report.text()) };
+        if !self.quiet {
+            let seconds = started.elapsed().as_secs_f64();
+            let (simulated, cached, failed) = (counts.simulated, counts.cached, counts.failed);
+            note!("{simulated} simulated, {cached} cached, {failed} failed, in {seconds:.1} s");
+        }
+        if counts.failed > 0 {
+            return Err(Error::failed(format!("{} failed", counted(counts.failed, "run"))));
+        } else if questions.iter().all(|question| question.answer().is_none()) {
+            return Err(Error::failed("no candidate that was checked meets the conditions"));
+        }
+        printed
+    }
+}
+
+/// Each as the index of its question and its rank there.
+fn next_candidates(questions: &[Question], strategy: Strategy) -> Vec<(usize, usize)> {
+    let of_question = |(index, question): (usize, &Question)| {
+        let ranks = strategy.next(question.candidates.len(), &question.verdicts());
+        ranks.into_iter().map(move |rank| (index, rank))
+    };
+    questions.iter().enumerate().flat_map(of_question).collect()
+}

@@ -1,0 +1,14 @@
+//! `search`, `explain` and the generated references through the binary, and the manual's commands.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod explain;
+mod manual;
+mod references;
+mod search;
+
+use std::path::{Path, PathBuf};
+
+fn in_checkout(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}

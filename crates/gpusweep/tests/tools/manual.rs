@@ -1,0 +1,116 @@
+//! Runs the manual's commands and the shipped experiments.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::common::{Ran, Scratch, reference};
+use crate::in_checkout;
+
+/// A paper's specs are checked against its published numbers by a test of their own.
+fn files_under(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() && !path.join("published.csv").exists() {
+            files.extend(files_under(&path, extension));
+        } else if path.extension() == Some(extension.as_ref()) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
+
+/// A page's `sh` blocks, with every other line left blank so that the shell's line numbers are the page's.
+fn script_of(page: &str) -> String {
+    let (mut script, mut block_indent) = (String::new(), None);
+    for line in page.lines() {
+        match (block_indent, line.trim()) {
+            (None, "```sh") => block_indent = line.strip_suffix("```sh"),
+            (Some(_), "```") => block_indent = None,
+            (Some(indent), _) => script += line.strip_prefix(indent).unwrap_or(line),
+            (None, _) => {}
+        }
+        script.push('\n');
+    }
+    script
+}
+
+fn run_page(page: &str) -> Ran {
+    let scratch = Scratch::new();
+    let programs = Path::new(env!("CARGO_BIN_EXE_gpusweep")).parent().unwrap().to_owned();
+    let path = env::var_os("PATH").unwrap();
+    let script = format!("trap 'echo \"failed at line $LINENO\" >&2' ERR; {}", script_of(page));
+    let mut shell = Command::new("bash");
+    shell.args(["-euo", "pipefail", "-c", &script]).current_dir(scratch.root());
+    shell.env(
+        "PATH",
+        env::join_paths([programs].into_iter().chain(env::split_paths(&path))).unwrap(),
+    );
+    shell.env("GPUSWEEP_DATA", scratch.path("data")).output().unwrap().into()
+}
+
+#[track_caller]
+fn all_succeed(files: &[PathBuf], run: impl Fn(&Path) -> Ran) {
+    assert!(!files.is_empty());
+    let failure = |file: &PathBuf| {
+        let ran = run(file);
+        (ran.code != Some(0)).then(|| format!("{}:\n{}", file.display(), ran.stderr))
+    };
+    let failures: Vec<String> = files.iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_page_runs() {
+    let mut pages = files_under(&in_checkout("docs"), "md");
+    pages.push(in_checkout("README.md"));
+    all_succeed(&pages, |page| run_page(&fs::read_to_string(page).unwrap()));
+}
+
+#[test]
+fn a_failing_command_fails_its_page() {
+    let page = "```console\nexit 9\n```\n```sh\nname=x\n```\n- Item\n  ```sh\n  gpusweep run $name | cat\n  true\n  ```";
+    run_page(page).exits(2).says("cannot read x").says("failed at line 9");
+}
+
+#[test]
+fn the_tutorial_on_policies_quotes_the_example() {
+    let page = fs::read_to_string(in_checkout("docs/own-policy.md")).unwrap();
+    for file in ["aging.rs", "main.rs"] {
+        let source = fs::read_to_string(in_checkout("examples/own-policy/src").join(file)).unwrap();
+        assert!(page.contains(&source), "{file}");
+    }
+}
+
+fn experiments(with_traces: bool) -> Vec<PathBuf> {
+    fn names_a_trace(value: &toml::Value) -> bool {
+        let is_trace = |key: &str| key == "trace" || key == "workload.trace";
+        match value {
+            toml::Value::Table(table) => {
+                table.iter().any(|(key, value)| is_trace(key) || names_a_trace(value))
+            }
+            toml::Value::Array(items) => items.iter().any(names_a_trace),
+            _ => false,
+        }
+    }
+    let mut specs = files_under(&in_checkout("experiments"), "toml");
+    specs.retain(|spec| {
+        names_a_trace(&toml::from_str(&fs::read_to_string(spec).unwrap()).unwrap()) == with_traces
+    });
+    specs
+}
+
+#[test]
+fn every_offline_experiment_runs() {
+    all_succeed(&experiments(false), |spec| Scratch::new().run(&["run", spec.to_str().unwrap()]));
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn every_experiment_on_traces_runs() {
+    let traces = reference("traces");
+    all_succeed(&experiments(true), |spec| {
+        Scratch::new().run(&["run", spec.to_str().unwrap(), "--data", traces.to_str().unwrap()])
+    });
+}

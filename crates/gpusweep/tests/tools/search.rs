@@ -1,0 +1,175 @@
+use serde_json::{Value, json};
+
+use crate::common::{Ran, Scratch};
+
+/// Six jobs of 100 s that each fill a node: on n nodes, the makespan is 100 x ceil(6 / n).
+fn six_jobs(grid: &str) -> Scratch {
+    with_trace(&"0,100,8\n".repeat(6), grid)
+}
+
+fn with_trace(rows: &str, grid: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("jobs.csv", format!("submit_s,duration_s,gpus\n{rows}"));
+    scratch.write("s.toml", format!("base.workload.trace = 'jobs.csv'\n[grid]\n{grid}"));
+    scratch
+}
+
+fn search(scratch: &Scratch, condition: &str, flags: &str) -> Ran {
+    let mut args = vec!["search", "s.toml", "--such-that", condition];
+    if !flags.contains("imize") {
+        args.extend(["--minimize", "cluster.nodes"]);
+    }
+    args.extend(flags.split_whitespace());
+    scratch.run(&args)
+}
+
+fn answers(scratch: &Scratch, condition: &str, flags: &str) -> Vec<Value> {
+    let found = search(scratch, condition, &format!("{flags} --json")).exits(0).json();
+    found["answers"].as_array().unwrap().clone()
+}
+
+fn field(objects: &[Value], key: &str) -> Value {
+    objects.iter().map(|object| object[key].clone()).collect()
+}
+
+#[test]
+fn finds_the_least_cluster_with_few_runs_and_shares_the_store() {
+    let scratch = six_jobs("");
+    let found = search(&scratch, "makespan_s <= 200", "--json").exits(0).json();
+    let answer = &found["answers"][0];
+    assert_eq!((&answer["value"], &answer["fails_at"]), (&json!(3), &json!(2)));
+    assert_eq!(field(answer["checked"].as_array().unwrap(), "value"), json!([1, 2, 3, 4]));
+    assert_eq!(found["simulated"], 4);
+
+    search(&scratch, "makespan_s<=200", "")
+        .says("0 simulated, 4 cached")
+        .prints("2: makespan_s is 300")
+        .prints("Every candidate that would be a better answer was checked");
+    assert_eq!(scratch.ok(&["run", "--set", "cluster.nodes=3", "--json"]).json()["cached"], 1);
+    scratch.ok(&["explain", answer["checked"][2]["hashes"][0].as_str().unwrap()]);
+}
+
+#[test]
+fn candidates_come_from_the_axis_unless_flags_give_them() {
+    let scratch = six_jobs("cluster.nodes = [7, 1, 5, 4]\n[[exclude]]\ncluster.nodes = 4");
+    let answer = &answers(&scratch, "makespan_s <= 200", "")[0];
+    assert_eq!((&answer["value"], &answer["fails_at"]), (&json!(5), &json!(1)));
+    assert_eq!(answers(&scratch, "makespan_s < 200", "--from 2 --to 20 --step 3")[0]["value"], 8);
+    search(&scratch, "makespan_s <= 200", "--from 5").prints("a smaller value may pass too");
+}
+
+#[test]
+fn each_combination_in_use_gets_one_answer() {
+    let grid = "policy = ['fifo', 'antman']\nantman.util_threshold = [0.5, 0.9]\nseed = [1, 2]";
+    let found = answers(&six_jobs(grid), "makespan_s <= 200", "");
+    assert_eq!(
+        field(&found, "for"),
+        json!([
+            { "policy": "fifo", "antman.util_threshold": null },
+            { "policy": "antman", "antman.util_threshold": 0.5 },
+            { "policy": "antman", "antman.util_threshold": 0.9 },
+        ])
+    );
+    assert_eq!(found[0]["checked"][0]["hashes"].as_array().unwrap().len(), 1, "fifo draws nothing");
+
+    let found = answers(&six_jobs("cluster.gpus_per_node = [4, 8, 16]"), "makespan_s <= 100", "");
+    assert_eq!(field(&found, "value"), json!([12, 6, 3]));
+}
+
+#[test]
+fn a_cluster_too_small_for_a_job_fails_without_a_run() {
+    let scratch = with_trace("0,100,40\n0,100,1\n", "");
+    search(&scratch, "makespan_s <= 1000", "")
+        .exits(0)
+        .prints("4: job 0 needs 40 GPUs and does not fit");
+    assert_eq!(answers(&scratch, "makespan_s <= 1000", "")[0]["value"], 5);
+    search(&scratch, "makespan_s <= 1000", "--to 4").exits(1).prints("none").says("0 simulated");
+    search(&scratch, "makespan_s <= 1000", "--set workload.oversize=drop")
+        .prints("drops or clips jobs");
+    search(&scratch, "makespan_s <= 1000", "--set metrics.warmup_jobs=5").exits(2).says("warm-up");
+}
+
+#[test]
+fn a_stalled_run_is_a_candidate_that_fails() {
+    // On one node the jobs take turns that are shorter than a restart.
+    let grid = "policy = 'dlas'\ndlas.limits = [[5]]\ndlas.promote = 1\noverhead.restart_s = 60";
+    let answer = &answers(&with_trace("0,1000,8\n0,1000,8\n", grid), "jobs == 2", "")[0];
+    assert_eq!(answer["value"], 2);
+    assert!(answer["checked"][0]["reason"].as_str().unwrap().ends_with("stalled"), "{answer}");
+}
+
+#[test]
+fn says_what_bisection_skipped_and_a_wider_check_finds_it() {
+    // The allocation is 1 on 1, 2, 3 and 6 nodes, 0.75 on 4 and 8, 0.6 on 5 and 6/7 on 7.
+    let (scratch, condition) =
+        (six_jobs("cluster.nodes = { from = 4, to = 12 }"), "gpu_allocation < 0.7");
+    assert_eq!(answers(&scratch, condition, "")[0]["value"], 9);
+    search(&scratch, condition, "").prints("Not checked: 4 candidates");
+    assert_eq!(answers(&scratch, condition, "--check better")[0]["value"], 5);
+    search(&scratch, condition, "--check all").prints("cluster.nodes fails again at 6..8");
+}
+
+#[test]
+fn several_conditions_must_all_hold() {
+    let scratch = six_jobs("");
+    assert_eq!(answers(&scratch, "makespan_s <= 200 and mean_wait_s < 20", "")[0]["value"], 5);
+    assert_eq!(answers(&scratch, "makespan_s <= 200", "--such-that max_wait_s==0")[0]["value"], 6);
+}
+
+#[test]
+fn maximizes_over_decimal_steps() {
+    // The second job waits once the gap of 250 s has shrunk below the first one's 100 s.
+    let scratch = with_trace("0,100,64\n250,100,64\n", "");
+    let flags = "--maximize workload.arrival_scale --from 0.1 --to 5 --step 0.1";
+    let answer = &answers(&scratch, "max_wait_s == 0", flags)[0];
+    assert_eq!((&answer["value"], &answer["fails_at"]), (&json!(2.5), &json!(2.6)));
+}
+
+#[test]
+fn seeds_are_averaged_or_must_all_pass() {
+    let scratch = Scratch::new();
+    scratch.write("s.toml", "base.workload.jobs = 100\ngrid.seed = { from = 1, to = 4 }");
+    for seeds in ["mean", "all"] {
+        let answer = &answers(&scratch, "mean_wait_s <= 300", &format!("--seeds {seeds}"))[0];
+        for probe in answer["checked"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|probe| probe["hashes"] != json!([]))
+        {
+            let wait = |hash: &Value| {
+                let shown = scratch.ok(&["show", hash.as_str().unwrap(), "--json"]).json();
+                shown["metrics"]["mean_wait_s"].as_f64().unwrap()
+            };
+            let waits: Vec<f64> = probe["hashes"].as_array().unwrap().iter().map(wait).collect();
+            let combined = match seeds {
+                "mean" => waits.iter().sum::<f64>() / 4.0,
+                _ => waits.iter().copied().fold(0.0, f64::max),
+            };
+            assert_eq!(probe["metrics"]["mean_wait_s"].as_f64(), Some(combined));
+            assert_eq!(probe["passes"], combined <= 300.0);
+        }
+    }
+}
+
+#[test]
+fn bad_input_is_named() {
+    let scratch = six_jobs("");
+    for (condition, flags, message) in [
+        ("p95_jct <= 1", "", "did you mean `p95_jct_s`?"),
+        ("p95_jct_s", "", "in one pair of quotes"),
+        ("p95_jct_s <= 2h", "", "`2h` is not a number"),
+        ("p95_jct_s <= NaN", "", "`NaN` is not a number"),
+        ("cost <= 5", "", "`cost` does not apply"),
+        ("jobs > 0", "--minimize nodes", "did you mean `cluster.nodes`?"),
+        ("jobs > 0", "--minimize mean_jct_s", "it is a metric"),
+        ("jobs > 0", "--minimize policy", "a search needs a number"),
+        ("jobs > 0", "--minimize seed", "replicates"),
+        ("jobs > 0", "--minimize workload.jobs", "affects no run"),
+        ("jobs > 0", "--maximize workload.arrival_scale", "`--from`, `--to` and `--step`"),
+        ("jobs > 0", "--from 9 --to 3", "no candidate from 9 to 3"),
+        ("jobs > 0", "--from 0", "a whole number from 1"),
+    ] {
+        search(&scratch, condition, flags).exits(2).says(message);
+    }
+}

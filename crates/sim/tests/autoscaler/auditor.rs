@@ -34,13 +34,16 @@ struct Node {
     was_used: bool,
 }
 
+/// A node, with the GPUs and CPUs that a job holds there.
+type Held = (u32, u32, u64);
+
 #[derive(Default)]
 pub struct Auditor {
     now: f64,
     unfinished: usize,
     nodes: BTreeMap<u32, Node>,
-    /// Each running job's GPUs, and its GPUs and CPUs on each node.
-    running: BTreeMap<u32, (u32, Vec<(u32, u32, u64)>)>,
+    /// Each running job's GPUs, and where they are.
+    running: BTreeMap<u32, (u32, Vec<Held>)>,
     /// The nodes terminated in this round, which must have been empty after its placements.
     leaving: Vec<u32>,
     metrics: BTreeMap<&'static str, f64>,

@@ -169,11 +169,15 @@ fn results_are_pinned() {
     for policy in ["fifo", "fjf", "easy", "srtf", "tiresias"] {
         for placement in ["count", "yarn", "random", "skew"] {
             let combination = format!("policy={policy} placement={placement}");
-            let random = &mut Stream::new(1, &combination);
-            let ((_, fleet), workload) = (random_terms(random), workload(random, false));
-            let outcome = run(&workload, &format!("{combination} {fleet}"));
-            hasher.update(&outcome.digest()).update(&outcome.metric("cost").unwrap().to_le_bytes());
+            for seed in 0..25 {
+                let random = &mut Stream::new(seed, &combination);
+                let ((_, fleet), workload) = (random_terms(random), workload(random, false));
+                let outcome = run(&workload, &format!("{combination} {fleet}"));
+                hasher
+                    .update(&outcome.digest())
+                    .update(&outcome.metric("cost").unwrap().to_le_bytes());
+            }
         }
     }
-    assert_eq!(&hasher.finalize().to_hex()[..16], "dd69a24b6583048f");
+    assert_eq!(&hasher.finalize().to_hex()[..16], "a784bf31ca7645bc");
 }

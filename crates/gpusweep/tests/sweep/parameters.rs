@@ -79,14 +79,14 @@ fn each_parameter_in_use_moves_the_hash() {
     let mut unmoved: BTreeSet<&str> = schema.params().iter().map(|decl| decl.name).collect();
     unmoved.retain(|name| !OF_ONE_FORMAT.iter().any(|prefix| name.starts_with(prefix)));
     for context in contexts(&registry, &schema) {
-        let Some((hash, _)) = identify(&context) else { continue };
+        let Some((hash, used_before)) = identify(&context) else { continue };
         for decl in schema.params() {
             for (key, value) in changes(decl, &context, &registry) {
                 let mut changed = context.clone();
                 changed.retain(|(given, _)| *given != key);
                 changed.push((key.clone(), value));
                 let Some((other, used)) = identify(&changed) else { continue };
-                let is_used = used.iter().any(|used| *used.key == *key);
+                let is_used = used.iter().chain(&used_before).any(|used| *used.key == *key);
                 assert!(is_used || other == hash, "{key} is unused and moved {context:?}");
                 if other != hash {
                     unmoved.remove(decl.name);

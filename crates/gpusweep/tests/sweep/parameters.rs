@@ -45,6 +45,7 @@ fair_share.classes = { a.weight = 2, b.weight = 1 }
 fair_share.pools = { a.nodes = 2, b.nodes = 2 }
 grid.fair_share.class_from = ["draw", "queue"]
 grid.fair_share.elastic_share = [0, 0.5]
+grid.fair_share.classes.b.priority = [10, 20]
 [[case]]
 workload.trace = "a.csv"
 [[case]]

@@ -1,0 +1,7 @@
+//! `gpusweep paper`, and the reproduction of the Muri paper that it ships with.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod command;
+mod muri;

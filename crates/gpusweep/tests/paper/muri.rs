@@ -1,0 +1,66 @@
+//! The shipped reproduction against the reference data, its manifests and its page in the docs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::common::{Scratch, reference};
+
+const FIGURES: [&str; 5] = ["09", "10", "11", "12", "13"];
+
+fn in_checkout(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}
+
+fn rows(path: &Path) -> Vec<BTreeMap<String, String>> {
+    let reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_path(path).unwrap();
+    reader.into_deserialize().map(Result::unwrap).collect()
+}
+
+fn manifest(figure: &str) -> String {
+    in_checkout(&format!("results/manifests/muri-figure-{figure}.json")).display().to_string()
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn reference_numbers_and_tolerances_are_the_shipped_ones() {
+    let shipped = rows(&in_checkout("experiments/muri-sigcomm22/published.csv"));
+    let expected = rows(&reference("reference/muri/published.csv"));
+    assert_eq!(shipped.len(), expected.len());
+    for (ours, theirs) in shipped.iter().zip(&expected) {
+        assert_eq!(ours["spec"], format!("figure-{:0>2}.toml", theirs["figure"]));
+        assert_eq!(ours["trace"], format!("muri/{}.csv", theirs["trace"]));
+        assert_eq!(ours["tolerance"], theirs["tolerance"]);
+        for metric in ["mean_jct", "makespan", "p99_jct"] {
+            assert_eq!(ours[&format!("{metric}_s")], theirs[metric]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn reference_paper_meets_every_tolerance_as_the_docs_and_manifests_say() {
+    let (scratch, data) = (Scratch::new(), reference("traces").display().to_string());
+    scratch.ok(&["init", "muri-sigcomm22"]);
+    let ran = scratch.ok(&["paper", "--markdown", "--data", &data]);
+    let ran = ran.says("98 of 98 rows met the tolerance; 2 have none");
+    let page = fs::read_to_string(in_checkout("docs/reproduction.md")).unwrap();
+    assert!(page.contains(&ran.stdout), "docs/reproduction.md lacks this table:\n{}", ran.stdout);
+
+    for figure in FIGURES {
+        scratch.ok(&["verify", &manifest(figure)]);
+        // The store has every run, so a manifest needs no trace.
+        scratch.ok(&["run", &manifest(figure), "--out", "again"]).says("0 simulated");
+        let first = scratch.read(&format!("results/muri-figure-{figure}/runs.parquet"));
+        assert!(first == scratch.read("again/runs.parquet"), "figure {figure}");
+    }
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn reference_manifests_verify_by_simulating_again() {
+    let (scratch, data) = (Scratch::new(), reference("traces").display().to_string());
+    for figure in FIGURES {
+        scratch.ok(&["verify", &manifest(figure), "--rerun", "--data", &data]);
+    }
+}

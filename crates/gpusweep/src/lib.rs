@@ -10,8 +10,6 @@
 //! }
 //! ```
 
-#![allow(dead_code, unused_imports, unused_macros)]
-
 mod cli;
 mod commands;
 mod console;

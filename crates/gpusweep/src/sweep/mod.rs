@@ -8,7 +8,7 @@
 //! | ask which runs the store has | [`Sweep::stored`] |
 //! | simulate those of some runs that it lacks, and get their records | [`Sweep::complete`] |
 //! | simulate without the store | [`Sweep::rerun`] |
-//! | write the tables | [`Sweep::write_output`], or [`Sweep::aggregate`] from the store alone |
+//! | write the tables | [`Sweep::write_output`] |
 //! | hand the sweep to other processes | [`Sweep::snapshot`] |
 //!
 //! [`Replay`] rebuilds one stored run without its spec.

@@ -6,7 +6,7 @@ use gpusweep_analysis::{self as analysis, MetricId, Output, Status, Written};
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
-use super::{Sweep, attachments, counted, short};
+use super::{Sweep, attachments};
 use crate::console::warning;
 use crate::{Error, Result};
 
@@ -29,23 +29,6 @@ impl Sweep<'_> {
             ))),
             None => Ok(folder),
         }
-    }
-
-    /// Writes the output from the store alone, or fails if it lacks a run.
-    pub fn aggregate(&mut self, folder: &Path) -> Result<Written> {
-        let runs = self.all_runs();
-        let records = self.stored(&runs)?;
-        if let Some(first) = records.iter().position(Option::is_none) {
-            return Err(Error::failed(format!(
-                "{} lacks {} of the sweep's {}, such as {}",
-                self.store.folder().display(),
-                records.iter().filter(|record| record.is_none()).count(),
-                counted(runs.len(), "run"),
-                short(&self.hashes()[first])
-            )));
-        }
-        self.review(&runs, &records)?;
-        self.write_output(folder, &records)
     }
 
     /// `records` has one entry for each run, `None` if it failed. Prints the figures' warnings.

@@ -89,7 +89,7 @@ impl Sweep<'_> {
     }
 
     /// Warns of what is doubtful in `records`, and refuses what contradicts the manifest.
-    pub(super) fn review(&self, runs: &[usize], records: &[Option<Record>]) -> Result {
+    fn review(&self, runs: &[usize], records: &[Option<Record>]) -> Result {
         if let Some(unavailable) = &self.unavailable {
             warning!("{unavailable}. The store has every run, so the tables are built without it");
         }

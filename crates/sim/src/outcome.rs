@@ -129,6 +129,8 @@ impl Outcome {
 pub enum RunError {
     #[error("{role} `{name}` broke a rule: {rule}")]
     BrokenRule { role: &'static str, name: &'static str, rule: String },
+    #[error("job {job} can never run: {reason}")]
+    UnrunnableJob { job: String, reason: String },
     #[error("{0}")]
     OverLimit(String),
     #[error("the run was cancelled")]

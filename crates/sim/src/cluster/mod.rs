@@ -115,12 +115,22 @@ impl Cluster {
         need: Resources,
         range: Range<u32>,
     ) -> impl Iterator<Item = NodeId> + '_ {
-        let beyond = self.shape.node.gpus + 1;
-        self.by_free_gpus(
-            need,
-            range,
-            self.index.fewest_from(need.gpus.max(1)).unwrap_or(beyond)..beyond,
-        )
+        self.by_free_gpus(need, range, need.gpus.max(1)..self.shape.node.gpus + 1)
+    }
+
+    /// The first of [`Self::tightest_first`], found more quickly.
+    #[inline]
+    pub(crate) fn tightest(&self, need: Resources, range: Range<u32>) -> Option<NodeId> {
+        let mut gpus = need.gpus;
+        loop {
+            gpus = self.index.fewest_from(gpus)?;
+            if let Some(node) =
+                self.having(need, self.index.with_exactly(gpus, range.clone())).next()
+            {
+                return Some(node);
+            }
+            gpus += 1;
+        }
     }
 
     /// The same nodes, those with the most free GPUs first.
@@ -174,7 +184,7 @@ impl Cluster {
         self.set_free(piece.node, self.free(piece.node) + piece.held);
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_free(&mut self, id: NodeId, free: Resources) {
         let node = &mut self.nodes[id.index()];
         let (before, after) = (node.free.gpus, free.gpus);

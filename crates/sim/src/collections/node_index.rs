@@ -10,12 +10,16 @@ pub(crate) struct NodeIndex {
     words: Vec<u64>,
     /// A bit for each word that is not zero.
     summary: Vec<u64>,
+    /// The size of each set. That of set 0 means nothing.
+    lens: Vec<u32>,
 }
 
 impl NodeIndex {
     /// `nodes` nodes that each have all `gpus` available.
     pub fn new(nodes: u32, gpus: u32) -> Self {
-        let mut index = Self { width: gpus as usize + 1, words: Vec::new(), summary: Vec::new() };
+        let width = gpus as usize + 1;
+        let mut index =
+            Self { width, words: Vec::new(), summary: Vec::new(), lens: vec![0; width] };
         for node in 0..nodes {
             index.update(node, 0, gpus);
         }
@@ -35,6 +39,8 @@ impl NodeIndex {
         self.words[word + after] |= bit;
         self.summary[group + before] &= !(u64::from(left == 0) << (row % 64));
         self.summary[group + after] |= 1 << (row % 64);
+        self.lens[before] = self.lens[before].wrapping_sub(1);
+        self.lens[after] = self.lens[after].wrapping_add(1);
     }
 
     #[cold]
@@ -60,22 +66,13 @@ impl NodeIndex {
     /// The fewest available, from `gpus` up, that any node has.
     #[inline]
     pub fn fewest_from(&self, gpus: u32) -> Option<u32> {
-        let in_row = |row: &[u64]| row.iter().skip(gpus as usize).position(|&word| word != 0);
-        self.summary_rows().filter_map(in_row).min().map(|above| gpus + above as u32)
+        Some(gpus + self.lens.get(gpus as usize..)?.iter().position(|&len| len > 0)? as u32)
     }
 
     /// The most that any node has available.
     #[inline]
     pub fn most(&self) -> u32 {
-        self.summary_rows()
-            .filter_map(|row| row.iter().rposition(|&word| word != 0))
-            .max()
-            .unwrap_or(0) as u32
-    }
-
-    #[inline]
-    fn summary_rows(&self) -> impl Iterator<Item = &[u64]> {
-        self.summary.chunks(self.width)
+        self.lens.iter().rposition(|&len| len > 0).unwrap_or(0) as u32
     }
 
     /// `select` makes one word of the wanted sets in a row.

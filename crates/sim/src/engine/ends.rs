@@ -27,6 +27,11 @@ impl Ends {
         Some((Time::from_order(*self.keys.first()?), self.slots[0] as usize))
     }
 
+    /// The slots, those that end soonest tending to come first.
+    pub fn slots(&self) -> &[u32] {
+        &self.slots
+    }
+
     /// Adds the next slot.
     #[inline]
     pub fn push(&mut self, end: Time) {

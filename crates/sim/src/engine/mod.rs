@@ -7,6 +7,7 @@ pub(crate) mod ledger;
 pub(crate) mod network;
 pub(crate) mod overhead;
 mod pieces;
+mod prefetch;
 pub(crate) mod progress;
 mod round;
 mod slots;
@@ -27,7 +28,6 @@ use ledger::{Detail, Ledger};
 use network::{Bandwidths, Network};
 use overhead::Overhead;
 use progress::Progress;
-use round::Fault;
 use usage::Usage;
 
 /// So many rounds in a row without work, after the last arrival or at one instant, are a stall.
@@ -49,7 +49,7 @@ pub(crate) struct Engine<'a> {
     pub usage: Usage,
 }
 
-/// Why the loop ended early.
+/// Why the loop ended early: a rule that the policy or the placement broke, or something else.
 pub(crate) enum Abort {
     Policy(String),
     Placement(String),
@@ -74,6 +74,7 @@ impl<'a> Engine<'a> {
             log: observer.map(|observer| EventLog::new(observer, workload)),
             layout: Layout::default(),
             arrivals: 0..0,
+            next_arrival: submit_time(workload, 0),
             ended: Vec::new(),
             wake: Time::NEVER,
             fault: None,
@@ -112,6 +113,7 @@ impl<'a> Engine<'a> {
 
             self.usage.pass(round, next).map_err(Abort::Other)?;
             self.play(policy, next)?;
+            self.prefetch_if_due();
             if !self.round.ended.is_empty() {
                 idle_rounds = 0;
             } else if idle_rounds >= MOST_IDLE_ROUNDS {
@@ -140,16 +142,13 @@ impl<'a> Engine<'a> {
             self.usage.job_arrives();
             round.emit(Some(JobId(round.arrivals.end)), What::Arrives);
             round.arrivals.end += 1;
+            round.next_arrival = submit_time(round.workload, round.arrivals.end);
         }
         policy.schedule(round);
         round.close();
         // After the policy, since one that times its own jobs adds to the list.
         round.ended.iter().for_each(|&job| self.usage.job_ends(job));
-        match round.fault.take() {
-            None => Ok(()),
-            Some(Fault::Policy(rule)) => Err(Abort::Policy(rule)),
-            Some(Fault::Placement(rule)) => Err(Abort::Placement(rule)),
-        }
+        round.fault.take().map_or(Ok(()), Err)
     }
 
     fn stalled(&self, reason: &str) -> Status {
@@ -168,6 +167,11 @@ impl<'a> Engine<'a> {
             round.now().0
         ))
     }
+}
+
+#[inline]
+fn submit_time(workload: &Workload, job: u32) -> Time {
+    workload.jobs.get(job as usize).map_or(Time::NEVER, |job| job.submit)
 }
 
 /// For a policy that times its jobs itself, because the engine's rounds would be too many.

@@ -30,21 +30,22 @@ impl PieceBuilder {
         cluster: &Cluster,
         pieces: &mut Pieces,
     ) -> Result<(), String> {
-        check_counts(gpus, layout, cluster)?;
-        if let ([(node, _)], []) = (&layout.workers[..], &layout.servers[..]) {
+        if let (&[(node, workers)], []) = (&layout.workers[..], &layout.servers[..])
+            && workers == gpus
+            && node.0 < cluster.shape().nodes
+        {
             let held = if layout.consolidated {
                 Resources::consolidated(gpus)
             } else {
                 Resources::pair(gpus) * gpus
             };
-            pieces.push(Piece { node: *node, held, shard_tenths: 0, traffic_tenths: 0 });
-        } else {
-            self.spread(job, gpus, layout, workload, cluster, pieces);
+            let piece = Piece { node, held, shard_tenths: 0, traffic_tenths: 0 };
+            pieces.push(piece);
+            return check_room(&piece, cluster);
         }
-        match pieces.iter().find(|piece| !cluster.free(piece.node).covers(piece.held)) {
-            Some(piece) => Err(overbooked(piece, cluster.free(piece.node))),
-            None => Ok(()),
-        }
+        check_counts(gpus, layout, cluster)?;
+        self.spread(job, gpus, layout, workload, cluster, pieces);
+        pieces.iter().try_for_each(|piece| check_room(piece, cluster))
     }
 
     /// The sum and the peak of the node loads of a job that fills whole nodes of `per_node` GPUs.
@@ -63,6 +64,7 @@ impl PieceBuilder {
         loads.fold((0, 0), |(sum, peak), load| (sum + load, peak.max(load)))
     }
 
+    #[inline(never)]
     fn spread(
         &mut self,
         job: &Job,
@@ -126,7 +128,7 @@ fn shard_sums<'a>(
     })
 }
 
-#[inline]
+#[inline(never)]
 fn check_counts(gpus: u32, layout: &Layout, cluster: &Cluster) -> Result<(), String> {
     let workers: u64 = layout.workers.iter().map(|&(_, count)| u64::from(count)).sum();
     if workers != u64::from(gpus) {
@@ -144,6 +146,12 @@ fn check_counts(gpus: u32, layout: &Layout, cluster: &Cluster) -> Result<(), Str
         Some(node) => Err(format!("tasks go on nodes that exist, but there is no node {}", node.0)),
         None => Ok(()),
     }
+}
+
+#[inline]
+fn check_room(piece: &Piece, cluster: &Cluster) -> Result<(), String> {
+    let free = cluster.free(piece.node);
+    if free.covers(piece.held) { Ok(()) } else { Err(overbooked(piece, free)) }
 }
 
 #[cold]

@@ -244,6 +244,11 @@ impl Progress {
         }
     }
 
+    /// Running jobs, in roughly the order in which they will end.
+    pub fn ending_soon(&self) -> impl Iterator<Item = &Running> {
+        self.ends.slots().iter().map(|&slot| &self.running[slot as usize])
+    }
+
     /// Whether any job gets work done between now and `then`.
     pub fn works_until(&self, then: Time) -> bool {
         let overhead_s = |running: &Running| {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Abort;
 use super::events::{EventLog, What};
 use super::ledger::{Detail, Ledger};
 use super::network::Network;
@@ -9,13 +10,7 @@ use super::overhead::OverheadMode;
 use super::progress::Progress;
 use crate::cluster::{Cluster, Shape};
 use crate::placement::{Demand, Layout, Placement};
-use crate::{Job, JobId, Time, Workload};
-
-/// Who broke a rule, and which.
-pub(super) enum Fault {
-    Policy(String),
-    Placement(String),
-}
+use crate::{Job, JobId, RunError, Time, Workload};
 
 /// What a policy that keeps its own books says of the cluster, in place of the ledger's figures.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,9 +37,10 @@ pub struct Round<'a> {
     pub(super) log: Option<EventLog<'a>>,
     pub(super) layout: Layout,
     pub(super) arrivals: Range<u32>,
+    pub(super) next_arrival: Time,
     pub(super) ended: Vec<JobId>,
     pub(super) wake: Time,
-    pub(super) fault: Option<Fault>,
+    pub(super) fault: Option<Abort>,
     /// Jobs that may have to start or stop at the next commit.
     pub(super) undecided: Vec<JobId>,
     /// Every running job may have to stop.
@@ -145,7 +141,7 @@ impl Round<'_> {
             self.ledger.hold_layout(job, self.job(job).gpus, &self.layout, self.workload)
         {
             let rule = self.about(job, &rule);
-            self.fault.get_or_insert(Fault::Placement(rule));
+            self.fault.get_or_insert(Abort::Placement(rule));
             return false;
         }
         self.mark_placed(job);
@@ -206,7 +202,7 @@ impl Round<'_> {
                 self.now().0,
                 time.0
             );
-            self.fault.get_or_insert(Fault::Policy(rule));
+            self.fault.get_or_insert(Abort::Policy(rule));
         }
     }
 
@@ -275,7 +271,7 @@ impl Round<'_> {
 
     #[inline]
     pub(crate) fn next_arrival(&self) -> Time {
-        self.workload.jobs.get(self.arrivals.end as usize).map_or(Time::NEVER, |job| job.submit)
+        self.next_arrival
     }
 
     #[inline]
@@ -407,7 +403,16 @@ impl Round<'_> {
     #[cold]
     pub(crate) fn break_rule(&mut self, job: JobId, rule: &str) {
         let rule = self.about(job, rule);
-        self.fault.get_or_insert(Fault::Policy(rule));
+        self.fault.get_or_insert(Abort::Policy(rule));
+    }
+
+    /// Fails the run because of its input: the job could never start.
+    pub(crate) fn refuse(&mut self, job: JobId, reason: &str) {
+        let error = RunError::UnrunnableJob {
+            job: self.workload.label(self.job(job)),
+            reason: reason.to_owned(),
+        };
+        self.fault.get_or_insert(Abort::Other(error));
     }
 
     #[cold]

@@ -24,7 +24,7 @@ impl NodeChoice for BestFit {
         } else {
             shape.switch_of(cluster.with_room(need, cluster.all()).next()?.0)
         };
-        cluster.tightest_first(need, shape.nodes_under(switch)).next()
+        cluster.tightest(need, shape.nodes_under(switch))
     }
 
     fn remainder(

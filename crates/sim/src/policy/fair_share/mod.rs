@@ -68,6 +68,6 @@ struct Refusal(Misfit);
 impl Policy for Refusal {
     fn schedule(&mut self, round: &mut Round) {
         let (job, reason) = &self.0;
-        round.break_rule(*job, reason);
+        round.refuse(*job, reason);
     }
 }

@@ -1,0 +1,1 @@
+"""Benchmarks of gpusweep against its speed and memory targets."""

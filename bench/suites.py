@@ -1,0 +1,180 @@
+"""The benchmarks. Each suite yields figures, most of them with a target."""
+
+import random
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import peers
+from bench.measure import Gpusweep, Settings, measure
+
+EXPERIMENTS = Path(__file__).parent.parent / "experiments"
+
+POLICIES = (
+    *("fifo", "fjf", "lpjf", "sjf", "easy", "smallest", "srtf", "srsf", "shortest-expected"),
+    *("gittins", "dlas", "tiresias", "dlas-gpu-gittins", "dlas-gpu-pack", "multi-dlas-gpu"),
+    *("gandiva", "antman", "themis", "muri-s", "muri-l", "fair-share"),
+)
+
+MURI_PAPER: Settings = {
+    "workload.trace": "muri/trace2.csv",
+    "cluster.cpus_per_node": 92,
+    "cluster.memory_gb": 520,
+    "overhead.mode": "every-round",
+    "overhead.iteration_factor": 1.015,
+}
+ITP: Settings = {"workload.trace": "itp/cluster08.csv", "cluster.nodes": 12}
+
+# Each workload's settings, and how many times as fast as its peer it should be.
+PEER_WORKLOADS: dict[str, tuple[Settings, int]] = {
+    "fifo": ({**ITP, "placement": "best-fit"}, 200),
+    "srtf": ({**MURI_PAPER, "policy": "srtf"}, 2_500),
+    "tiresias": ({**MURI_PAPER, "policy": "tiresias", "placement": "count"}, 2_500),
+    "antman": ({**MURI_PAPER, "policy": "antman", "antman.utilization": "fixed"}, 10_000),
+    "muri": (
+        {**MURI_PAPER, "workload.trace": "muri/trace3.csv", "policy": "muri-l", "muri.unpack": "false"},
+        1_500,
+    ),
+}
+
+# The synthetic workload offers a node of 8 GPUs 90% of its capacity at 2 jobs an hour.
+JOBS_PER_NODE_HOUR = {"90% load": 2.0, "150% load": 10 / 3}
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def is_missed(self) -> bool:
+        too_high = self.at_most is not None and self.value > self.at_most
+        return too_high or (self.at_least is not None and self.value < self.at_least)
+
+
+@dataclass(frozen=True)
+class Bench:
+    ours: Gpusweep
+    peer_python: Path
+    muri: Path | None
+    gpu_scheduler: Path | None
+    signac: bool
+
+    def peer_cpu_s(self, workload: str) -> float | None:
+        if workload == "fifo":
+            trace = self.ours.traces / "itp/cluster08.csv"
+            return self.gpu_scheduler and peers.gpu_scheduler_cpu_s(self.peer_python, self.gpu_scheduler, trace)
+        return self.muri and peers.muri_cpu_s(self.peer_python, self.muri, workload)
+
+
+def against_peers(bench: Bench) -> Iterator[Figure]:
+    for name, (settings, speed_up) in PEER_WORKLOADS.items():
+        cost = bench.ours.one_run(settings, repeats=9)
+        yield Figure(name, cost.simulate_s * 1e3, "ms")
+        yield Figure(f"{name}, memory", cost.peak_mb, "MB", at_most=50)
+        if peer_s := bench.peer_cpu_s(name):
+            yield Figure(f"{name}, peer", peer_s, "s")
+            yield Figure(f"{name}, speed-up", peer_s / cost.simulate_s, "x", at_least=speed_up)
+
+
+def default_sweep(bench: Bench) -> Iterator[Figure]:
+    cost = bench.ours.fresh(EXPERIMENTS / "antman-threshold.toml", {}, threads=2)
+    yield Figure(f"{cost.count('runs'):.0f} runs on 2 threads, wall time", cost.wall_s, "s", at_most=5)
+
+
+def paper(bench: Bench) -> Iterator[Figure]:
+    costs = {}
+    for threads in (1, 2):
+        with tempfile.TemporaryDirectory() as folder:
+            flags = ["--data", str(bench.ours.traces), "--threads", str(threads)]
+            command: list[str | Path] = [bench.ours.binary, "paper", EXPERIMENTS / "muri-sigcomm22"]
+            costs[threads] = measure([*command, *flags], Path(folder))
+    yield Figure("five figures, CPU time", costs[1].cpu_s, "s")
+    yield Figure("five figures on 2 threads, wall time", costs[2].wall_s, "s")
+    yield Figure("2 threads over 1", costs[1].wall_s / costs[2].wall_s, "x", at_least=1.85)
+    yield Figure("memory", costs[2].peak_mb, "MB", at_most=300)
+    if peer_s := bench.peer_cpu_s("muri"):
+        yield Figure("share of the peer's one muri run", costs[1].cpu_s / peer_s, "", at_most=0.5)
+
+
+def each_policy(bench: Bench) -> Iterator[Figure]:
+    for policy in POLICIES:
+        cost = bench.ours.one_run({"workload.trace": "muri/trace2.csv", "policy": policy})
+        yield Figure(f"{policy} on trace2", cost.simulate_s, "s", at_most=2)
+
+
+def elastic(bench: Bench) -> Iterator[Figure]:
+    for name in ("autoscaler", "fair-share"):
+        spec = next(EXPERIMENTS.glob(f"{name}*.toml"))
+        cost = bench.ours.fresh(spec, {"workload.trace": ITP["workload.trace"], "seed": 1})
+        yield Figure(f"{spec.stem} on ITP, a run", cost.simulate_s / cost.count("runs"), "s", at_most=1)
+
+
+def tiny_runs(bench: Bench) -> Iterator[Figure]:
+    per_run_s = {}
+    for runs in (100_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as name:
+            folder, spec = Path(name), Path(name, "tiny.toml")
+            spec.write_text(f'name = "tiny"\nbase.workload.jobs = 10\ngrid.seed = {{ from = 1, to = {runs} }}\n')
+            for state in ("new", "cached"):
+                cost = bench.ours.run(spec, folder, {}, threads=2)
+                per_run_s[runs, state] = cost.cpu_s / runs
+                yield Figure(f"{runs:,} {state} runs, CPU time each", cost.cpu_s / runs * 1e6, "us")
+                yield Figure(f"{runs:,} {state} runs, memory", cost.peak_mb, "MB", at_most=2048)
+            yield Figure(f"{runs:,} runs, store", len(list(folder.glob("store/**/*"))), "files", at_most=300)
+    if bench.signac:
+        targets = zip(("new", "cached"), peers.signac_cpu_s(bench.peer_python), (10, 20), strict=True)
+        for state, peer_s, speed_up in targets:
+            yield Figure(f"signac, a {state} run", peer_s * 1e6, "us")
+            yield Figure(f"{state}, speed-up", peer_s / per_run_s[100_000, state], "x", at_least=speed_up)
+
+
+def growth(bench: Bench) -> Iterator[Figure]:
+    for load, rate in JOBS_PER_NODE_HOUR.items():
+        for policy in ("fifo", "srtf", "tiresias", "antman"):
+            small, large = (
+                bench.ours.one_run(
+                    {"policy": policy, "cluster.nodes": nodes, "workload.jobs": 100 * nodes, "workload.arrivals_per_hour": rate * nodes},
+                    repeats=2,
+                )
+                for nodes in (1_000, 10_000)
+            )
+            name = f"{policy} at {load}"
+            yield Figure(f"{name}, a million jobs", large.simulate_s, "s")
+            yield Figure(f"{name}, over 100,000", large.simulate_s / small.simulate_s, "x", at_most=15)
+            yield Figure(f"{name}, memory", large.peak_mb, "MB", at_most=500)
+
+
+def large_traces(bench: Bench) -> Iterator[Figure]:
+    for trace, nodes in (("philly/philly.csv", 64), ("helios/venus_gpu_jobs.csv", 80)):
+        for policy in POLICIES:
+            cost = bench.ours.one_run({"workload.trace": trace, "cluster.nodes": nodes, "policy": policy})
+            yield Figure(f"{policy} on {Path(trace).stem}, {nodes} nodes", cost.simulate_s, "s")
+
+
+def reader(bench: Bench) -> Iterator[Figure]:
+    draws = random.Random(1)
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as trace:
+        trace.write("job_id,submit_s,duration_s,gpus,user\n")
+        for job in range(5_000_000):
+            trace.write(f"j{job},{job * 7},{draws.randint(1, 90_000)},{1 << job % 4},u{job % 997}\n")
+        trace.flush()
+        cost = measure([bench.ours.binary, "trace", trace.name])
+    yield Figure("5 million rows", cost.cpu_s, "s", at_most=10)
+    yield Figure("5 million rows, memory", cost.peak_mb, "MB", at_most=1024)
+
+
+Suite = Callable[[Bench], Iterator[Figure]]
+
+SELF_CONTAINED: dict[str, Suite] = {"sweep": default_sweep, "tiny": tiny_runs, "growth": growth, "reader": reader}
+NEEDING_TRACES: dict[str, Suite] = {
+    "peers": against_peers,
+    "paper": paper,
+    "policies": each_policy,
+    "elastic": elastic,
+    "traces": large_traces,
+}

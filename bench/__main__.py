@@ -52,7 +52,9 @@ def describe(figure: Figure) -> str:
 def main() -> int:
     arguments = parse_arguments()
     ours = Gpusweep(arguments.binary, arguments.traces or Path.cwd())
-    bench = Bench(ours, arguments.peer_python, arguments.muri, arguments.gpu_scheduler, arguments.signac)
+    bench = Bench(
+        ours, arguments.peer_python, arguments.muri, arguments.gpu_scheduler, arguments.signac
+    )
     if not arguments.suites and not arguments.traces:
         print(f"without --traces, these are left out: {', '.join(NEEDING_TRACES)}", file=sys.stderr)
     missed = 0

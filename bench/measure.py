@@ -50,7 +50,9 @@ class Gpusweep:
 
     def run(self, spec: Path, folder: Path, settings: Settings, threads: int = 1) -> Cost:
         """Sweeps `spec` with its store and output in `folder`."""
-        overrides = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+        overrides = [
+            word for key, value in settings.items() for word in ("--set", f"{key}={value}")
+        ]
         places = ["--store", folder / "store", "--out", folder / "out", "--data", self.traces]
         flags = ["--json", "--quiet", "--threads", str(threads)]
         return measure([self.binary, "run", spec, *map(str, places), *flags, *overrides])

@@ -19,7 +19,10 @@ sys.path.append("../squad_ctrl")
 from engine import Job, Node, Overheads, Simulator
 from policies import FIFO
 rows = csv.DictReader(open(sys.argv[1]))
-jobs = [Job(r["job_id"], float(r["submission_time"]), float(r["duration"]), int(r["num_gpu"])) for r in rows]
+jobs = [
+    Job(row["job_id"], float(row["submission_time"]), float(row["duration"]), int(row["num_gpu"]))
+    for row in rows
+]
 nodes = [Node(str(number), "any", 8) for number in range(12)]
 simulator = Simulator(jobs, nodes, FIFO(), overheads=Overheads(enabled=False))
 started = time.process_time()

@@ -33,7 +33,12 @@ PEER_WORKLOADS: dict[str, tuple[Settings, int]] = {
     "tiresias": ({**MURI_PAPER, "policy": "tiresias", "placement": "count"}, 2_500),
     "antman": ({**MURI_PAPER, "policy": "antman", "antman.utilization": "fixed"}, 10_000),
     "muri": (
-        {**MURI_PAPER, "workload.trace": "muri/trace3.csv", "policy": "muri-l", "muri.unpack": "false"},
+        {
+            **MURI_PAPER,
+            "workload.trace": "muri/trace3.csv",
+            "policy": "muri-l",
+            "muri.unpack": "false",
+        },
         1_500,
     ),
 }
@@ -67,7 +72,9 @@ class Bench:
     def peer_cpu_s(self, workload: str) -> float | None:
         if workload == "fifo":
             trace = self.ours.traces / "itp/cluster08.csv"
-            return self.gpu_scheduler and peers.gpu_scheduler_cpu_s(self.peer_python, self.gpu_scheduler, trace)
+            return self.gpu_scheduler and peers.gpu_scheduler_cpu_s(
+                self.peer_python, self.gpu_scheduler, trace
+            )
         return self.muri and peers.muri_cpu_s(self.peer_python, self.muri, workload)
 
 
@@ -83,7 +90,9 @@ def against_peers(bench: Bench) -> Iterator[Figure]:
 
 def default_sweep(bench: Bench) -> Iterator[Figure]:
     cost = bench.ours.fresh(EXPERIMENTS / "antman-threshold.toml", {}, threads=2)
-    yield Figure(f"{cost.count('runs'):.0f} runs on 2 threads, wall time", cost.wall_s, "s", at_most=5)
+    yield Figure(
+        f"{cost.count('runs'):.0f} runs on 2 threads, wall time", cost.wall_s, "s", at_most=5
+    )
 
 
 def paper(bench: Bench) -> Iterator[Figure]:
@@ -108,10 +117,12 @@ def each_policy(bench: Bench) -> Iterator[Figure]:
 
 
 def elastic(bench: Bench) -> Iterator[Figure]:
-    for name in ("autoscaler", "fair-share"):
-        spec = next(EXPERIMENTS.glob(f"{name}*.toml"))
+    for name in ("autoscaler-cost", "fair-share-threshold"):
+        spec = EXPERIMENTS / f"{name}.toml"
         cost = bench.ours.fresh(spec, {"workload.trace": ITP["workload.trace"], "seed": 1})
-        yield Figure(f"{spec.stem} on ITP, a run", cost.simulate_s / cost.count("runs"), "s", at_most=1)
+        yield Figure(
+            f"{spec.stem} on ITP, a run", cost.simulate_s / cost.count("runs"), "s", at_most=1
+        )
 
 
 def tiny_runs(bench: Bench) -> Iterator[Figure]:
@@ -119,18 +130,26 @@ def tiny_runs(bench: Bench) -> Iterator[Figure]:
     for runs in (100_000, 1_000_000):
         with tempfile.TemporaryDirectory() as name:
             folder, spec = Path(name), Path(name, "tiny.toml")
-            spec.write_text(f'name = "tiny"\nbase.workload.jobs = 10\ngrid.seed = {{ from = 1, to = {runs} }}\n')
+            spec.write_text(
+                f'name = "tiny"\nbase.workload.jobs = 10\ngrid.seed = {{ from = 1, to = {runs} }}\n'
+            )
             for state in ("new", "cached"):
                 cost = bench.ours.run(spec, folder, {}, threads=2)
                 per_run_s[runs, state] = cost.cpu_s / runs
                 yield Figure(f"{runs:,} {state} runs, CPU time each", cost.cpu_s / runs * 1e6, "us")
                 yield Figure(f"{runs:,} {state} runs, memory", cost.peak_mb, "MB", at_most=2048)
-            yield Figure(f"{runs:,} runs, store", len(list(folder.glob("store/**/*"))), "files", at_most=300)
+            yield Figure(
+                f"{runs:,} runs, store", len(list(folder.glob("store/**/*"))), "files", at_most=300
+            )
     if bench.signac:
-        targets = zip(("new", "cached"), peers.signac_cpu_s(bench.peer_python), (10, 20), strict=True)
+        targets = zip(
+            ("new", "cached"), peers.signac_cpu_s(bench.peer_python), (10, 20), strict=True
+        )
         for state, peer_s, speed_up in targets:
             yield Figure(f"signac, a {state} run", peer_s * 1e6, "us")
-            yield Figure(f"{state}, speed-up", peer_s / per_run_s[100_000, state], "x", at_least=speed_up)
+            yield Figure(
+                f"{state}, speed-up", peer_s / per_run_s[100_000, state], "x", at_least=speed_up
+            )
 
 
 def growth(bench: Bench) -> Iterator[Figure]:
@@ -138,21 +157,30 @@ def growth(bench: Bench) -> Iterator[Figure]:
         for policy in ("fifo", "srtf", "tiresias", "antman"):
             small, large = (
                 bench.ours.one_run(
-                    {"policy": policy, "cluster.nodes": nodes, "workload.jobs": 100 * nodes, "workload.arrivals_per_hour": rate * nodes},
+                    {
+                        "policy": policy,
+                        "cluster.nodes": nodes,
+                        "workload.jobs": 100 * nodes,
+                        "workload.arrivals_per_hour": rate * nodes,
+                    },
                     repeats=2,
                 )
                 for nodes in (1_000, 10_000)
             )
             name = f"{policy} at {load}"
             yield Figure(f"{name}, a million jobs", large.simulate_s, "s")
-            yield Figure(f"{name}, over 100,000", large.simulate_s / small.simulate_s, "x", at_most=15)
+            yield Figure(
+                f"{name}, over 100,000", large.simulate_s / small.simulate_s, "x", at_most=15
+            )
             yield Figure(f"{name}, memory", large.peak_mb, "MB", at_most=500)
 
 
 def large_traces(bench: Bench) -> Iterator[Figure]:
     for trace, nodes in (("philly/philly.csv", 64), ("helios/venus_gpu_jobs.csv", 80)):
         for policy in POLICIES:
-            cost = bench.ours.one_run({"workload.trace": trace, "cluster.nodes": nodes, "policy": policy})
+            cost = bench.ours.one_run(
+                {"workload.trace": trace, "cluster.nodes": nodes, "policy": policy}
+            )
             yield Figure(f"{policy} on {Path(trace).stem}, {nodes} nodes", cost.simulate_s, "s")
 
 
@@ -161,7 +189,9 @@ def reader(bench: Bench) -> Iterator[Figure]:
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as trace:
         trace.write("job_id,submit_s,duration_s,gpus,user\n")
         for job in range(5_000_000):
-            trace.write(f"j{job},{job * 7},{draws.randint(1, 90_000)},{1 << job % 4},u{job % 997}\n")
+            trace.write(
+                f"j{job},{job * 7},{draws.randint(1, 90_000)},{1 << job % 4},u{job % 997}\n"
+            )
         trace.flush()
         cost = measure([bench.ours.binary, "trace", trace.name])
     yield Figure("5 million rows", cost.cpu_s, "s", at_most=10)
@@ -170,7 +200,12 @@ def reader(bench: Bench) -> Iterator[Figure]:
 
 Suite = Callable[[Bench], Iterator[Figure]]
 
-SELF_CONTAINED: dict[str, Suite] = {"sweep": default_sweep, "tiny": tiny_runs, "growth": growth, "reader": reader}
+SELF_CONTAINED: dict[str, Suite] = {
+    "sweep": default_sweep,
+    "tiny": tiny_runs,
+    "growth": growth,
+    "reader": reader,
+}
 NEEDING_TRACES: dict[str, Suite] = {
     "peers": against_peers,
     "paper": paper,

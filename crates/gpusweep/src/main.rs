@@ -2,6 +2,7 @@
 /// faulting them in again costs a short run as much as a third of its time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     gpusweep::main(gpusweep::sim::Registry::builtin())
 }

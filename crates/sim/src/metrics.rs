@@ -19,7 +19,6 @@ macro_rules! metrics {
         pub(crate) static METRICS: &[&Metric] = &[$(&$constant),*];
     };
 }
-#[allow(unused_imports)]
 pub(crate) use metrics;
 
 metrics! {

@@ -39,7 +39,7 @@ pub struct Registry {
 
 impl Registry {
     pub fn builtin() -> Self {
-        Self { policies: policy::builtin().collect(), placements: placement::BUILTIN.to_vec() }
+        Self { policies: policy::BUILTIN.to_vec(), placements: placement::BUILTIN.to_vec() }
     }
 
     /// Adds a policy of your own. The hash of its runs covers the executable, so editing it never
@@ -146,7 +146,7 @@ impl Registry {
     }
 
     pub(crate) fn is_external_policy(&self, def: &PolicyDef) -> bool {
-        !policy::builtin().any(|builtin| std::ptr::eq(builtin, def))
+        !policy::BUILTIN.iter().any(|&builtin| std::ptr::eq(builtin, def))
     }
 
     pub(crate) fn is_external_placement(&self, def: &PlacementDef) -> bool {

@@ -77,7 +77,7 @@ impl Registry {
         };
 
         let on_nodes = placement.build.is_some();
-        let supply = Supply::read(settings, (def.name, &policy), (placement_name, &placement))?;
+        let supply = Supply::read(settings, (def.name, &policy), &placement)?;
         let shape = supply.shape;
         let overhead = Overhead::read(settings, policy.preempts);
         let bandwidths =

@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use kuva::backend::raster::RasterBackend;
 use kuva::backend::svg::SvgBackend;
 use kuva::render::axis::{add_axes_and_grid, add_labels_and_title};
 use kuva::render::color::Color;
@@ -19,23 +18,20 @@ use super::text::{fitting, literal, shortened, text, text_width, tick_label, wra
 const MARGIN: f64 = 14.0;
 const FONT: u32 = 12;
 const TICK_FONT: u32 = 11;
-const PNG_SCALE: f32 = 1.5;
 /// A longer list is only in the figure's own file of hashes.
 const MAX_EMBEDDED_HASHES: usize = 2000;
 
 /// The figure as SVG and as PNG.
 pub fn render(chart: &Chart, title: Option<&str>, hashes: &str) -> (String, Vec<u8>) {
     let scene = page(chart, title);
-    let png = RasterBackend::new()
-        .with_scale(PNG_SCALE)
-        .render_scene(&scene)
-        .expect("a page has an area");
     // kuva writes no view box, without which an SVG cannot be scaled.
     let mut opening = format!(r#" viewBox="0 0 {} {}">"#, scene.width, scene.height);
     if hashes.lines().nth(MAX_EMBEDDED_HASHES).is_none() {
         opening += &format!("<metadata>Drawn from these runs:\n{hashes}</metadata>");
     }
-    (SvgBackend::new().render_scene(&scene).replacen('>', &opening, 1) + "\n", png)
+    let svg = SvgBackend::new().render_scene(&scene).replacen('>', &opening, 1) + "\n";
+    let png = super::png::rasterise(&svg);
+    (svg, png)
 }
 
 fn page(chart: &Chart, title: Option<&str>) -> Scene {

@@ -11,6 +11,7 @@ mod dimension;
 mod draw;
 mod marks;
 mod plan;
+mod png;
 mod text;
 
 use crate::groups::Groups;

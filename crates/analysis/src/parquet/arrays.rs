@@ -1,7 +1,8 @@
 //! Whole Arrow arrays from our columns.
 
 use polars_arrow::array::{
-    ArrayRef, BooleanArray, DictionaryArray, ListArray, PrimitiveArray, Utf8Array, new_null_array,
+    Array, ArrayRef, BooleanArray, DictionaryArray, ListArray, PrimitiveArray, Utf8Array,
+    new_null_array,
 };
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::datatypes::{ArrowDataType, Field};
@@ -24,6 +25,14 @@ pub fn data_type(kind: &ParamType) -> ArrowDataType {
             ArrowDataType::LargeList(Box::new(Field::new("item".into(), data_type(item), true)))
         }
     }
+}
+
+/// The innermost values of a column. A null list built here has no items, so none need masking.
+pub fn leaf(array: &dyn Array) -> &dyn Array {
+    array
+        .as_any()
+        .downcast_ref::<ListArray<i64>>()
+        .map_or(array, |list| leaf(list.values().as_ref()))
 }
 
 /// NaN is null.
@@ -79,11 +88,13 @@ pub fn coded(
     kind: &ParamType,
     rows: impl ExactSizeIterator<Item = usize>,
 ) -> ArrayRef {
-    if column.is_unused() {
+    // polars fills an 8 MB buffer for its first array of nulls, which only a long table repays.
+    if column.is_unused() && rows.len() > 4096 {
         return new_null_array(data_type(kind), rows.len());
     }
     let codes: Vec<Code> = rows.map(|row| column.code(row)).collect();
-    let has_dictionary = !matches!(kind, ParamType::Bool | ParamType::List(_));
+    let has_dictionary =
+        !column.is_unused() && !matches!(kind, ParamType::Bool | ParamType::List(_));
     if has_dictionary && column.values.len() < codes.len() / 2 {
         dictionary(&codes, plain(kind, &column.values.iter().map(Some).collect::<Vec<_>>()))
     } else {

@@ -18,7 +18,7 @@ use polars_parquet::parquet::error::ParquetError;
 use polars_parquet::write::{
     CompressionOptions, Compressor, DynIter, DynStreamingIterator, Encoding,
     FallibleStreamingIterator, FileWriter, KeyValue, StatisticsOptions, Version, WriteOptions,
-    ZstdLevel, array_to_columns, schema_to_metadata_key,
+    ZstdLevel, array_to_pages, schema_to_metadata_key, to_nested, to_parquet_leaves,
 };
 
 use crate::table::Key;
@@ -58,8 +58,17 @@ impl<W: Write> TableWriter<W> {
                 ArrowDataType::Dictionary(..) => Encoding::RleDictionary,
                 _ => Encoding::Plain,
             };
-            // Without structs, each column has exactly one leaf.
-            let pages = array_to_columns(array, kind, options, &[encoding])?.remove(0);
+            // Without structs, each column has exactly one leaf. polars' own search for leaves fills
+            // an 8 MB buffer on meeting a column of nulls.
+            let nesting = to_nested(array.as_ref(), &kind)?.remove(0);
+            let leaf_kind = to_parquet_leaves(kind).remove(0);
+            let pages = array_to_pages(
+                arrays::leaf(array.as_ref()),
+                leaf_kind,
+                &nesting,
+                options,
+                encoding,
+            )?;
             let pages =
                 pages.map(|page| page.map_err(|cause| ParquetError::OutOfSpec(cause.to_string())));
             let compressed = Compressor::new_from_vec(pages, options.compression, vec![]);

@@ -114,3 +114,15 @@ fn every_experiment_on_traces_runs() {
         Scratch::new().run(&["run", spec.to_str().unwrap(), "--data", traces.to_str().unwrap()])
     });
 }
+
+#[test]
+fn the_example_optimises_the_same_dependencies_as_the_workspace() {
+    let dependencies = |file: &str| {
+        let text = std::fs::read_to_string(crate::in_checkout(file)).unwrap();
+        let manifest: toml::Table = text.parse().unwrap();
+        let mut packages = manifest["profile"]["release"]["package"].as_table().unwrap().clone();
+        packages.retain(|name, _| !name.starts_with("gpusweep"));
+        packages
+    };
+    assert_eq!(dependencies("examples/own-policy/.cargo/config.toml"), dependencies("Cargo.toml"));
+}

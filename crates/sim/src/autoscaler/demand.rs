@@ -12,22 +12,12 @@ use super::planner::amounts::{Vector, fits};
 use super::planner::backlog::Request;
 use super::planner::market::{Aim, Decision, Stock};
 use crate::cluster::Resources;
+use crate::placement::Cut;
 use crate::policy::Policy;
 use crate::{JobId, Round};
 
 /// After passing over so many jobs, the rest of the queue is taken by size and not searched.
 const MOST_PASSED_OVER: usize = 32;
-
-/// The bundles into which a job is cut, so that the placement takes it where the planner does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cut {
-    /// Each worker with its server, on any node.
-    Workers,
-    /// Whole nodes of the largest type, and one bundle for the rest.
-    Nodes,
-    /// The same, with a job on one node charged as `yarn` charges it.
-    Consolidated,
-}
 
 impl Cut {
     fn request(self, gpus: u32, config: &Config) -> Request {

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::bill::{Account, Bill, Extremes, millionths, milliseconds};
 use super::config::{Config, MENU, NODE_PRICE};
-use super::demand::{Cut, Habits};
+use super::demand::Habits;
 use super::scaler::Scaler;
 use crate::Status;
 use crate::cluster::{Shape, shape};
@@ -15,6 +15,9 @@ use crate::placement::PlacementPlan;
 use crate::policy::{Policy, PolicyPlan, Room};
 
 const PRICING: Component = Component::new("pricing", "node-hours", 1);
+
+/// Such books take up to 100 bytes a GPU.
+const MOST_BOOKED_GPUS: u32 = 32_000_000;
 
 pub(crate) struct Supply {
     /// The fixed cluster, or a bound on the rented one.
@@ -32,7 +35,7 @@ impl Supply {
     pub fn read(
         settings: &mut Settings,
         (policy_name, policy): (&str, &PolicyPlan),
-        (placement_name, placement): (&str, &PlacementPlan),
+        placement: &PlacementPlan,
     ) -> Result<Self, ConfigError> {
         let on_nodes = placement.build.is_some();
         if Config::menu(settings).is_empty() {
@@ -41,6 +44,16 @@ impl Supply {
             } else {
                 Shape::read_size(settings)
             };
+            if !matches!(policy.room, Room::Placement) && shape.total_gpus() > MOST_BOOKED_GPUS {
+                let message = format!(
+                    "`{policy_name}` keeps its own books and is limited to {MOST_BOOKED_GPUS} GPUs, but the cluster has {}",
+                    shape.total_gpus()
+                );
+                return Err(ConfigError::new(
+                    &["cluster.gpus_per_node", "cluster.nodes", "policy"],
+                    message,
+                ));
+            }
             let price = settings.get(&NODE_PRICE).inspect(|_| settings.depend_on(PRICING));
             return Ok(Self { shape, source: Source::Fixed(price.map(millionths)) });
         }
@@ -54,14 +67,7 @@ impl Supply {
             let message = "the overhead mode `every-round` cannot run under the autoscaler: each tick would cost every running job a restart";
             return Err(ConfigError::new(&["overhead.mode", MENU.decl.name], message));
         }
-        let cuts = match placement_name {
-            "count" | "random" | "crandom" | "greedy" => [Cut::Workers; 2],
-            "skew" => [Cut::Workers, Cut::Consolidated],
-            _ if placement.consolidates => [Cut::Consolidated; 2],
-            // Of an unknown placement, the least that can be assumed is that it takes whole nodes.
-            _ => [Cut::Nodes; 2],
-        };
-        let habits = Habits { cuts, in_order: matches!(policy_name, "fifo" | "lpjf" | "sjf") };
+        let habits = Habits { cuts: placement.cuts, in_order: policy.in_order };
         let config = Config::read(settings, on_nodes)?;
         Ok(Self { shape: config.shape(), source: Source::Rented(Box::new(config), habits) })
     }

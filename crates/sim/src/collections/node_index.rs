@@ -26,7 +26,7 @@ impl NodeIndex {
         index
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, node: u32, before: u32, after: u32) {
         let (row, bit) = (node as usize / 64, 1 << (node % 64));
         let (word, group) = (row * self.width, row / 64 * self.width);
@@ -91,7 +91,7 @@ impl NodeIndex {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn next(&self, from: usize, select: &impl Fn(&[u64]) -> u64) -> Option<usize> {
         let read = |table: &[u64], row: usize| {
             table.get(row * self.width..(row + 1) * self.width).map(select)

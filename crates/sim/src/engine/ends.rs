@@ -33,7 +33,7 @@ impl Ends {
     }
 
     /// Adds the next slot.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, end: Time) {
         let slot = self.keys.len();
         self.keys.push(0);
@@ -63,7 +63,7 @@ impl Ends {
 
     /// Moves a hole down to a leaf. Most keys belong near there, so this mispredicts less than
     /// stopping on the way.
-    #[inline]
+    #[inline(always)]
     fn sink(&mut self, mut hole: usize) -> usize {
         loop {
             let first = CHILDREN * hole + 1;
@@ -82,7 +82,7 @@ impl Ends {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn rise(&mut self, mut hole: usize, key: i64, slot: u32) {
         while hole > 0 && key < self.keys[(hole - 1) / CHILDREN] {
             let parent = (hole - 1) / CHILDREN;

@@ -130,7 +130,7 @@ impl Ledger {
     }
 
     /// Takes all of the layout or, naming the rule that it breaks, nothing.
-    #[inline]
+    #[inline(always)]
     pub fn hold_layout(
         &mut self,
         id: JobId,
@@ -159,7 +159,7 @@ impl Ledger {
     }
 
     /// Does nothing for a job that holds nothing.
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, job: JobId) {
         let Some(slot) = (std::mem::take(&mut self.slots[job.index()]) as usize).checked_sub(1)
         else {
@@ -211,7 +211,7 @@ impl Ledger {
     }
 
     /// An empty holding that is not yet in use.
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, job: JobId) -> &mut Holding {
         if self.live == self.holdings.len() {
             let (pieces, servers) = (Pieces::new(), Vec::new());
@@ -234,14 +234,14 @@ impl Ledger {
     }
 
     /// Puts the opened holding in use.
-    #[inline]
+    #[inline(always)]
     fn book(&mut self) {
         self.take(self.live);
         self.slots[self.holdings[self.live].job.index()] = self.live as u32 + 1;
         self.live += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, slot: usize) {
         let holding = &self.holdings[slot];
         holding.pieces.iter().for_each(|piece| self.cluster.take(piece));
@@ -250,7 +250,7 @@ impl Ledger {
         self.traffic_changed |= holding.load_tenths > 0;
     }
 
-    #[inline]
+    #[inline(always)]
     fn give_back(&mut self, slot: usize) {
         let holding = &self.holdings[slot];
         holding.pieces.iter().for_each(|piece| self.cluster.give_back(piece));

@@ -1,6 +1,7 @@
 //! The event loop. All that happens at one instant is one round: credit the elapsed time, remove
 //! ended jobs, admit arrivals, then let the policy decide once.
 
+mod decisions;
 mod ends;
 mod events;
 pub(crate) mod ledger;

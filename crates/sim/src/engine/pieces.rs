@@ -20,7 +20,7 @@ pub(super) struct PieceBuilder {
 
 impl PieceBuilder {
     /// Fills the empty `pieces` for a job with `gpus` workers, or names the rule that the layout breaks.
-    #[inline]
+    #[inline(always)]
     pub fn build(
         &mut self,
         job: &Job,

@@ -177,7 +177,7 @@ impl Progress {
     }
 
     /// Starts or resumes a waiting job at solo speed.
-    #[inline]
+    #[inline(always)]
     pub fn start(&mut self, job: JobId) {
         let (state, result) = (&mut self.jobs[job.index()], &mut self.results[job.index()]);
         let times = self.models[state.model as usize];
@@ -306,7 +306,7 @@ impl Progress {
     }
 
     /// Only writes to the tables by job, where a read would often miss the cache.
-    #[inline]
+    #[inline(always)]
     fn vacate(&mut self, slot: usize, iterations_left: f64) {
         let running = self.running.swap_remove(slot);
         let state = &mut self.jobs[running.job.index()];

@@ -14,7 +14,7 @@ pub(super) static GREEDY: PlacementDef =
         let can_hold = |shape: &Shape, gpus| {
             shape.node.covers(Resources::pair(gpus) * gpus) || holds_spread_tasks(shape, gpus)
         };
-        Ok(PlacementPlan::new(Greedy::default).can_hold(can_hold).reads_footprints())
+        Ok(PlacementPlan::new(Greedy::default).can_hold(can_hold).scatters().reads_footprints())
     });
 
 #[derive(Default)]

@@ -86,6 +86,18 @@ impl PlacementDef {
     }
 }
 
+/// The bundles into which the autoscaler cuts a job, so that the placement takes it where the
+/// planner does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cut {
+    /// Each worker with its server, on any node.
+    Workers,
+    /// Whole nodes of the largest type, and one bundle for the rest.
+    Nodes,
+    /// The same, with a job on one node charged as `yarn` charges it.
+    Consolidated,
+}
+
 type Build = Box<dyn Fn() -> Box<dyn Placement> + Send + Sync>;
 
 /// A configured placement, from which each run builds its own.
@@ -97,11 +109,18 @@ pub struct PlacementPlan {
     /// node that holds it. With sizes that divide each other, a refill is then a matter of counting.
     pub(crate) consolidates: bool,
     pub(crate) reads_footprints: bool,
+    /// For models of variant 0, and for the others.
+    pub(crate) cuts: [Cut; 2],
 }
 
 impl PlacementPlan {
     pub fn new<P: Placement + 'static>(build: impl Fn() -> P + Send + Sync + 'static) -> Self {
-        Self { build: Some(Box::new(move || Box::new(build()))), ..Self::counting() }
+        // Of an unknown placement, the least that can be assumed is that it takes whole nodes.
+        Self {
+            build: Some(Box::new(move || Box::new(build()))),
+            cuts: [Cut::Nodes; 2],
+            ..Self::counting()
+        }
     }
 
     pub(crate) fn counting() -> Self {
@@ -110,7 +129,13 @@ impl PlacementPlan {
             can_hold: |shape, gpus| gpus <= shape.total_gpus(),
             consolidates: false,
             reads_footprints: false,
+            cuts: [Cut::Workers; 2],
         }
+    }
+
+    /// For a placement that takes GPUs wherever they are.
+    pub(crate) fn scatters(self) -> Self {
+        Self { cuts: [Cut::Workers; 2], ..self }
     }
 
     /// Tells whether the empty cluster holds a job of so many GPUs, so that larger ones are refused

@@ -14,7 +14,8 @@ pub(super) static RANDOM: PlacementDef =
             random: Stream::new(seed, "placement"),
             draft: Draft::default(),
         })
-        .can_hold(holds_spread_tasks))
+        .can_hold(holds_spread_tasks)
+        .scatters())
     });
 
 struct Random {

@@ -5,7 +5,7 @@
 //! whole nodes for the jobs that need them.
 
 use super::yarn::{self, Consolidating, FirstFit};
-use super::{Demand, Layout, Placement, PlacementDef, PlacementPlan};
+use super::{Cut, Demand, Layout, Placement, PlacementDef, PlacementPlan};
 use crate::Model;
 use crate::cluster::{Cluster, Resources, Shape, traffic};
 use crate::config::{Kind, Param};
@@ -26,7 +26,9 @@ pub(super) static SKEW: PlacementDef = PlacementDef::new(
         let can_hold = |shape: &Shape, gpus| {
             yarn::can_hold(shape, gpus) && super::draft::holds_pairs(shape, gpus)
         };
-        Ok(PlacementPlan::new(move || Skew { threshold }).can_hold(can_hold).reads_footprints())
+        let plan =
+            PlacementPlan::new(move || Skew { threshold }).can_hold(can_hold).reads_footprints();
+        Ok(PlacementPlan { cuts: [Cut::Workers, Cut::Consolidated], ..plan })
     },
 )
 .params(&[&THRESHOLD.decl]);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Demand, Layout, Placement, PlacementDef, PlacementPlan};
+use super::{Cut, Demand, Layout, Placement, PlacementDef, PlacementPlan};
 use crate::cluster::{Cluster, NodeId, Resources, Shape};
 
 pub(super) static YARN: PlacementDef =
@@ -44,6 +44,7 @@ impl NodeChoice for FirstFit {
 pub(super) fn plan<C: NodeChoice>() -> PlacementPlan {
     PlacementPlan {
         consolidates: true,
+        cuts: [Cut::Consolidated; 2],
         ..PlacementPlan::new(Consolidating::<C>::default).can_hold(can_hold)
     }
 }

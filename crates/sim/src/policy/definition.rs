@@ -92,6 +92,8 @@ pub struct PolicyPlan {
     pub(crate) preempts: bool,
     /// Every round's result is that of clearing the cluster and placing jobs one after the other.
     pub(crate) refills: bool,
+    /// A waiting job that does not fit holds up all those behind it.
+    pub(crate) in_order: bool,
     /// Bandwidths apply to its jobs.
     pub(crate) networked: bool,
     pub(crate) needs: Needs,
@@ -111,6 +113,7 @@ impl PolicyPlan {
             room: Room::Placement,
             preempts: true,
             refills: false,
+            in_order: false,
             networked: true,
             needs: Needs::default(),
             cost: 1.0,
@@ -130,6 +133,10 @@ impl PolicyPlan {
 
     pub(crate) fn refills(self) -> Self {
         Self { refills: true, cost: self.cost.max(4.0), ..self }
+    }
+
+    pub(crate) fn in_order(self) -> Self {
+        Self { in_order: true, ..self }
     }
 
     pub(crate) fn room(self, room: Room) -> Self {

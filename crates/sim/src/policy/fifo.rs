@@ -14,7 +14,7 @@ pub(super) static LPJF: PolicyDef =
     PolicyDef::new("lpjf", "Longest pending job first, which is exactly fifo.", |_, _| Ok(plan()));
 
 fn plan() -> PolicyPlan {
-    PolicyPlan::new(|_| Fifo { waiting: 0..0 }).never_preempts()
+    PolicyPlan::new(|_| Fifo { waiting: 0..0 }).never_preempts().in_order()
 }
 
 struct Fifo {

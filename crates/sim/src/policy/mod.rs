@@ -1,4 +1,4 @@
-//! Policies decide which jobs run. Each is one module and one line in [`builtin`].
+//! Policies decide which jobs run. Each is one module and one line in `BUILTIN`.
 //!
 //! For a policy that is just an order of priority, see [`PolicyPlan::ranked`].
 
@@ -42,28 +42,26 @@ pub trait Policy {
     fn report(&mut self, _round: &Round, _report: &mut Report) {}
 }
 
-pub(crate) fn builtin() -> impl Iterator<Item = &'static PolicyDef> {
-    [
-        &fifo::FIFO,
-        &fjf::FJF,
-        &fifo::LPJF,
-        &sjf::SJF,
-        &easy::EASY,
-        &smallest::SMALLEST,
-        &shortest_remaining::SRTF,
-        &shortest_remaining::SRSF,
-        &expected_size::SHORTEST_EXPECTED,
-        &expected_size::GITTINS,
-        &dlas::DLAS,
-        &dlas::TIRESIAS,
-        &dlas::DLAS_GPU_GITTINS,
-        &dlas::DLAS_GPU_PACK,
-        &multi_dlas::MULTI_DLAS_GPU,
-        &gandiva::GANDIVA,
-        &antman::ANTMAN,
-        &themis::THEMIS,
-    ]
-    .into_iter()
-    .chain(muri::POLICIES.iter().copied())
-    .chain(fair_share::POLICIES.iter().copied())
-}
+pub(crate) static BUILTIN: &[&PolicyDef] = &[
+    &fifo::FIFO,
+    &fjf::FJF,
+    &fifo::LPJF,
+    &sjf::SJF,
+    &easy::EASY,
+    &smallest::SMALLEST,
+    &shortest_remaining::SRTF,
+    &shortest_remaining::SRSF,
+    &expected_size::SHORTEST_EXPECTED,
+    &expected_size::GITTINS,
+    &dlas::DLAS,
+    &dlas::TIRESIAS,
+    &dlas::DLAS_GPU_GITTINS,
+    &dlas::DLAS_GPU_PACK,
+    &multi_dlas::MULTI_DLAS_GPU,
+    &gandiva::GANDIVA,
+    &antman::ANTMAN,
+    &themis::THEMIS,
+    &muri::MURI_S,
+    &muri::MURI_L,
+    &fair_share::FAIR_SHARE,
+];

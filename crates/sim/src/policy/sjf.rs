@@ -7,7 +7,8 @@ use crate::{JobId, Round};
 pub(super) static SJF: PolicyDef =
     PolicyDef::new("sjf", "Shortest job first, without preemption.", |_, _| {
         Ok(PolicyPlan::new(|start| Sjf { waiting: Heaps::new(1, start.workload.jobs.len()) })
-            .never_preempts())
+            .never_preempts()
+            .in_order())
     });
 
 struct Sjf {

@@ -205,6 +205,7 @@ fn contradictory_settings_are_refused_with_their_key() {
         ("policy=dlas dlas.promote=0.1234567", "dlas.promote"),
         ("metrics.warmup_jobs=1", "metrics.warmup_jobs"),
         ("policy=fifi", "policy"),
+        ("policy=antman cluster.nodes=1000000 cluster.gpus_per_node=64", "cluster.gpus_per_node"),
         ("cluster.cpus_per_node=1 workload.oversize=clip", "cluster.nodes"),
     ] {
         assert_eq!(

@@ -36,9 +36,7 @@ use roster::{Misfit, Roster};
 use rules::Rules;
 use scheduler::FairShare;
 
-pub(super) static POLICIES: &[&PolicyDef] = &[&FAIR_SHARE];
-
-static FAIR_SHARE: PolicyDef = PolicyDef::new(
+pub(super) static FAIR_SHARE: PolicyDef = PolicyDef::new(
     "fair-share",
     "Weighted shares for classes, users and jobs, with defragmentation.",
     configure,

@@ -26,16 +26,14 @@ use rules::{Matching, Rules};
 use seats::Seats;
 use trial::{Offer, Trial};
 
-pub(super) static POLICIES: &[&PolicyDef] = &[&MURI_S, &MURI_L];
-
-static MURI_S: PolicyDef = PolicyDef::new(
+pub(super) static MURI_S: PolicyDef = PolicyDef::new(
     "muri-s",
     "Least remaining time x GPUs first, with jobs interleaved on the same GPUs.",
     |settings, _| plan(settings, |round, job| round.remaining_s(job)),
 )
 .params(rules::PARAMS);
 
-static MURI_L: PolicyDef = PolicyDef::new(
+pub(super) static MURI_L: PolicyDef = PolicyDef::new(
     "muri-l",
     "Least attained service first, with jobs interleaved on the same GPUs.",
     |settings, _| plan(settings, |round, job| round.run_s(job)),

@@ -87,7 +87,8 @@ fn a_job_that_its_class_could_never_run_is_named() {
         let settings = settings(1, 8, ".classes.big.weight=1 .classes.small.cap_gpus=4");
         try_run(&Registry::builtin(), &jobs, &settings).unwrap_err().to_string()
     };
-    let too_large = "needs 8 GPUs and class `small` has nodes with 8 in all, capped at 4 (job 1,";
+    let too_large = "job 1 can never run: a job must fit its class, but this one needs 8 GPUs and \
+        class `small` has nodes with 8 in all, capped at 4";
     assert!(failure("bob@small").contains(too_large), "{}", failure("bob@small"));
     assert!(failure("bob@other").contains("none matches `other`; set fair_share.default_class"));
 }

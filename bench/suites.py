@@ -70,12 +70,12 @@ class Bench:
     signac: bool
 
     def peer_cpu_s(self, workload: str) -> float | None:
-        if workload == "fifo":
+        if workload == "fifo" and self.gpu_scheduler:
             trace = self.ours.traces / "itp/cluster08.csv"
-            return self.gpu_scheduler and peers.gpu_scheduler_cpu_s(
-                self.peer_python, self.gpu_scheduler, trace
-            )
-        return self.muri and peers.muri_cpu_s(self.peer_python, self.muri, workload)
+            return peers.gpu_scheduler_cpu_s(self.peer_python, self.gpu_scheduler, trace)
+        if workload != "fifo" and self.muri:
+            return peers.muri_cpu_s(self.peer_python, self.muri, workload)
+        return None
 
 
 def against_peers(bench: Bench) -> Iterator[Figure]:

@@ -80,7 +80,7 @@ class Bench:
 
 def against_peers(bench: Bench) -> Iterator[Figure]:
     for name, (settings, speed_up) in PEER_WORKLOADS.items():
-        cost = bench.ours.one_run(settings, repeats=9)
+        cost = bench.ours.one_run(settings, repeats=25)
         yield Figure(name, cost.simulate_s * 1e3, "ms")
         yield Figure(f"{name}, memory", cost.peak_mb, "MB", at_most=50)
         if peer_s := bench.peer_cpu_s(name):

@@ -33,6 +33,7 @@ pub mod placement;
 pub mod policy;
 pub mod random;
 mod registry;
+mod sample;
 mod simulation;
 mod time;
 mod workload;

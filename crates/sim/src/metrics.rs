@@ -3,7 +3,8 @@
 use crate::config::Param;
 use crate::engine::Engine;
 use crate::engine::ledger::{Detail, Spread};
-use crate::{JobId, Metric, Status};
+use crate::sample::Sample;
+use crate::{Job, Metric, Status};
 
 pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     "metrics.warmup_jobs",
@@ -15,7 +16,7 @@ pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
 /// Declares each metric once, and the list of them in column order.
 macro_rules! metrics {
     ($($constant:ident: $kind:ident $name:literal $help:literal,)*) => {
-        $(static $constant: Metric = Metric::$kind($name, $help);)*
+        $(pub(crate) static $constant: Metric = Metric::$kind($name, $help);)*
         pub(crate) static METRICS: &[&Metric] = &[$(&$constant),*];
     };
 }
@@ -56,7 +57,7 @@ type Values = Vec<(&'static Metric, f64)>;
 
 /// A stalled run reports only counts: its times would describe the lucky jobs alone.
 pub(crate) fn measure(
-    engine: &Engine,
+    engine: &mut Engine,
     status: &Status,
     warmup_jobs: usize,
     oversize_jobs: usize,
@@ -65,21 +66,17 @@ pub(crate) fn measure(
     let mut values = Vec::with_capacity(METRICS.len());
     values.extend([
         (&JOBS, results.len() as f64),
-        (&PREEMPTIONS, results.iter().map(|job| u64::from(job.preemptions)).sum::<u64>() as f64),
+        (&PREEMPTIONS, engine.round.progress.preemptions as f64),
         (&OVERSIZE, oversize_jobs as f64),
-        (&UNFINISHED, results.iter().filter(|job| job.end == crate::Time::NEVER).count() as f64),
+        (&UNFINISHED, engine.unfinished_jobs() as f64),
     ]);
     if let (Status::Ok, Some(first)) = (status, results.first()) {
         let makespan_s = engine.round.now() - first.submit;
         values.push((&MAKESPAN, makespan_s));
         measure_cluster(engine, makespan_s, &mut values);
         if warmup_jobs < results.len() {
-            measure_jobs(
-                engine,
-                warmup_jobs,
-                engine.usage.capacity_gpu_s / makespan_s,
-                &mut values,
-            );
+            let mean_gpus = engine.usage.capacity_gpu_s / makespan_s;
+            measure_jobs(engine, warmup_jobs, mean_gpus, &mut values);
         }
     }
     values.retain(|(_, value)| value.is_finite());
@@ -106,25 +103,23 @@ struct SizeTotals {
     wait_s: f64,
 }
 
-fn measure_jobs(engine: &Engine, first: usize, mean_gpus: f64, values: &mut Values) {
+fn measure_jobs(engine: &mut Engine, first: usize, mean_gpus: f64, values: &mut Values) {
     let Engine { round, usage } = engine;
     let results = &round.progress.results[first..];
     let count = results.len() as f64;
-    let duration_s = |index: usize| {
-        let job = JobId((first + index) as u32);
-        round.job(job).iterations * round.solo_iteration_s(job)
-    };
+    let jobs = || results.iter().zip(&round.workload.jobs[first..]);
+    let duration_s = |job: &Job| job.iterations * round.progress.model_iteration_s(job.model);
 
     let mut sizes = [SizeTotals::default(); 3];
     let (mut fairness_sum, mut worst_fairness) = (0.0, 0.0_f64);
-    for (index, job) in results.iter().enumerate() {
+    for ((job, given), crowding_s) in jobs().zip(&usage.crowding_s[first..]) {
         let totals = &mut sizes[usize::from(job.gpus > 1) + usize::from(job.gpus > 8)];
         totals.jobs += 1.0;
         totals.jct_s += job.jct_s();
         totals.wait_s += job.wait_s();
         let shortage =
-            f64::from(job.gpus) * usage.crowding_s[first + index] / (job.jct_s() * mean_gpus);
-        let fairness = job.jct_s() / (duration_s(index) * shortage.max(1.0));
+            f64::from(job.gpus) * crowding_s / (job.jct_s() * mean_gpus);
+        let fairness = job.jct_s() / (duration_s(given) * shortage.max(1.0));
         fairness_sum += fairness;
         worst_fairness = worst_fairness.max(fairness);
     }
@@ -137,23 +132,14 @@ fn measure_jobs(engine: &Engine, first: usize, mean_gpus: f64, values: &mut Valu
         values.extend([(jct, totals.jct_s / totals.jobs), (wait, totals.wait_s / totals.jobs)]);
     }
 
-    let mut sample = Sample::default();
+    let mut sample = Sample::reusing(std::mem::take(&mut usage.crowding_s));
     let mean = sample.fill(results.iter().map(|job| job.jct_s()));
-    values.extend([
-        (&MEAN_JCT, mean),
-        (&P99_JCT, sample.percentile(99)),
-        (&P95_JCT, sample.percentile(95)),
-        (&P50_JCT, sample.percentile(50)),
-    ]);
+    let [p50, p95, p99] = [50, 95, 99].map(|percent| sample.percentile(percent));
+    values.extend([(&MEAN_JCT, mean), (&P99_JCT, p99), (&P95_JCT, p95), (&P50_JCT, p50)]);
     let mean = sample.fill(results.iter().map(|job| job.wait_s()));
-    values.extend([
-        (&MEAN_WAIT, mean),
-        (&MAX_WAIT, sample.percentile(100)),
-        (&P95_WAIT, sample.percentile(95)),
-    ]);
-    let mean = sample.fill(
-        results.iter().enumerate().map(|(index, job)| slowdown(job.jct_s(), duration_s(index))),
-    );
+    let [p95, most] = [95, 100].map(|percent| sample.percentile(percent));
+    values.extend([(&MEAN_WAIT, mean), (&MAX_WAIT, most), (&P95_WAIT, p95)]);
+    let mean = sample.fill(jobs().map(|(job, given)| slowdown(job.jct_s(), duration_s(given))));
     values.extend([(&MEAN_SLOWDOWN, mean), (&P95_SLOWDOWN, sample.percentile(95))]);
 
     if round.ledger.detail != Detail::Count {
@@ -170,32 +156,4 @@ fn measure_jobs(engine: &Engine, first: usize, mean_gpus: f64, values: &mut Valu
 
 pub(crate) fn slowdown(jct_s: f64, duration_s: f64) -> f64 {
     (jct_s / duration_s.max(10.0)).max(1.0)
-}
-
-/// Values that are not negative, for their mean and percentiles.
-#[derive(Default)]
-pub(crate) struct Sample {
-    /// Such floats are ordered like their bits, which are quicker to select from.
-    bits: Vec<u64>,
-    /// The values from here on are known to be the largest.
-    unsettled: usize,
-}
-
-impl Sample {
-    /// Replaces the values, of which there is at least one, and returns their mean.
-    pub fn fill(&mut self, values: impl Iterator<Item = f64>) -> f64 {
-        let mut sum = 0.0;
-        self.bits.clear();
-        self.bits.extend(values.inspect(|value| sum += value).map(|value| (value + 0.0).to_bits()));
-        self.unsettled = self.bits.len();
-        sum / self.bits.len() as f64
-    }
-
-    /// Quickest when asked from the highest down.
-    pub fn percentile(&mut self, percent: usize) -> f64 {
-        let index = (self.bits.len() * percent / 100).min(self.bits.len() - 1);
-        let among = if index < self.unsettled { self.unsettled } else { self.bits.len() };
-        self.unsettled = index + 1;
-        f64::from_bits(*self.bits[..among].select_nth_unstable(index).1)
-    }
 }

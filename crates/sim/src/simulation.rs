@@ -207,7 +207,7 @@ impl Simulation {
             Abort::Other(error) => error,
         })?;
 
-        let metrics = metrics::measure(&engine, &status, self.warmup_jobs, oversize_jobs);
+        let metrics = metrics::measure(&mut engine, &status, self.warmup_jobs, oversize_jobs);
         let mut report = Report { metrics, breakdowns: Vec::new(), warmup_jobs: self.warmup_jobs };
         if status == crate::Status::Ok {
             policy.report(&engine.round, &mut report);

@@ -88,7 +88,7 @@ impl Bill {
         // The engine's mean takes all nodes to be of the largest type.
         let ready_ms: u128 = self.accounts.iter().map(|each| each.idle_ms + each.busy_ms).sum();
         for (metric, value) in &mut report.metrics {
-            if metric.name == "mean_node_load_mb" && ready_ms > 0 {
+            if metric.name == crate::metrics::MEAN_LOAD.name && ready_ms > 0 {
                 *value = engine.usage.load_tenths_s / 10.0 / (ready_ms as f64 / 1e3);
             }
         }

@@ -175,7 +175,7 @@ impl Demand {
     }
 
     pub fn has_waiting_jobs(&self, round: &Round) -> bool {
-        self.unfinished.len() > round.ledger.holdings().len()
+        self.unfinished.len() > round.ledger.holdings().count()
     }
 
     pub fn plan(&self, round: &Round, policy: &dyn Policy, site: &Site) -> Decision {
@@ -185,7 +185,7 @@ impl Demand {
         let (decision, covered) = self.plan_passing_over(round, policy, site);
         // With nothing running, the policy may be waiting for its first job, which in turn waits
         // for the nodes that later jobs keep from being terminated.
-        if round.ledger.holdings().is_empty()
+        if round.ledger.holdings().next().is_none()
             && let Some(first) = self.queue(round, policy).next()
             && !covered.contains(&first)
         {
@@ -214,7 +214,7 @@ impl Demand {
         site: &Site,
     ) -> (Decision, Vec<usize>) {
         let mut wanted: Vec<u32> = self.classes.iter().map(|class| class.unfinished).collect();
-        for holding in round.ledger.holdings() {
+        for (_, holding) in round.ledger.holdings() {
             wanted[self.class_of[holding.job.index()] as usize] -= 1;
         }
         loop {

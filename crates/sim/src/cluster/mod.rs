@@ -7,6 +7,8 @@ pub mod traffic;
 
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
 pub use resources::Resources;
 pub use shape::Shape;
 
@@ -171,14 +173,19 @@ impl Cluster {
         self.untouched_gpus
     }
 
-    /// The caller has checked that the node has room.
     #[inline]
+    pub(crate) fn prefetch(&self, node: NodeId) {
+        prefetch_index(&self.nodes, node.index());
+    }
+
+    /// The caller has checked that the node has room.
+    #[inline(always)]
     pub(crate) fn take(&mut self, piece: &Piece) {
         self.nodes[piece.node.index()].load_tenths += piece.traffic_tenths;
         self.set_free(piece.node, self.free(piece.node) - piece.held);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn give_back(&mut self, piece: &Piece) {
         self.nodes[piece.node.index()].load_tenths -= piece.traffic_tenths;
         self.set_free(piece.node, self.free(piece.node) + piece.held);

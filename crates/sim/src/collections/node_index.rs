@@ -10,16 +10,13 @@ pub(crate) struct NodeIndex {
     words: Vec<u64>,
     /// A bit for each word that is not zero.
     summary: Vec<u64>,
-    /// The size of each set. That of set 0 means nothing.
-    lens: Vec<u32>,
 }
 
 impl NodeIndex {
     /// `nodes` nodes that each have all `gpus` available.
     pub fn new(nodes: u32, gpus: u32) -> Self {
         let width = gpus as usize + 1;
-        let mut index =
-            Self { width, words: Vec::new(), summary: Vec::new(), lens: vec![0; width] };
+        let mut index = Self { width, words: vec![0; width], summary: vec![0; width] };
         for node in 0..nodes {
             index.update(node, 0, gpus);
         }
@@ -39,8 +36,6 @@ impl NodeIndex {
         self.words[word + after] |= bit;
         self.summary[group + before] &= !(u64::from(left == 0) << (row % 64));
         self.summary[group + after] |= 1 << (row % 64);
-        self.lens[before] = self.lens[before].wrapping_sub(1);
-        self.lens[after] = self.lens[after].wrapping_add(1);
     }
 
     #[cold]
@@ -66,13 +61,25 @@ impl NodeIndex {
     /// The fewest available, from `gpus` up, that any node has.
     #[inline]
     pub fn fewest_from(&self, gpus: u32) -> Option<u32> {
-        Some(gpus + self.lens.get(gpus as usize..)?.iter().position(|&len| len > 0)? as u32)
+        (gpus..self.width as u32).find(|&gpus| self.has_any(gpus))
     }
 
     /// The most that any node has available.
     #[inline]
     pub fn most(&self) -> u32 {
-        self.lens.iter().rposition(|&len| len > 0).unwrap_or(0) as u32
+        (1..self.width as u32).rfind(|&gpus| self.has_any(gpus)).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn has_any(&self, gpus: u32) -> bool {
+        let mut at = gpus as usize;
+        while let Some(&word) = self.summary.get(at) {
+            if word != 0 {
+                return true;
+            }
+            at += self.width;
+        }
+        false
     }
 
     /// `select` makes one word of the wanted sets in a row.

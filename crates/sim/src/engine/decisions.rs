@@ -1,6 +1,7 @@
 //! Checks a policy's decisions, and starts and preempts jobs to match them.
 
 use super::overhead::OverheadMode;
+use super::progress::Seat;
 use super::{Abort, Round, What};
 use crate::{JobId, RunError};
 
@@ -36,65 +37,74 @@ impl Round<'_> {
         if self.has_guests {
             self.check_guests();
         }
-        if let Some(network) = &mut self.network
-            && std::mem::take(&mut self.ledger.traffic_changed)
-        {
-            for (job, delay_s) in network.delays_s(&self.ledger) {
-                if self
-                    .progress
-                    .running_job(job)
-                    .is_some_and(|running| running.network_s != delay_s)
-                {
-                    self.progress.update(job, |running| running.network_s = delay_s);
-                }
-            }
+        if self.network.is_some() && std::mem::take(&mut self.ledger.traffic_changed) {
+            self.share_links();
         }
         if let Some(log) = &mut self.log {
             log.end_round(&self.ledger, &self.progress);
         }
     }
 
+    #[inline(never)]
+    fn share_links(&mut self) {
+        let Some(network) = &mut self.network else { return };
+        for (seat, delay_s) in network.delays_s(&self.ledger) {
+            if self.progress.running_in(seat).is_some_and(|running| running.network_s != delay_s) {
+                self.progress.update_in(seat, |running| running.network_s = delay_s);
+            }
+        }
+    }
+
     fn apply_decisions(&mut self) {
-        if std::mem::take(&mut self.cleared) {
-            let displaced = self
-                .progress
-                .running()
-                .iter()
-                .map(|running| running.job)
-                .filter(|&job| !self.ledger.holds(job));
-            self.undecided.extend(displaced);
+        if self.cleared {
+            self.list_displaced_jobs();
         }
         for index in 0..self.undecided.len() {
-            let job = self.undecided[index];
-            match (self.ledger.holds(job), self.progress.running_job(job).is_some()) {
-                (true, false) => self.progress.start(job),
-                (false, true) if self.may_preempt => {
-                    self.progress.preempt(job);
-                    self.emit(Some(job), What::Preempted);
-                }
-                (false, true) => self.break_rule(
-                    job,
-                    "a policy that declares `never_preempts` leaves running jobs placed",
-                ),
-                _ => {}
+            let (job, seat) = self.undecided[index];
+            if !self.ledger.holds(seat) {
+                self.unseat(job, seat);
+            } else if self.progress.running_in(seat).is_none() {
+                self.progress.start(job, seat);
             }
         }
         self.undecided.clear();
     }
 
+    #[inline(never)]
+    fn list_displaced_jobs(&mut self) {
+        self.cleared = false;
+        let displaced = self.progress.running().filter(|&(seat, _)| !self.ledger.holds(seat));
+        self.undecided.extend(displaced.map(|(seat, running)| (running.job, seat)));
+    }
+
+    /// Takes the seat of a job that is no longer placed, unless that has been done.
+    #[inline(never)]
+    fn unseat(&mut self, job: JobId, seat: Seat) {
+        if self.progress.running_in(seat).is_none() {
+            if self.progress.seat(job).is_some() {
+                self.progress.leave_seat(job, seat);
+            }
+        } else if self.may_preempt {
+            self.progress.preempt(job, seat);
+            self.emit(Some(job), What::Preempted);
+        } else {
+            let rule = "a policy that declares `never_preempts` leaves running jobs placed";
+            self.break_rule(job, rule);
+        }
+    }
+
+    #[inline(never)]
     fn check_guests(&mut self) {
         let owns_gpus = |host: JobId| {
             host.0 < self.arrivals.end
-                && self.ledger.holding(host).is_some_and(|held| held.host.is_none())
+                && (self.progress.seat(host).and_then(|seat| self.ledger.holding(seat)))
+                    .is_some_and(|held| held.host().is_none())
         };
         let is_stranded =
             |job: JobId, host: JobId| !owns_gpus(host) || self.job(host).gpus < self.job(job).gpus;
-        if let Some(guest) = self
-            .ledger
-            .holdings()
-            .iter()
-            .find(|held| held.host.is_some_and(|host| is_stranded(held.job, host)))
-        {
+        let stranded = (self.ledger.holdings())
+            .find(|(_, held)| held.host().is_some_and(|host| is_stranded(held.job, host)));
+        if let Some((_, guest)) = stranded {
             self.break_rule(
                 guest.job,
                 "a job shares only the GPUs of a placed job that has at least as many",
@@ -103,7 +113,7 @@ impl Round<'_> {
     }
 
     #[inline]
-    pub(crate) fn may_place(&mut self, job: JobId) -> bool {
+    pub(super) fn may_place(&mut self, job: JobId) -> bool {
         let rule = if job.0 >= self.arrivals.end {
             "a job cannot run before it arrives"
         } else if self.is_placed(job) {
@@ -117,11 +127,14 @@ impl Round<'_> {
         false
     }
 
-    #[inline]
-    pub(crate) fn mark_placed(&mut self, job: JobId) {
-        if self.progress.running_job(job).is_none() {
-            self.undecided.push(job);
-        }
+    /// A job that is not running gets a seat, and starts at the next commit if it is still placed.
+    #[inline(always)]
+    pub(super) fn seat_to_place(&mut self, job: JobId) -> Seat {
+        self.progress.seat(job).unwrap_or_else(|| {
+            let seat = self.progress.take_seat(job);
+            self.undecided.push((job, seat));
+            seat
+        })
     }
 
     #[cold]

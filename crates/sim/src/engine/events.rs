@@ -97,20 +97,20 @@ impl<'a> EventLog<'a> {
     #[cold]
     pub fn end_round(&mut self, ledger: &Ledger, progress: &Progress) {
         let now = progress.now;
-        let mut holdings: Vec<&Holding> = ledger.holdings().iter().collect();
-        holdings.sort_unstable_by_key(|holding| holding.job);
-        for holding in holdings {
-            let Some(running) = progress.running_job(holding.job) else { continue };
+        let mut holdings: Vec<_> = ledger.holdings().collect();
+        holdings.sort_unstable_by_key(|(_, holding)| holding.job);
+        for (seat, holding) in holdings {
+            let Some(running) = progress.running_in(seat) else { continue };
             let last = self.reported.remove(&holding.job);
             let id_in = |slot: NodeId| ledger.cluster.id_in(slot);
             let by_id = |piece: &Piece| Piece { node: id_in(piece.node), ..*piece };
-            let pieces: Vec<Piece> = holding.pieces.iter().map(by_id).collect();
-            if last.as_ref().is_none_or(|last| last.pieces != pieces || last.host != holding.host) {
-                let host = holding.host.map(|host| self.workload.job(host));
+            let pieces: Vec<Piece> = ledger.pieces(holding).iter().map(by_id).collect();
+            if last.as_ref().is_none_or(|last| last.pieces != pieces || last.host != holding.host()) {
+                let host = holding.host().map(|host| self.workload.job(host));
                 let place = Place {
                     gpus: holding.gpus,
                     pieces: &pieces,
-                    servers: &servers(holding).into_iter().map(id_in).collect::<Vec<_>>(),
+                    servers: &servers(ledger, holding).into_iter().map(id_in).collect::<Vec<_>>(),
                     host,
                 };
                 self.emit(now, Some(holding.job), What::Runs(place));
@@ -126,19 +126,17 @@ impl<'a> EventLog<'a> {
                 );
             }
             let pace = (iteration_s, works_from);
-            self.reported.insert(holding.job, Reported { pieces, host: holding.host, pace });
+            self.reported.insert(holding.job, Reported { pieces, host: holding.host(), pace });
         }
         self.emit(now, None, What::RoundEnds);
     }
 }
 
-fn servers(holding: &Holding) -> Vec<NodeId> {
-    if holding.gpus <= 1 || !holding.servers.is_empty() {
-        return holding.servers.clone();
+fn servers(ledger: &Ledger, holding: &Holding) -> Vec<NodeId> {
+    let apart = ledger.span(holding).map_or(&[][..], |span| &span.servers);
+    if holding.gpus <= 1 || !apart.is_empty() {
+        return apart.to_vec();
     }
-    holding
-        .pieces
-        .iter()
-        .flat_map(|piece| std::iter::repeat_n(piece.node, piece.held.gpus as usize))
-        .collect()
+    let beside = |piece: Piece| std::iter::repeat_n(piece.node, piece.held.gpus as usize);
+    ledger.pieces(holding).into_iter().flat_map(beside).collect()
 }

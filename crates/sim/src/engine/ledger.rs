@@ -1,7 +1,11 @@
 //! Which job holds what.
 
-use super::pieces::{PieceBuilder, Pieces};
-use crate::cluster::{Cluster, NodeId, Shape};
+use prefetch_index::prefetch_index;
+
+use super::pieces::{PieceBuilder, check_room, sole_piece};
+use super::progress::Seat;
+use crate::cluster::{Cluster, NodeId, Piece, Shape};
+use crate::collections::Pool;
 use crate::placement::Layout;
 use crate::{JobId, Workload};
 
@@ -18,13 +22,35 @@ pub(crate) enum Detail {
     Nodes,
 }
 
-/// A job's claim to run. A guest, or a job whose policy keeps its own books, holds no GPUs.
-#[derive(Debug)]
+/// A job's claim to run.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Holding {
     pub job: JobId,
+    /// 0 for a guest, or for a job whose policy keeps its own books.
     pub gpus: u32,
-    pub host: Option<JobId>,
-    pub pieces: Pieces,
+    site: Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Site {
+    /// The job has no claim.
+    Released,
+    Anywhere,
+    GuestOf(JobId),
+    /// As [`sole_piece`] has it.
+    Node {
+        node: NodeId,
+        consolidated: bool,
+    },
+    /// The number of a [`Span`].
+    Span(u32),
+}
+
+/// What the few jobs that span nodes hold.
+#[derive(Debug, Default)]
+pub(super) struct Span {
+    /// Empty under [`Detail::Packed`].
+    pub pieces: Vec<Piece>,
     /// Empty when each server is beside its worker.
     pub servers: Vec<NodeId>,
     load_tenths: u64,
@@ -39,9 +65,17 @@ pub(crate) enum Spread {
     Switches,
 }
 
+impl Holding {
+    const RELEASED: Self = Self { job: JobId(0), gpus: 0, site: Site::Released };
+
+    pub fn host(&self) -> Option<JobId> {
+        if let Site::GuestOf(host) = self.site { Some(host) } else { None }
+    }
+}
+
 pub(crate) struct Ledger {
     pub detail: Detail,
-    /// Has no nodes unless `detail` is [`Detail::Nodes`].
+    /// Has no nodes if `detail` is never [`Detail::Nodes`].
     pub cluster: Cluster,
     pub total_gpus: u32,
     pub free_gpus: u32,
@@ -50,12 +84,10 @@ pub(crate) struct Ledger {
     pub spreads: Vec<Spread>,
     /// Whether traffic has come or gone since the flag was last lowered.
     pub traffic_changed: bool,
-    /// The first `live` are in use; the others keep their buffers for reuse.
+    /// By seat.
     holdings: Vec<Holding>,
-    live: usize,
-    /// One more than the index of each job's holding, or 0.
-    slots: Vec<u32>,
-    newly_spread: Vec<JobId>,
+    spans: Pool<Span>,
+    newly_spread: Vec<Seat>,
     builder: PieceBuilder,
 }
 
@@ -75,26 +107,38 @@ impl Ledger {
             spreads: vec![Spread::OneNode; jobs],
             traffic_changed: false,
             holdings: Vec::new(),
-            live: 0,
-            slots: vec![0; jobs],
+            spans: Pool::default(),
             newly_spread: Vec::new(),
             builder: PieceBuilder::default(),
         }
     }
 
     #[inline]
-    pub fn holdings(&self) -> &[Holding] {
-        &self.holdings[..self.live]
+    pub fn holdings(&self) -> impl Iterator<Item = (Seat, &Holding)> {
+        (0..).map(Seat).zip(&self.holdings).filter(|(_, held)| held.site != Site::Released)
     }
 
     #[inline]
-    pub fn holding(&self, job: JobId) -> Option<&Holding> {
-        self.holdings.get((self.slots[job.index()] as usize).wrapping_sub(1))
+    pub fn holding(&self, seat: Seat) -> Option<&Holding> {
+        self.holdings.get(seat.index()).filter(|held| held.site != Site::Released)
     }
 
     #[inline]
-    pub fn holds(&self, job: JobId) -> bool {
-        self.slots[job.index()] != 0
+    pub fn holds(&self, seat: Seat) -> bool {
+        self.holding(seat).is_some()
+    }
+
+    #[inline]
+    pub(super) fn span(&self, holding: &Holding) -> Option<&Span> {
+        if let Site::Span(span) = holding.site { Some(&self.spans[span]) } else { None }
+    }
+
+    pub(super) fn pieces(&self, holding: &Holding) -> Vec<Piece> {
+        match holding.site {
+            Site::Node { node, consolidated } => vec![sole_piece(node, holding.gpus, consolidated)],
+            Site::Span(span) => self.spans[span].pieces.clone(),
+            _ => Vec::new(),
+        }
     }
 
     /// Idle GPUs on nodes that are partly in use.
@@ -109,153 +153,190 @@ impl Ledger {
 
     /// Lets a job run without GPUs of its own.
     #[inline]
-    pub fn hold_nothing(&mut self, job: JobId, host: Option<JobId>) {
-        self.open(job).host = host;
-        self.book();
+    pub fn hold_nothing(&mut self, seat: Seat, job: JobId, host: Option<JobId>) {
+        self.file(seat, Holding { job, gpus: 0, site: host.map_or(Site::Anywhere, Site::GuestOf) });
     }
 
     /// The caller has checked that enough GPUs are free.
     #[inline]
-    pub fn hold_count(&mut self, id: JobId, workload: &Workload) {
-        let (job, per_node) = (workload.job(id), self.cluster.shape().node.gpus);
-        let mut loads = (0, 0);
-        if self.detail == Detail::Packed && job.gpus > per_node {
-            loads = self.builder.whole_node_loads(job, per_node, workload);
-            self.newly_spread.push(id);
+    pub fn hold_count(&mut self, seat: Seat, job: JobId, workload: &Workload) {
+        let (gpus, per_node) = (workload.job(job).gpus, self.cluster.shape().node.gpus);
+        let mut site = Site::Anywhere;
+        if self.detail == Detail::Packed && gpus > per_node {
+            let number = self.open_span();
+            let span = &mut self.spans[number];
+            (span.load_tenths, span.packed_peak_tenths) =
+                self.builder.whole_node_loads(workload.job(job), per_node, workload);
+            self.newly_spread.push(seat);
+            self.take_span(number);
+            site = Site::Span(number);
         }
-        let holding = self.open(id);
-        holding.gpus = job.gpus;
-        (holding.load_tenths, holding.packed_peak_tenths) = loads;
-        self.book();
+        self.file(seat, Holding { job, gpus, site });
     }
 
     /// Takes all of the layout or, naming the rule that it breaks, nothing.
     #[inline(always)]
     pub fn hold_layout(
         &mut self,
-        id: JobId,
-        gpus: u32,
+        seat: Seat,
+        job: JobId,
         layout: &Layout,
         workload: &Workload,
     ) -> Result<(), String> {
-        self.open(id);
-        let holding = &mut self.holdings[self.live];
-        self.builder.build(
-            workload.job(id),
-            gpus,
-            layout,
-            workload,
-            &self.cluster,
-            &mut holding.pieces,
-        )?;
-        holding.gpus = gpus;
-        if holding.pieces.len() > 1 {
-            holding.servers.extend_from_slice(&layout.servers);
-            holding.load_tenths = holding.pieces.iter().map(|piece| piece.traffic_tenths).sum();
-            self.newly_spread.push(id);
-        }
-        self.book();
+        let gpus = workload.job(job).gpus;
+        let site = if let (&[(node, workers)], []) = (&layout.workers[..], &layout.servers[..])
+            && workers == gpus
+            && node.0 < self.cluster.shape().nodes
+        {
+            let piece = sole_piece(node, gpus, layout.consolidated);
+            check_room(&piece, &self.cluster)?;
+            self.cluster.take(&piece);
+            Site::Node { node, consolidated: layout.consolidated }
+        } else {
+            self.hold_span(seat, job, layout, workload)?
+        };
+        self.file(seat, Holding { job, gpus, site });
         Ok(())
     }
 
     /// Does nothing for a job that holds nothing.
     #[inline(always)]
-    pub fn release(&mut self, job: JobId) {
-        let Some(slot) = (std::mem::take(&mut self.slots[job.index()]) as usize).checked_sub(1)
-        else {
-            return;
-        };
-        self.give_back(slot);
-        self.live -= 1;
-        if slot < self.live {
-            self.holdings.swap(slot, self.live);
-            self.slots[self.holdings[slot].job.index()] = slot as u32 + 1;
+    pub fn release(&mut self, seat: Seat) {
+        let holding = std::mem::replace(&mut self.holdings[seat.index()], Holding::RELEASED);
+        self.give_back(holding);
+        if let Site::Span(span) = holding.site {
+            self.spans.give_back(span);
         }
     }
 
     pub fn release_all(&mut self) {
-        for slot in 0..std::mem::take(&mut self.live) {
-            self.give_back(slot);
-            self.slots[self.holdings[slot].job.index()] = 0;
-        }
+        (0..self.holdings.len() as u32).for_each(|seat| self.release(Seat(seat)));
         self.newly_spread.clear();
     }
 
     /// Frees what a job holds until [`Self::put_back`], to try out the cluster without it.
-    pub fn lift(&mut self, job: JobId) {
-        self.give_back(self.slots[job.index()] as usize - 1);
+    pub fn lift(&mut self, seat: Seat) {
+        self.give_back(self.holdings[seat.index()]);
     }
 
-    pub fn put_back(&mut self, job: JobId) {
-        self.take(self.slots[job.index()] as usize - 1);
+    pub fn put_back(&mut self, seat: Seat) {
+        let Holding { gpus, site, .. } = self.holdings[seat.index()];
+        self.free_gpus -= gpus;
+        match site {
+            Site::Node { node, consolidated } => {
+                self.cluster.take(&sole_piece(node, gpus, consolidated));
+            }
+            Site::Span(span) => self.take_span(span),
+            _ => {}
+        }
     }
 
     /// Counts the holdings made since the last call, once they are final, towards the metrics.
     #[inline]
     pub fn record_spreads(&mut self) {
-        while let Some(job) = self.newly_spread.pop() {
-            let Some(holding) = self.holding(job) else { continue };
-            let shape = self.cluster.shape();
-            let mut switches = holding.pieces.iter().map(|piece| shape.switch_of(piece.node.0));
-            let first_switch = switches.next();
-            let spread = match holding.pieces.len() {
-                1 => Spread::OneNode,
-                _ if switches.all(|switch| Some(switch) == first_switch) => Spread::Nodes,
-                _ => Spread::Switches,
-            };
-            let loads = holding.pieces.iter().map(|piece| self.cluster.load_tenths(piece.node));
-            self.peak_load_tenths =
-                loads.fold(self.peak_load_tenths.max(holding.packed_peak_tenths), u64::max);
-            self.spreads[job.index()] = self.spreads[job.index()].max(spread);
+        while let Some(seat) = self.newly_spread.pop() {
+            self.record_spread(seat);
         }
     }
 
-    /// An empty holding that is not yet in use.
-    #[inline(always)]
-    fn open(&mut self, job: JobId) -> &mut Holding {
-        if self.live == self.holdings.len() {
-            let (pieces, servers) = (Pieces::new(), Vec::new());
-            self.holdings.push(Holding {
-                job,
-                gpus: 0,
-                host: None,
-                pieces,
-                servers,
-                load_tenths: 0,
-                packed_peak_tenths: 0,
-            });
+    #[inline]
+    pub fn prefetch_seat(&self, seat: Seat) {
+        prefetch_index(&self.holdings, seat.index());
+    }
+
+    #[inline]
+    pub fn prefetch_site(&self, holding: &Holding) {
+        match holding.site {
+            Site::Node { node, .. } => self.cluster.prefetch(node),
+            Site::Span(span) => prefetch_index(&self.spans[span].pieces, 0),
+            _ => {}
         }
-        let holding = &mut self.holdings[self.live];
-        (holding.job, holding.gpus, holding.host) = (job, 0, None);
-        (holding.load_tenths, holding.packed_peak_tenths) = (0, 0);
-        holding.pieces.clear();
-        holding.servers.clear();
-        holding
     }
 
-    /// Puts the opened holding in use.
-    #[inline(always)]
-    fn book(&mut self) {
-        self.take(self.live);
-        self.slots[self.holdings[self.live].job.index()] = self.live as u32 + 1;
-        self.live += 1;
+    #[inline(never)]
+    fn record_spread(&mut self, seat: Seat) {
+        let Holding { job, site: Site::Span(span), .. } = self.holdings[seat.index()] else {
+            return;
+        };
+        let (span, shape) = (&self.spans[span], self.cluster.shape());
+        let mut switches = span.pieces.iter().map(|piece| shape.switch_of(piece.node.0));
+        let first_switch = switches.next();
+        let spread = match span.pieces.len() {
+            1 => Spread::OneNode,
+            _ if switches.all(|switch| Some(switch) == first_switch) => Spread::Nodes,
+            _ => Spread::Switches,
+        };
+        let loads = span.pieces.iter().map(|piece| self.cluster.load_tenths(piece.node));
+        self.peak_load_tenths =
+            loads.fold(self.peak_load_tenths.max(span.packed_peak_tenths), u64::max);
+        self.spreads[job.index()] = self.spreads[job.index()].max(spread);
+    }
+
+    #[inline(never)]
+    fn hold_span(
+        &mut self,
+        seat: Seat,
+        job: JobId,
+        layout: &Layout,
+        workload: &Workload,
+    ) -> Result<Site, String> {
+        let number = self.open_span();
+        let (job, span) = (workload.job(job), &mut self.spans[number]);
+        self.builder
+            .build(job, layout, workload, &self.cluster, &mut span.pieces)
+            .inspect_err(|_| self.spans.give_back(number))?;
+        let span = &mut self.spans[number];
+        if span.pieces.len() > 1 {
+            span.servers.extend_from_slice(&layout.servers);
+            span.load_tenths = span.pieces.iter().map(|piece| piece.traffic_tenths).sum();
+            self.newly_spread.push(seat);
+        }
+        self.take_span(number);
+        Ok(Site::Span(number))
+    }
+
+    /// The number of an empty span.
+    fn open_span(&mut self) -> u32 {
+        let number = self.spans.take();
+        let span = &mut self.spans[number];
+        (span.load_tenths, span.packed_peak_tenths) = (0, 0);
+        span.pieces.clear();
+        span.servers.clear();
+        number
     }
 
     #[inline(always)]
-    fn take(&mut self, slot: usize) {
-        let holding = &self.holdings[slot];
-        holding.pieces.iter().for_each(|piece| self.cluster.take(piece));
+    fn file(&mut self, seat: Seat, holding: Holding) {
+        if seat.index() >= self.holdings.len() {
+            self.holdings.resize(seat.index() + 1, Holding::RELEASED);
+        }
+        self.holdings[seat.index()] = holding;
         self.free_gpus -= holding.gpus;
-        self.total_load_tenths += holding.load_tenths;
-        self.traffic_changed |= holding.load_tenths > 0;
     }
 
     #[inline(always)]
-    fn give_back(&mut self, slot: usize) {
-        let holding = &self.holdings[slot];
-        holding.pieces.iter().for_each(|piece| self.cluster.give_back(piece));
-        self.free_gpus += holding.gpus;
-        self.total_load_tenths -= holding.load_tenths;
-        self.traffic_changed |= holding.load_tenths > 0;
+    fn give_back(&mut self, Holding { gpus, site, .. }: Holding) {
+        self.free_gpus += gpus;
+        if let Site::Node { node, consolidated } = site {
+            self.cluster.give_back(&sole_piece(node, gpus, consolidated));
+        } else if let Site::Span(span) = site {
+            self.give_back_span(span);
+        }
+    }
+
+    #[inline(never)]
+    fn take_span(&mut self, span: u32) {
+        let span = &self.spans[span];
+        span.pieces.iter().for_each(|piece| self.cluster.take(piece));
+        self.total_load_tenths += span.load_tenths;
+        self.traffic_changed |= span.load_tenths > 0;
+    }
+
+    #[inline(never)]
+    fn give_back_span(&mut self, span: u32) {
+        let span = &self.spans[span];
+        span.pieces.iter().for_each(|piece| self.cluster.give_back(piece));
+        self.total_load_tenths -= span.load_tenths;
+        self.traffic_changed |= span.load_tenths > 0;
     }
 }

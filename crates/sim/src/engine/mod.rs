@@ -2,7 +2,6 @@
 //! ended jobs, admit arrivals, then let the policy decide once.
 
 mod decisions;
-mod ends;
 mod events;
 pub(crate) mod ledger;
 pub(crate) mod network;
@@ -11,6 +10,7 @@ mod pieces;
 mod prefetch;
 pub(crate) mod progress;
 mod round;
+mod running;
 mod slots;
 pub(crate) mod usage;
 
@@ -114,7 +114,6 @@ impl<'a> Engine<'a> {
 
             self.usage.pass(round, next).map_err(Abort::Other)?;
             self.play(policy, next)?;
-            self.prefetch_if_due();
             if !self.round.ended.is_empty() {
                 idle_rounds = 0;
             } else if idle_rounds >= MOST_IDLE_ROUNDS {
@@ -132,16 +131,31 @@ impl<'a> Engine<'a> {
     fn play(&mut self, policy: &mut dyn Policy, now: Time) -> Result<(), Abort> {
         let round = &mut self.round;
         round.wake = Time::NEVER;
-        round.progress.advance(now, &mut round.ended);
-        for index in 0..round.ended.len() {
-            let job = round.ended[index];
-            round.ledger.release(job);
-            round.emit(Some(job), What::Ends);
+        round.ended.clear();
+        let mut last_seat = None;
+        round.progress.advance(now, |job, seat| {
+            round.ledger.release(seat);
+            round.ended.push(job);
+            last_seat = Some(seat);
+        });
+        if round.ended.len() > 1 {
+            round.ended.sort_unstable();
         }
+        if let Some(log) = &mut round.log {
+            round.ended.iter().for_each(|&job| log.emit(now, Some(job), What::Ends));
+        }
+        if let Some(seat) = last_seat
+            && round.progress.seated_jobs() >= prefetch::FROM_RUNNING_JOBS
+        {
+            self.prefetch_after(seat, policy);
+        }
+        let round = &mut self.round;
         round.arrivals.start = round.arrivals.end;
         while round.next_arrival() <= now {
+            let job = JobId(round.arrivals.end);
             self.usage.job_arrives();
-            round.emit(Some(JobId(round.arrivals.end)), What::Arrives);
+            round.progress.admit(round.job(job));
+            round.emit(Some(job), What::Arrives);
             round.arrivals.end += 1;
             round.next_arrival = submit_time(round.workload, round.arrivals.end);
         }
@@ -149,7 +163,13 @@ impl<'a> Engine<'a> {
         round.close();
         // After the policy, since one that times its own jobs adds to the list.
         round.ended.iter().for_each(|&job| self.usage.job_ends(job));
-        round.fault.take().map_or(Ok(()), Err)
+        if round.fault.is_none() { Ok(()) } else { round.fault.take().map_or(Ok(()), Err) }
+    }
+
+    /// Those that have yet to arrive included.
+    pub fn unfinished_jobs(&self) -> usize {
+        let unarrived = self.round.workload.jobs.len() - self.round.arrivals.end as usize;
+        self.usage.unfinished_jobs as usize + unarrived
     }
 
     fn stalled(&self, reason: &str) -> Status {
@@ -183,8 +203,7 @@ impl Round<'_> {
     }
 
     pub(crate) fn end_untimed(&mut self, job: JobId, run_s: f64) {
-        let result = &mut self.progress.results[job.index()];
-        (result.end, result.run_s) = (self.progress.now, run_s);
+        self.progress.end_untimed(job, run_s);
         self.ended.push(job);
         self.emit(Some(job), What::Ends);
     }

@@ -1,9 +1,9 @@
 //! Optional bandwidths. Jobs share each link that they cross equally, and a job's iteration
 //! lengthens by the time that its traffic needs on its slowest link.
 
-use super::ledger::{Holding, Ledger};
-use crate::JobId;
-use crate::cluster::{Shape, traffic};
+use super::ledger::Ledger;
+use super::progress::Seat;
+use crate::cluster::{Piece, Shape, traffic};
 use crate::config::{Component, Decl, Kind, Param, Settings};
 
 const GBPS: Kind = Kind::between(1e-3, 1e9);
@@ -45,7 +45,7 @@ impl Bandwidths {
 
 /// One job's traffic on one link.
 struct Flow {
-    /// Index among the ledger's holdings.
+    /// The job's position among the ledger's holdings.
     holding: usize,
     /// Twice a node's number, or one more than twice a switch's.
     link: usize,
@@ -76,26 +76,26 @@ impl Network {
     pub fn delays_s<'a>(
         &'a mut self,
         ledger: &'a Ledger,
-    ) -> impl Iterator<Item = (JobId, f64)> + 'a {
+    ) -> impl Iterator<Item = (Seat, f64)> + 'a {
         let shape = ledger.cluster.shape();
-        for (index, holding) in
-            ledger.holdings().iter().enumerate().filter(|(_, holding)| holding.pieces.len() > 1)
-        {
-            self.add_flows(index, holding, shape);
+        self.delays_s.clear();
+        for (_, holding) in ledger.holdings() {
+            if let Some(span) = ledger.span(holding).filter(|span| span.pieces.len() > 1) {
+                self.add_flows(self.delays_s.len(), holding.gpus, &span.pieces, shape);
+            }
+            self.delays_s.push(0.0);
         }
         self.jobs_on_link.resize(2 * shape.nodes as usize, 0);
         self.flows.iter().for_each(|flow| self.jobs_on_link[flow.link] += 1);
-        self.delays_s.clear();
-        self.delays_s.resize(ledger.holdings().len(), 0.0);
         for flow in &self.flows {
             let shared_s = flow.alone_s * f64::from(self.jobs_on_link[flow.link]);
             self.delays_s[flow.holding] = self.delays_s[flow.holding].max(shared_s);
         }
         self.flows.drain(..).for_each(|flow| self.jobs_on_link[flow.link] = 0);
-        ledger.holdings().iter().map(|holding| holding.job).zip(self.delays_s.iter().copied())
+        ledger.holdings().map(|(seat, _)| seat).zip(self.delays_s.iter().copied())
     }
 
-    fn add_flows(&mut self, index: usize, holding: &Holding, shape: &Shape) {
+    fn add_flows(&mut self, index: usize, gpus: u32, pieces: &[Piece], shape: &Shape) {
         let mut add = |link: usize, tenths: u64, gbps: f64| {
             if tenths > 0 {
                 self.flows.push(Flow {
@@ -106,16 +106,15 @@ impl Network {
             }
         };
         if let Some(gbps) = self.bandwidths.node_gbps {
-            holding
-                .pieces
+            pieces
                 .iter()
                 .for_each(|piece| add(2 * piece.node.index(), piece.traffic_tenths, gbps));
         }
         if let Some(gbps) = self.bandwidths.switch_gbps {
-            let size = holding.pieces.iter().map(|piece| piece.shard_tenths).sum();
+            let size = pieces.iter().map(|piece| piece.shard_tenths).sum();
             self.switches.clear();
             self.switches.extend(
-                holding.pieces.iter().map(|piece| {
+                pieces.iter().map(|piece| {
                     (shape.switch_of(piece.node.0), piece.held.gpus, piece.shard_tenths)
                 }),
             );
@@ -126,7 +125,7 @@ impl Network {
                     .fold((0, 0), |(workers, held), piece| (workers + piece.1, held + piece.2));
                 add(
                     2 * pieces[0].0 as usize + 1,
-                    traffic::crossing(size, holding.gpus, workers, held),
+                    traffic::crossing(size, gpus, workers, held),
                     gbps,
                 );
             }

@@ -1,14 +1,18 @@
 //! Turns a layout into what it holds on each node, checking it on the way.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::cluster::{Cluster, NodeId, Piece, Resources, traffic};
 use crate::placement::Layout;
 use crate::{Job, Workload};
 
-/// Most jobs are on one node.
-pub(super) type Pieces = SmallVec<[Piece; 1]>;
+/// What a job holds that has all its tasks on `node`.
+#[inline(always)]
+pub(super) fn sole_piece(node: NodeId, gpus: u32, consolidated: bool) -> Piece {
+    let held =
+        if consolidated { Resources::consolidated(gpus) } else { Resources::pair(gpus) * gpus };
+    Piece { node, held, shard_tenths: 0, traffic_tenths: 0 }
+}
 
 #[derive(Default)]
 pub(super) struct PieceBuilder {
@@ -19,35 +23,6 @@ pub(super) struct PieceBuilder {
 }
 
 impl PieceBuilder {
-    /// Fills the empty `pieces` for a job with `gpus` workers, or names the rule that the layout breaks.
-    #[inline(always)]
-    pub fn build(
-        &mut self,
-        job: &Job,
-        gpus: u32,
-        layout: &Layout,
-        workload: &Workload,
-        cluster: &Cluster,
-        pieces: &mut Pieces,
-    ) -> Result<(), String> {
-        if let (&[(node, workers)], []) = (&layout.workers[..], &layout.servers[..])
-            && workers == gpus
-            && node.0 < cluster.shape().nodes
-        {
-            let held = if layout.consolidated {
-                Resources::consolidated(gpus)
-            } else {
-                Resources::pair(gpus) * gpus
-            };
-            let piece = Piece { node, held, shard_tenths: 0, traffic_tenths: 0 };
-            pieces.push(piece);
-            return check_room(&piece, cluster);
-        }
-        check_counts(gpus, layout, cluster)?;
-        self.spread(job, gpus, layout, workload, cluster, pieces);
-        pieces.iter().try_for_each(|piece| check_room(piece, cluster))
-    }
-
     /// The sum and the peak of the node loads of a job that fills whole nodes of `per_node` GPUs.
     pub fn whole_node_loads(
         &mut self,
@@ -55,7 +30,7 @@ impl PieceBuilder {
         per_node: u32,
         workload: &Workload,
     ) -> (u64, u64) {
-        let sums = shard_sums(&mut self.shard_sums, job, job.gpus, workload);
+        let sums = shard_sums(&mut self.shard_sums, job, workload);
         let step = per_node as usize;
         let held =
             (0..job.gpus as usize).step_by(step).map(|first| sums[first + step] - sums[first]);
@@ -64,17 +39,18 @@ impl PieceBuilder {
         loads.fold((0, 0), |(sum, peak), load| (sum + load, peak.max(load)))
     }
 
-    #[inline(never)]
-    fn spread(
+    /// Fills the empty `pieces`, or names the rule that the layout breaks.
+    pub fn build(
         &mut self,
         job: &Job,
-        gpus: u32,
         layout: &Layout,
         workload: &Workload,
         cluster: &Cluster,
-        pieces: &mut Pieces,
-    ) {
-        let sums = shard_sums(&mut self.shard_sums, job, gpus, workload);
+        pieces: &mut Vec<Piece>,
+    ) -> Result<(), String> {
+        let gpus = job.gpus;
+        check_counts(gpus, layout, cluster)?;
+        let sums = shard_sums(&mut self.shard_sums, job, workload);
         self.piece_of_node.resize(cluster.shape().nodes as usize, 0);
         let mut add = |node: NodeId, held: Resources, shard_tenths: u64| {
             let number = &mut self.piece_of_node[node.index()];
@@ -104,22 +80,22 @@ impl PieceBuilder {
         for (server, &node) in layout.servers.iter().enumerate() {
             add(node, Resources::server(gpus), sums[server + 1] - sums[server]);
         }
-        for piece in pieces {
+        for piece in pieces.iter_mut() {
             self.piece_of_node[piece.node.index()] = 0;
             piece.traffic_tenths =
                 traffic::crossing(sums[gpus as usize], gpus, piece.held.gpus, piece.shard_tenths);
         }
+        pieces.iter().try_for_each(|piece| check_room(piece, cluster))
     }
 }
 
 fn shard_sums<'a>(
     cache: &'a mut FxHashMap<(u32, u32), Box<[u64]>>,
     job: &Job,
-    gpus: u32,
     workload: &Workload,
 ) -> &'a [u64] {
-    cache.entry((job.model, gpus)).or_insert_with(|| {
-        let shards = traffic::shards(workload.model(job), gpus);
+    cache.entry((job.model, job.gpus)).or_insert_with(|| {
+        let shards = traffic::shards(workload.model(job), job.gpus);
         let sums = shards.iter().scan(0, |sum, shard| {
             *sum += shard;
             Some(*sum)
@@ -128,7 +104,6 @@ fn shard_sums<'a>(
     })
 }
 
-#[inline(never)]
 fn check_counts(gpus: u32, layout: &Layout, cluster: &Cluster) -> Result<(), String> {
     let workers: u64 = layout.workers.iter().map(|&(_, count)| u64::from(count)).sum();
     if workers != u64::from(gpus) {
@@ -148,14 +123,14 @@ fn check_counts(gpus: u32, layout: &Layout, cluster: &Cluster) -> Result<(), Str
     }
 }
 
-#[inline]
-fn check_room(piece: &Piece, cluster: &Cluster) -> Result<(), String> {
+#[inline(always)]
+pub(super) fn check_room(piece: &Piece, cluster: &Cluster) -> Result<(), String> {
     let free = cluster.free(piece.node);
-    if free.covers(piece.held) { Ok(()) } else { Err(overbooked(piece, free)) }
+    if free.covers(piece.held) { Ok(()) } else { Err(overbooked(*piece, free)) }
 }
 
 #[cold]
-fn overbooked(piece: &Piece, free: Resources) -> String {
+fn overbooked(piece: Piece, free: Resources) -> String {
     let held = piece.held;
     let (what, asked, left) = if held.gpus > free.gpus {
         ("GPUs", f64::from(held.gpus), f64::from(free.gpus))

@@ -1,50 +1,39 @@
-//! Keeps large clusters from waiting on memory.
+//! Keeps large clusters from waiting on memory. No result depends on it.
 //!
 //! With tens of thousands of jobs running, all that is known of a job has left the cache by the time
-//! it ends, and ending it would follow a chain of misses. Reading the records of the next few jobs
-//! together lets the processor overlap those misses. No result depends on it.
+//! it ends, and ending it would follow a chain of misses. But each end shows which job is now the
+//! first to end among its neighbours in the tournament of ends, some rounds before it does.
 
-use std::hint::black_box;
+use prefetch_index::prefetch_index;
 
 use super::Engine;
-use crate::JobId;
+use super::progress::Seat;
+use crate::policy::Policy;
 
 /// With fewer running jobs, their records stay in the cache by themselves.
-const FROM_RUNNING_JOBS: usize = 4096;
-const EVERY_JOBS: u32 = 4;
-/// The top three levels of the heap of ends.
-const JOBS_AHEAD: usize = 21;
+pub(super) const FROM_RUNNING_JOBS: usize = 1024;
+
+/// The first among one in 2^7 of the seats is about that many ends away. By the time that it is the
+/// first among one in 2^3, the records of its seat have come, and tell what else it will need.
+const SEAT_DEPTH: u32 = 7;
+const JOB_DEPTH: u32 = 3;
 
 impl Engine<'_> {
-    #[inline]
-    pub(super) fn prefetch_if_due(&self) {
-        let round = &self.round;
-        if round.progress.running().len() >= FROM_RUNNING_JOBS
-            && round.ended().first().is_some_and(|job| job.0 % EVERY_JOBS == 0)
-        {
-            self.prefetch();
-        }
-    }
-
-    /// Each pass needs addresses that the one before has fetched.
+    /// The job in `seat` has just ended.
     #[inline(never)]
-    fn prefetch(&self) {
+    pub(super) fn prefetch_after(&self, seat: Seat, policy: &dyn Policy) {
         let Self { round, usage } = self;
-        let mut jobs = [JobId(0); JOBS_AHEAD];
-        for (job, running) in jobs.iter_mut().zip(round.progress.ending_soon()) {
-            *job = running.job;
-            black_box((running.end, running.iteration_s()));
+        if let Some(seat) = round.progress.ending_first_near(seat, SEAT_DEPTH) {
+            round.progress.prefetch_seat(seat);
+            round.ledger.prefetch_seat(seat);
         }
-        for job in jobs {
-            black_box((round.has_ended(job), round.solo_iteration_s(job), round.is_placed(job)));
-            black_box((round.job(job).gpus, usage.crowding_s[job.index()]));
-        }
-        for holding in jobs.iter().filter_map(|&job| round.ledger.holding(job)) {
-            black_box((
-                holding.gpus,
-                holding.servers.len(),
-                holding.pieces.last().map(|piece| round.ledger.cluster.free(piece.node)),
-            ));
+        if let Some(seat) = round.progress.ending_first_near(seat, JOB_DEPTH)
+            && let Some(holding) = round.ledger.holding(seat)
+        {
+            round.progress.prefetch_job(holding.job);
+            round.ledger.prefetch_site(holding);
+            prefetch_index(&usage.crowding_s, holding.job.index());
+            policy.prefetch(holding.job);
         }
     }
 }

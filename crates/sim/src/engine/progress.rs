@@ -3,76 +3,32 @@
 //! A running job is brought up to date only when its state changes. The exception is the
 //! `every-round` overhead mode, whose definition touches every running job in every round.
 
-use super::ends::Ends;
+use prefetch_index::prefetch_index;
+
 use super::overhead::{Overhead, OverheadMode};
-use crate::{JobId, JobResult, Time, Workload};
+use super::running::Running;
+use crate::collections::{Pool, Tournament};
+use crate::{Job, JobId, JobResult, Time, Workload};
 
 /// A job predicted to end this close after a round ends in it.
 pub(crate) const END_TOLERANCE_S: f64 = 1e-4;
 
-const NOT_RUNNING: u32 = u32::MAX;
+/// The number under which a job is filed while it is placed or running. Seats are reused, so tables
+/// by seat grow with the cluster and not with the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seat(pub u32);
 
-#[derive(Clone, Copy, Debug)]
-struct JobState {
-    /// Stale while the job runs.
-    iterations_left: f64,
-    /// Index into `Progress::running`.
-    slot: u32,
-    model: u32,
-}
-
-/// A running job as of `since`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Running {
-    pub job: JobId,
-    pub end: Time,
-    pub unpaid_s: f64,
-    pub restart_s: f64,
-    /// The iteration time that the policy set, to which `network_s` is added.
-    pub compute_s: f64,
-    pub network_s: f64,
-    /// When the job last resumed after a preemption.
-    pub resumed: Time,
-    since: Time,
-    iterations_left: f64,
-    run_s: f64,
-}
-
-impl Running {
+impl Seat {
     #[inline]
-    pub fn iteration_s(&self) -> f64 {
-        self.compute_s + self.network_s
-    }
-
-    /// When the job's restart cost is or was paid.
-    #[inline]
-    pub fn works_from(&self) -> Time {
-        self.since + self.unpaid_s
-    }
-
-    #[inline]
-    fn iterations_left_at(&self, now: Time, overhead_s: f64) -> f64 {
-        self.iterations_left - (now - self.since - overhead_s).max(0.0) / self.iteration_s()
-    }
-
-    #[inline]
-    fn run_s_at(&self, now: Time) -> f64 {
-        if now == self.since { self.run_s } else { self.run_s + now.0 - self.since.0 }
-    }
-
-    #[inline]
-    fn credit(&mut self, now: Time, overhead_s: f64) {
-        self.iterations_left = self.iterations_left_at(now, overhead_s);
-        self.unpaid_s = (self.unpaid_s - (now - self.since)).max(0.0);
-        self.run_s = self.run_s + now.0 - self.since.0;
-        self.since = now;
-    }
-
-    #[inline]
-    fn predict(&mut self) {
-        self.end = self.since + self.unpaid_s + self.iterations_left * self.iteration_s();
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 }
+
+/// The entries of `Progress::standings`. Zero, so that the table starts as untouched pages.
+const UNSEATED: u32 = 0;
+const ENDED: u32 = 1;
+const FIRST_SEAT: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 struct ModelTimes {
@@ -80,30 +36,28 @@ struct ModelTimes {
     restart_s: f64,
 }
 
-pub(crate) struct Progress {
+pub(crate) struct Progress<'a> {
     pub now: Time,
     pub mode: OverheadMode,
-    /// Complete for a job once it has ended or [`Self::close`] has been called.
+    /// For the jobs that have arrived. Complete for a job once it has ended or [`Self::close`] has
+    /// been called.
     pub results: Vec<JobResult>,
-    jobs: Vec<JobState>,
+    pub preemptions: u64,
+    jobs: &'a [Job],
+    standings: Vec<u32>,
+    /// As of each job's last preemption. Empty until the first.
+    iterations_left: Vec<f64>,
     models: Vec<ModelTimes>,
-    running: Vec<Running>,
-    /// Predicted ends. Unused in the `every-round` mode, where all of them move in each round.
-    ends: Ends,
+    seats: Pool<Running>,
+    /// Predicted ends by seat. Unused in the `every-round` mode, where all of them move in each round.
+    ends: Tournament,
+    /// In that mode, the earliest of them, unless a job has stopped or changed its pace since.
+    earliest_end: Option<Time>,
 }
 
-impl Progress {
-    pub fn new(workload: &Workload, overhead: &Overhead) -> Self {
+impl<'a> Progress<'a> {
+    pub fn new(workload: &'a Workload, overhead: &Overhead) -> Self {
         let jobs = &workload.jobs;
-        let unstarted = |job: &crate::Job| JobResult {
-            id: job.id,
-            gpus: job.gpus,
-            preemptions: 0,
-            submit: job.submit,
-            start: Time::NEVER,
-            end: Time::NEVER,
-            run_s: 0.0,
-        };
         let times = |model| ModelTimes {
             solo_iteration_s: overhead.solo_iteration_s(model),
             restart_s: overhead.restart_s(model),
@@ -111,34 +65,76 @@ impl Progress {
         Self {
             now: jobs.first().map_or(Time(0.0), |job| job.submit),
             mode: overhead.mode,
-            results: jobs.iter().map(unstarted).collect(),
-            jobs: jobs
-                .iter()
-                .map(|job| JobState {
-                    iterations_left: job.iterations,
-                    slot: NOT_RUNNING,
-                    model: job.model,
-                })
-                .collect(),
+            results: Vec::with_capacity(jobs.len()),
+            preemptions: 0,
+            jobs,
+            standings: vec![UNSEATED; jobs.len()],
+            iterations_left: Vec::new(),
             models: workload.models.iter().map(times).collect(),
-            running: Vec::new(),
-            ends: Ends::default(),
+            seats: Pool::default(),
+            ends: Tournament::default(),
+            earliest_end: None,
         }
     }
 
+    /// Jobs arrive in order.
     #[inline]
-    pub fn running(&self) -> &[Running] {
-        &self.running
+    pub fn admit(&mut self, job: &Job) {
+        self.results.push(JobResult {
+            id: job.id,
+            gpus: job.gpus,
+            preemptions: 0,
+            submit: job.submit,
+            start: Time::NEVER,
+            end: Time::NEVER,
+            run_s: 0.0,
+        });
+    }
+
+    #[inline]
+    pub fn seat(&self, job: JobId) -> Option<Seat> {
+        self.standings[job.index()].checked_sub(FIRST_SEAT).map(Seat)
+    }
+
+    /// Seats a job that has no seat and has not ended.
+    #[inline]
+    pub fn take_seat(&mut self, job: JobId) -> Seat {
+        let seat = self.seats.take();
+        self.standings[job.index()] = FIRST_SEAT + seat;
+        Seat(seat)
+    }
+
+    /// For a job that is not running.
+    #[inline]
+    pub fn leave_seat(&mut self, job: JobId, seat: Seat) {
+        self.standings[job.index()] = UNSEATED;
+        self.seats.give_back(seat.0);
+    }
+
+    /// Between rounds, the seated jobs are the running ones.
+    #[inline]
+    pub fn seated_jobs(&self) -> usize {
+        self.seats.in_use()
+    }
+
+    #[inline]
+    pub fn running(&self) -> impl Iterator<Item = (Seat, &Running)> {
+        (0..).map(Seat).zip(self.seats.records()).filter(|(_, running)| running.is_live)
+    }
+
+    #[inline]
+    pub fn running_in(&self, seat: Seat) -> Option<&Running> {
+        Some(&self.seats[seat.0]).filter(|running| running.is_live)
     }
 
     #[inline]
     pub fn running_job(&self, job: JobId) -> Option<&Running> {
-        self.running.get(self.jobs[job.index()].slot as usize)
+        self.running_in(self.seat(job)?)
     }
 
     #[inline]
     pub fn has_ended(&self, job: JobId) -> bool {
-        self.results[job.index()].end != Time::NEVER
+        self.standings[job.index()] == ENDED
     }
 
     #[inline]
@@ -159,9 +155,12 @@ impl Progress {
     #[inline]
     pub fn iterations_left(&self, job: JobId) -> f64 {
         match self.running_job(job) {
-            Some(running) if running.since == self.now => running.iterations_left,
-            Some(running) => running.iterations_left_at(self.now, running.unpaid_s),
-            None => self.jobs[job.index()].iterations_left,
+            Some(running) => running.iterations_left(self.now),
+            None if self.has_ended(job) => 0.0,
+            None if self.results.get(job.index()).is_some_and(|so_far| so_far.preemptions > 0) => {
+                self.iterations_left[job.index()]
+            }
+            None => self.jobs[job.index()].iterations,
         }
     }
 
@@ -172,151 +171,168 @@ impl Progress {
 
     #[inline]
     pub fn run_s(&self, job: JobId) -> f64 {
-        self.running_job(job)
-            .map_or_else(|| self.results[job.index()].run_s, |running| running.run_s_at(self.now))
+        match self.running_job(job) {
+            Some(running) => running.run_s(self.now),
+            None => self.results.get(job.index()).map_or(0.0, |so_far| so_far.run_s),
+        }
     }
 
-    /// Starts or resumes a waiting job at solo speed.
+    /// Starts or resumes a seated job at solo speed.
     #[inline(always)]
-    pub fn start(&mut self, job: JobId) {
-        let (state, result) = (&mut self.jobs[job.index()], &mut self.results[job.index()]);
-        let times = self.models[state.model as usize];
-        let resumes = result.preemptions > 0;
-        result.start = result.start.min(self.now);
-        state.slot = self.running.len() as u32;
-        let mut running = Running {
-            job,
-            end: Time::NEVER,
-            unpaid_s: if resumes && self.mode == OverheadMode::Restart {
-                times.restart_s
-            } else {
-                0.0
-            },
-            restart_s: times.restart_s,
-            compute_s: times.solo_iteration_s,
-            network_s: 0.0,
-            resumed: if resumes { self.now } else { Time::NEVER },
-            since: self.now,
-            iterations_left: state.iterations_left,
-            run_s: result.run_s,
-        };
-        running.predict();
-        self.running.push(running);
-        if self.mode != OverheadMode::EveryRound {
-            self.ends.push(running.end);
+    pub fn start(&mut self, job: JobId, seat: Seat) {
+        let (&Job { iterations, model, .. }, now) = (&self.jobs[job.index()], self.now);
+        let (times, result) = (self.models[model as usize], &mut self.results[job.index()]);
+        let mut running =
+            Running::new(job, now, iterations, times.solo_iteration_s, times.restart_s);
+        if result.preemptions == 0 {
+            result.start = now;
+        } else {
+            let pays = self.mode == OverheadMode::Restart;
+            running.resume(self.iterations_left[job.index()], result.run_s, pays);
         }
+        running.predict();
+        if self.mode == OverheadMode::EveryRound {
+            self.earliest_end = self.earliest_end.map(|earliest| earliest.min(running.end));
+        } else {
+            self.ends.insert(seat.0, running.end.order());
+        }
+        self.seats[seat.0] = running;
     }
 
     /// Brings a running job up to date, lets `change` alter it, and predicts its end again.
     #[inline]
     pub fn update(&mut self, job: JobId, change: impl FnOnce(&mut Running)) {
-        let slot = self.jobs[job.index()].slot as usize;
-        let running = &mut self.running[slot];
-        if running.since != self.now {
-            running.credit(self.now, running.unpaid_s);
-        }
-        change(running);
-        running.predict();
-        if self.mode != OverheadMode::EveryRound {
-            self.ends.set(slot, running.end);
-        }
-    }
-
-    /// Makes a running job do some of its iterations again.
-    pub fn lose(&mut self, job: JobId, iterations: f64) {
-        self.update(job, |running| running.iterations_left += iterations);
+        self.update_in(self.seat(job).expect("only a running job is updated"), change);
     }
 
     #[inline]
-    pub fn preempt(&mut self, job: JobId) {
-        self.stop(job);
-        self.results[job.index()].preemptions += 1;
+    pub fn update_in(&mut self, seat: Seat, change: impl FnOnce(&mut Running)) {
+        let running = &mut self.seats[seat.0];
+        running.catch_up(self.now);
+        change(running);
+        running.predict();
+        if self.mode == OverheadMode::EveryRound {
+            self.earliest_end = None;
+        } else {
+            self.ends.update(seat.0, running.end.order());
+        }
+    }
+
+    #[inline]
+    pub fn preempt(&mut self, job: JobId, seat: Seat) {
+        if self.iterations_left.is_empty() {
+            self.iterations_left = vec![0.0; self.jobs.len()];
+        }
+        self.iterations_left[job.index()] = self.seats[seat.0].iterations_left(self.now);
+        self.preemptions += 1;
+        self.stop(seat, UNSEATED).preemptions += 1;
+    }
+
+    /// Ends a job that was never seated.
+    pub fn end_untimed(&mut self, job: JobId, run_s: f64) {
+        let result = &mut self.results[job.index()];
+        (result.end, result.run_s) = (self.now, run_s);
+        self.standings[job.index()] = ENDED;
     }
 
     #[inline]
     pub fn next_end(&self) -> Time {
         if self.mode == OverheadMode::EveryRound {
-            Time(self.running.iter().fold(f64::INFINITY, |least, running| {
-                if running.end.0 < least { running.end.0 } else { least }
-            }))
+            let scan = || self.running().fold(Time::NEVER, |first, (_, job)| first.min(job.end));
+            self.earliest_end.unwrap_or_else(scan)
         } else {
-            self.ends.first().map_or(Time::NEVER, |(end, _)| end)
+            self.ends.first().map_or(Time::NEVER, |(end, _)| Time::from_order(end))
         }
-    }
-
-    /// Running jobs, in roughly the order in which they will end.
-    pub fn ending_soon(&self) -> impl Iterator<Item = &Running> {
-        self.ends.slots().iter().map(|&slot| &self.running[slot as usize])
     }
 
     /// Whether any job gets work done between now and `then`.
     pub fn works_until(&self, then: Time) -> bool {
-        let overhead_s = |running: &Running| {
-            if self.mode == OverheadMode::EveryRound { running.restart_s } else { running.unpaid_s }
+        let works = |running: &Running| {
+            let pays_again = self.mode == OverheadMode::EveryRound;
+            running.works_until(then, if pays_again { running.restart_s } else { running.unpaid_s })
         };
+        // The job that ends first nearly always does, which spares a walk over empty seats.
         then > self.now
-            && self.running.iter().any(|running| {
-                then - running.since > overhead_s(running) && running.end != Time::NEVER
-            })
+            && (self.ends.first().is_some_and(|(_, seat)| works(&self.seats[seat]))
+                || self.running().any(|(_, running)| works(running)))
     }
 
-    /// Moves the clock and ends the jobs that are due, which are put in `ended` in arrival order.
-    #[inline]
-    pub fn advance(&mut self, now: Time, ended: &mut Vec<JobId>) {
+    /// Moves the clock and ends the jobs that are due, telling `on_end` the seat that each had.
+    #[inline(always)]
+    pub fn advance(&mut self, now: Time, mut on_end: impl FnMut(JobId, Seat)) {
         self.now = now;
         let due = now + END_TOLERANCE_S;
-        ended.clear();
         if self.mode == OverheadMode::EveryRound {
-            for running in &mut self.running {
-                if running.end <= due {
-                    ended.push(running.job);
-                }
-                running.credit(now, running.restart_s);
-                running.predict();
-            }
-            ended.iter().for_each(|&job| self.end(self.jobs[job.index()].slot as usize));
-        } else {
-            while let Some((_, slot)) = self.ends.first().filter(|&(end, _)| end <= due) {
-                ended.push(self.running[slot].job);
-                self.end(slot);
-            }
+            return self.advance_all(due, on_end);
         }
-        if ended.len() > 1 {
-            ended.sort_unstable();
+        while let Some((_, seat)) = self.ends.first().filter(|&(end, _)| end <= due.order()) {
+            self.stop(Seat(seat), ENDED).end = now;
+            on_end(self.seats[seat].job, Seat(seat));
         }
     }
 
-    /// Records the seconds run of the jobs that a stalled run leaves running.
+    #[inline(never)]
+    fn advance_all(&mut self, due: Time, mut on_end: impl FnMut(JobId, Seat)) {
+        let (now, mut earliest) = (self.now, Time::NEVER);
+        for seat in 0..self.seats.records().len() {
+            let running = &mut self.seats.records_mut()[seat];
+            if !running.is_live {
+                continue;
+            }
+            let (job, ends) = (running.job, running.end <= due);
+            running.credit(now, running.restart_s);
+            running.predict();
+            if ends {
+                self.stop(Seat(seat as u32), ENDED).end = now;
+                on_end(job, Seat(seat as u32));
+            } else {
+                earliest = earliest.min(running.end);
+            }
+        }
+        self.earliest_end = Some(earliest);
+    }
+
+    /// Completes the results of a stalled run.
     pub fn close(&mut self) {
-        while let Some(running) = self.running.last() {
-            self.stop(running.job);
+        for running in self.seats.records().iter().filter(|running| running.is_live) {
+            self.results[running.job.index()].run_s = running.run_s(self.now);
         }
+        self.jobs[self.results.len()..].iter().for_each(|job| self.admit(job));
+    }
+
+    /// The seat of the job that ends first among one in `2^depth` of the seats, those around `seat`.
+    #[inline]
+    pub fn ending_first_near(&self, seat: Seat, depth: u32) -> Option<Seat> {
+        self.ends.first_near(seat.0, depth).map(Seat)
     }
 
     #[inline]
-    fn end(&mut self, slot: usize) {
-        let job = self.running[slot].job;
-        self.results[job.index()].end = self.now;
-        self.vacate(slot, 0.0);
+    pub fn prefetch_seat(&self, seat: Seat) {
+        prefetch_index(self.seats.records(), seat.index());
+        self.ends.prefetch(seat.0);
     }
 
     #[inline]
-    fn stop(&mut self, job: JobId) {
-        self.vacate(self.jobs[job.index()].slot as usize, self.iterations_left(job));
+    pub fn prefetch_job(&self, job: JobId) {
+        prefetch_index(&self.standings, job.index());
+        // A result can lie across two cache lines.
+        prefetch_index(&self.results, job.index());
+        prefetch_index(&self.results, job.index() + 1);
     }
 
-    /// Only writes to the tables by job, where a read would often miss the cache.
     #[inline(always)]
-    fn vacate(&mut self, slot: usize, iterations_left: f64) {
-        let running = self.running.swap_remove(slot);
-        let state = &mut self.jobs[running.job.index()];
-        (state.slot, state.iterations_left) = (NOT_RUNNING, iterations_left);
-        self.results[running.job.index()].run_s = running.run_s_at(self.now);
-        if let Some(moved) = self.running.get(slot) {
-            self.jobs[moved.job.index()].slot = slot as u32;
+    fn stop(&mut self, seat: Seat, standing: u32) -> &mut JobResult {
+        if self.mode == OverheadMode::EveryRound {
+            self.earliest_end = None;
+        } else {
+            self.ends.remove(seat.0);
         }
-        if self.mode != OverheadMode::EveryRound {
-            self.ends.swap_remove(slot);
-        }
+        self.seats.give_back(seat.0);
+        let running = &mut self.seats[seat.0];
+        running.is_live = false;
+        self.standings[running.job.index()] = standing;
+        let result = &mut self.results[running.job.index()];
+        result.run_s = running.run_s(self.now);
+        result
     }
 }

@@ -6,7 +6,7 @@ use super::Abort;
 use super::events::{EventLog, What};
 use super::ledger::{Detail, Ledger};
 use super::network::Network;
-use super::progress::Progress;
+use super::progress::{Progress, Seat};
 use crate::cluster::{Cluster, Shape};
 use crate::placement::{Demand, Layout, Placement};
 use crate::{Job, JobId, Time, Workload};
@@ -28,7 +28,7 @@ pub(crate) struct OwnUsage {
 pub struct Round<'a> {
     pub(crate) workload: &'a Workload,
     pub(crate) shape: Shape,
-    pub(crate) progress: Progress,
+    pub(crate) progress: Progress<'a>,
     pub(crate) ledger: Ledger,
     pub(crate) own_usage: Option<OwnUsage>,
     pub(super) placement: Option<Box<dyn Placement>>,
@@ -41,7 +41,7 @@ pub struct Round<'a> {
     pub(super) wake: Time,
     pub(super) fault: Option<Abort>,
     /// Jobs that may have to start or stop at the next commit.
-    pub(super) undecided: Vec<JobId>,
+    pub(super) undecided: Vec<(JobId, Seat)>,
     /// Every running job may have to stop.
     pub(super) cleared: bool,
     pub(super) may_preempt: bool,
@@ -94,7 +94,7 @@ impl<'a> Round<'a> {
 
     #[inline]
     pub fn is_placed(&self, job: JobId) -> bool {
-        self.ledger.holds(job)
+        self.progress.seat(job).is_some_and(|seat| self.ledger.holds(seat))
     }
 
     #[inline]
@@ -134,16 +134,14 @@ impl Round<'_> {
         if !self.may_place(job) || !self.find_room(job) {
             return false;
         }
+        let seat = self.seat_to_place(job);
         if self.placement.is_none() {
-            self.ledger.hold_count(job, self.workload);
-        } else if let Err(rule) =
-            self.ledger.hold_layout(job, self.job(job).gpus, &self.layout, self.workload)
-        {
+            self.ledger.hold_count(seat, job, self.workload);
+        } else if let Err(rule) = self.ledger.hold_layout(seat, job, &self.layout, self.workload) {
             let rule = self.about(job, &rule);
             self.fault.get_or_insert(Abort::Placement(rule));
             return false;
         }
-        self.mark_placed(job);
         true
     }
 
@@ -151,18 +149,20 @@ impl Round<'_> {
     /// is for the policy to set.
     pub fn share(&mut self, job: JobId, host: JobId) {
         if self.may_place(job) {
-            self.ledger.hold_nothing(job, Some(host));
+            let seat = self.seat_to_place(job);
+            self.ledger.hold_nothing(seat, job, Some(host));
             self.has_guests = true;
-            self.mark_placed(job);
         }
     }
 
     /// Frees what a placed job holds. Unless it is placed again in this round, it stops running.
     #[inline]
     pub fn release(&mut self, job: JobId) {
-        if job.0 < self.arrivals.end && self.is_placed(job) {
-            self.ledger.release(job);
-            self.undecided.push(job);
+        if job.0 < self.arrivals.end
+            && let Some(seat) = self.progress.seat(job).filter(|&seat| self.ledger.holds(seat))
+        {
+            self.ledger.release(seat);
+            self.undecided.push((job, seat));
         } else {
             self.break_rule(job, "only a placed job can be released");
         }
@@ -220,9 +220,18 @@ impl Round<'_> {
     #[inline]
     pub(crate) fn run_unbooked(&mut self, job: JobId) {
         if self.may_place(job) {
-            self.ledger.hold_nothing(job, None);
-            self.mark_placed(job);
+            let seat = self.seat_to_place(job);
+            self.ledger.hold_nothing(seat, job, None);
         }
+    }
+
+    /// Frees what a placed job holds until [`Self::put_back`], to try out the cluster without it.
+    pub(crate) fn lift(&mut self, job: JobId) {
+        self.ledger.lift(self.progress.seat(job).expect("only a placed job is lifted"));
+    }
+
+    pub(crate) fn put_back(&mut self, job: JobId) {
+        self.ledger.put_back(self.progress.seat(job).expect("a lifted job keeps its seat"));
     }
 
     /// Whether the placement would take the job now. Leaves its answer in `self.layout`.

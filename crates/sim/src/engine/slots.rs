@@ -1,7 +1,7 @@
 //! Adding and removing nodes while a run goes on. See [`crate::cluster`]'s slots.
 
 use super::Round;
-use super::ledger::{Detail, Holding};
+use super::ledger::{Detail, Holding, Ledger};
 use crate::cluster::{NodeId, Resources};
 use crate::placement::Layout;
 
@@ -44,23 +44,27 @@ impl Round<'_> {
             Some(NodeId(std::mem::replace(kept, *kept + u32::from(keeps))))
         };
         let new_slots: Vec<NodeId> = keep.iter().scan(0, count_kept).collect();
-        let on_nodes = self.ledger.holdings().iter().filter(|held| !held.pieces.is_empty());
-        let layouts: Vec<_> =
-            on_nodes.map(|held| (held.job, held.gpus, renumbered(held, &new_slots))).collect();
-        layouts.iter().for_each(|&(job, ..)| self.ledger.release(job));
+        let layouts: Vec<_> = (self.ledger.holdings())
+            .filter_map(|(seat, held)| {
+                Some((seat, held.job, renumbered(&self.ledger, held, &new_slots)?))
+            })
+            .collect();
+        layouts.iter().for_each(|&(seat, ..)| self.ledger.release(seat));
         self.ledger.cluster.keep_slots(keep);
-        for (job, gpus, layout) in &layouts {
-            let held = self.ledger.hold_layout(*job, *gpus, layout, self.workload);
+        for (seat, job, layout) in &layouts {
+            let held = self.ledger.hold_layout(*seat, *job, layout, self.workload);
             assert_eq!(held, Ok(()), "a job still fits the nodes that it had");
         }
     }
 }
 
-fn renumbered(holding: &Holding, new_slots: &[NodeId]) -> Layout {
-    let pieces = &holding.pieces;
-    Layout {
+/// `None` for a job that is on no node.
+fn renumbered(ledger: &Ledger, holding: &Holding, new_slots: &[NodeId]) -> Option<Layout> {
+    let pieces = ledger.pieces(holding);
+    let servers = ledger.span(holding).into_iter().flat_map(|span| &span.servers);
+    Some(Layout {
+        consolidated: pieces.first()?.held == Resources::consolidated(holding.gpus),
         workers: pieces.iter().map(|at| (new_slots[at.node.index()], at.held.gpus)).collect(),
-        servers: holding.servers.iter().map(|node| new_slots[node.index()]).collect(),
-        consolidated: pieces[0].held == Resources::consolidated(holding.gpus),
-    }
+        servers: servers.map(|node| new_slots[node.index()]).collect(),
+    })
 }

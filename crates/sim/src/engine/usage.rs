@@ -56,7 +56,8 @@ impl Usage {
         self.busy_gpu_s += f64::from(busy) * elapsed_s;
         self.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
         self.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
-        self.load_tenths_s += round.ledger.total_load_tenths as f64 * elapsed_s;
+        // The signed conversion is one instruction.
+        self.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
         self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;
         if self.timeline_s.is_some() { self.sample_before(round, then) } else { Ok(()) }
     }
@@ -71,7 +72,7 @@ impl Usage {
             )));
         }
         let (busy_gpus, fragmented_gpus) = gpus_in_use(round);
-        let running_jobs = round.progress.running().len() as u32
+        let running_jobs = round.progress.seated_jobs() as u32
             + round.own_usage.map_or(0, |own| own.untimed_jobs);
         let (free_gpus, waiting_jobs) =
             (round.total_gpus() - busy_gpus - fragmented_gpus, self.unfinished_jobs - running_jobs);

@@ -111,20 +111,20 @@ impl Easy {
             if shadow.is_some_and(|shadow| end > shadow) {
                 break;
             }
-            round.ledger.lift(job);
+            round.lift(job);
             self.leaving.push(job);
             if shadow.is_none() && round.find_room(self.head) {
                 shadow = Some(end);
             }
         }
-        self.leaving.iter().for_each(|&job| round.ledger.put_back(job));
+        self.leaving.iter().for_each(|&job| round.put_back(job));
         shadow
     }
 
     fn head_fits_at_shadow(&self, round: &mut Round) -> bool {
-        self.leaving.iter().for_each(|&job| round.ledger.lift(job));
+        self.leaving.iter().for_each(|&job| round.lift(job));
         let fits = round.find_room(self.head);
-        self.leaving.iter().for_each(|&job| round.ledger.put_back(job));
+        self.leaving.iter().for_each(|&job| round.put_back(job));
         fits
     }
 

@@ -38,6 +38,10 @@ pub trait Policy {
         None
     }
 
+    /// Says that a running job is likely to end soon, so that its records can be fetched into the cache.
+    #[doc(hidden)]
+    fn prefetch(&self, _job: JobId) {}
+
     /// Called once all jobs have ended.
     fn report(&mut self, _round: &Round, _report: &mut Report) {}
 }

@@ -28,7 +28,7 @@ impl From<f64> for Score {
 #[derive(Clone, Copy)]
 pub struct JobView<'a> {
     workload: &'a Workload,
-    progress: &'a Progress,
+    progress: &'a Progress<'a>,
     id: JobId,
 }
 

@@ -2,7 +2,8 @@
 
 use super::books::Books;
 use super::tally::Totals;
-use crate::metrics::{Sample, metrics, slowdown};
+use crate::metrics::{metrics, slowdown};
+use crate::sample::Sample;
 use crate::policy::Report;
 use crate::{JobId, Metric, Round};
 

@@ -149,7 +149,8 @@ impl FairShare {
             let lost_s =
                 std::mem::take(&mut member.lost_worker_s) / f64::from(member.gang.max_workers);
             if lost_s > 0.0 {
-                round.progress.lose(id, lost_s / round.solo_iteration_s(id));
+                let iterations = lost_s / round.solo_iteration_s(id);
+                round.progress.update(id, |running| running.lose(iterations));
                 round.note(Some(id), || format!("loses {lost_s} s of work"));
             }
             if round.is_placed(id) && held == 0 {

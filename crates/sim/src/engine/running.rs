@@ -1,0 +1,118 @@
+//! The arithmetic of one running job. Schedules are chaotic, so the order of its operations is part
+//! of the model.
+
+use crate::{JobId, Time};
+
+/// A running job as of `since`. All that an end or a change of pace reads is in its first 64 bytes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(64))]
+pub(crate) struct Running {
+    pub job: JobId,
+    /// `false` in the record of a seat whose job has yet to start, or has gone.
+    pub(super) is_live: bool,
+    pub end: Time,
+    pub unpaid_s: f64,
+    /// The iteration time that the policy set, to which `network_s` is added.
+    pub compute_s: f64,
+    pub network_s: f64,
+    since: Time,
+    iterations_left: f64,
+    run_s: f64,
+    pub restart_s: f64,
+    /// When the job last resumed after a preemption.
+    pub resumed: Time,
+}
+
+impl Default for Running {
+    fn default() -> Self {
+        Self { is_live: false, ..Self::new(JobId(0), Time::NEVER, 0.0, 0.0, 0.0) }
+    }
+}
+
+impl Running {
+    #[inline]
+    pub(super) fn new(
+        job: JobId,
+        now: Time,
+        iterations: f64,
+        compute_s: f64,
+        restart_s: f64,
+    ) -> Self {
+        Self {
+            job,
+            is_live: true,
+            end: Time::NEVER,
+            unpaid_s: 0.0,
+            compute_s,
+            network_s: 0.0,
+            since: now,
+            iterations_left: iterations,
+            run_s: 0.0,
+            restart_s,
+            resumed: Time::NEVER,
+        }
+    }
+
+    /// Makes a new record that of a job that has run before.
+    #[inline]
+    pub(super) fn resume(&mut self, iterations_left: f64, run_s: f64, pays_restart: bool) {
+        (self.iterations_left, self.run_s, self.resumed) = (iterations_left, run_s, self.since);
+        self.unpaid_s = if pays_restart { self.restart_s } else { 0.0 };
+    }
+
+    #[inline]
+    pub fn iteration_s(&self) -> f64 {
+        self.compute_s + self.network_s
+    }
+
+    /// When the job's restart cost is or was paid.
+    #[inline]
+    pub fn works_from(&self) -> Time {
+        self.since + self.unpaid_s
+    }
+
+    /// Makes the job do some of its iterations again.
+    pub fn lose(&mut self, iterations: f64) {
+        self.iterations_left += iterations;
+    }
+
+    #[inline]
+    pub(super) fn works_until(&self, then: Time, overhead_s: f64) -> bool {
+        then - self.since > overhead_s && self.end != Time::NEVER
+    }
+
+    #[inline]
+    pub(super) fn iterations_left(&self, now: Time) -> f64 {
+        if now == self.since { self.iterations_left } else { self.left_after(now, self.unpaid_s) }
+    }
+
+    #[inline]
+    pub(super) fn run_s(&self, now: Time) -> f64 {
+        if now == self.since { self.run_s } else { self.run_s + now.0 - self.since.0 }
+    }
+
+    #[inline]
+    pub(super) fn catch_up(&mut self, now: Time) {
+        if now != self.since {
+            self.credit(now, self.unpaid_s);
+        }
+    }
+
+    #[inline]
+    pub(super) fn credit(&mut self, now: Time, overhead_s: f64) {
+        self.iterations_left = self.left_after(now, overhead_s);
+        self.unpaid_s = (self.unpaid_s - (now - self.since)).max(0.0);
+        self.run_s = self.run_s + now.0 - self.since.0;
+        self.since = now;
+    }
+
+    #[inline]
+    pub(super) fn predict(&mut self) {
+        self.end = self.since + self.unpaid_s + self.iterations_left * self.iteration_s();
+    }
+
+    #[inline]
+    fn left_after(&self, now: Time, overhead_s: f64) -> f64 {
+        self.iterations_left - (now - self.since - overhead_s).max(0.0) / self.iteration_s()
+    }
+}

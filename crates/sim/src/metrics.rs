@@ -117,8 +117,7 @@ fn measure_jobs(engine: &mut Engine, first: usize, mean_gpus: f64, values: &mut 
         totals.jobs += 1.0;
         totals.jct_s += job.jct_s();
         totals.wait_s += job.wait_s();
-        let shortage =
-            f64::from(job.gpus) * crowding_s / (job.jct_s() * mean_gpus);
+        let shortage = f64::from(job.gpus) * crowding_s / (job.jct_s() * mean_gpus);
         let fairness = job.jct_s() / (duration_s(given) * shortage.max(1.0));
         fairness_sum += fairness;
         worst_fairness = worst_fairness.max(fairness);

@@ -14,19 +14,10 @@ impl Time {
     #[inline]
     pub(crate) fn order(self) -> i64 {
         // Adding zero merges -0.0 with 0.0.
-        mirror_negatives((self.0 + 0.0).to_bits() as i64)
+        let bits = (self.0 + 0.0).to_bits() as i64;
+        // Negative floats are ordered against their bits.
+        bits ^ (((bits >> 63) as u64) >> 1) as i64
     }
-
-    #[inline]
-    pub(crate) fn from_order(order: i64) -> Self {
-        Self(f64::from_bits(mirror_negatives(order) as u64))
-    }
-}
-
-/// Negative floats are ordered against their bits.
-#[inline]
-fn mirror_negatives(bits: i64) -> i64 {
-    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
 impl Eq for Time {}

@@ -121,18 +121,19 @@ impl Cluster {
     }
 
     /// The first of [`Self::tightest_first`], found more quickly.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn tightest(&self, need: Resources, range: Range<u32>) -> Option<NodeId> {
-        let mut gpus = need.gpus;
-        loop {
-            gpus = self.index.fewest_from(gpus)?;
-            if let Some(node) =
-                self.having(need, self.index.with_exactly(gpus, range.clone())).next()
-            {
-                return Some(node);
-            }
-            gpus += 1;
+        let by_gpus = NodeId(self.index.tightest(need.gpus)?);
+        if range.contains(&by_gpus.0) && self.free(by_gpus).covers(need) {
+            Some(by_gpus)
+        } else {
+            self.search_tightest(need, range)
         }
+    }
+
+    #[inline(never)]
+    fn search_tightest(&self, need: Resources, range: Range<u32>) -> Option<NodeId> {
+        self.tightest_first(need, range).next()
     }
 
     /// The same nodes, those with the most free GPUs first.

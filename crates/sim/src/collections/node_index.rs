@@ -8,7 +8,7 @@ pub(crate) struct NodeIndex {
     /// The number of sets. Both tables hold the sets' words side by side, a row for every 64 bits.
     width: usize,
     words: Vec<u64>,
-    /// A bit for each word that is not zero.
+    /// A bit for each word that is not zero. Empty while there is only one row of words.
     summary: Vec<u64>,
 }
 
@@ -16,7 +16,7 @@ impl NodeIndex {
     /// `nodes` nodes that each have all `gpus` available.
     pub fn new(nodes: u32, gpus: u32) -> Self {
         let width = gpus as usize + 1;
-        let mut index = Self { width, words: vec![0; width], summary: vec![0; width] };
+        let mut index = Self { width, words: vec![0; width], summary: Vec::new() };
         for node in 0..nodes {
             index.update(node, 0, gpus);
         }
@@ -25,21 +25,31 @@ impl NodeIndex {
 
     #[inline(always)]
     pub fn update(&mut self, node: u32, before: u32, after: u32) {
-        let (row, bit) = (node as usize / 64, 1 << (node % 64));
+        let (before, after, bit) = (before as usize, after as usize, 1 << (node % 64));
+        if self.summary.is_empty() && node < 64 {
+            let words = &mut self.words[..];
+            words[before] &= !bit;
+            words[after] |= bit;
+            return;
+        }
+        let row = node as usize / 64;
         let (word, group) = (row * self.width, row / 64 * self.width);
         if word >= self.words.len() {
             self.grow(word, group);
         }
-        let (before, after) = (before as usize, after as usize);
-        let left = self.words[word + before] & !bit;
-        self.words[word + before] = left;
-        self.words[word + after] |= bit;
-        self.summary[group + before] &= !(u64::from(left == 0) << (row % 64));
-        self.summary[group + after] |= 1 << (row % 64);
+        let (words, summary) = (&mut self.words[word..], &mut self.summary[group..]);
+        let left = words[before] & !bit;
+        words[before] = left;
+        words[after] |= bit;
+        summary[before] &= !(u64::from(left == 0) << (row % 64));
+        summary[after] |= 1 << (row % 64);
     }
 
     #[cold]
     fn grow(&mut self, word: usize, group: usize) {
+        if self.summary.is_empty() {
+            self.summary.extend(self.words.iter().map(|&word| u64::from(word != 0)));
+        }
         self.words.resize(word + self.width, 0);
         self.summary.resize(group + self.width, 0);
     }
@@ -58,10 +68,15 @@ impl NodeIndex {
         })
     }
 
-    /// The fewest available, from `gpus` up, that any node has.
-    #[inline]
-    pub fn fewest_from(&self, gpus: u32) -> Option<u32> {
-        (gpus..self.width as u32).find(|&gpus| self.has_any(gpus))
+    /// The first of the nodes that have the fewest available, from `gpus` up.
+    #[inline(always)]
+    pub fn tightest(&self, gpus: u32) -> Option<u32> {
+        if self.summary.is_empty() {
+            let word = self.words.get(gpus as usize..)?.iter().find(|&&word| word != 0)?;
+            return Some(word.trailing_zeros());
+        }
+        let fewest = (gpus..self.width as u32).find(|&gpus| self.has_any(gpus))?;
+        self.with_exactly(fewest, 0..u32::MAX).next()
     }
 
     /// The most that any node has available.
@@ -72,8 +87,9 @@ impl NodeIndex {
 
     #[inline(always)]
     fn has_any(&self, gpus: u32) -> bool {
+        let top = if self.summary.is_empty() { &self.words } else { &self.summary };
         let mut at = gpus as usize;
-        while let Some(&word) = self.summary.get(at) {
+        while let Some(&word) = top.get(at) {
             if word != 0 {
                 return true;
             }
@@ -126,21 +142,17 @@ mod tests {
 
     #[test]
     fn agrees_with_a_scan_across_summary_words() {
-        const NODES: u32 = 9000;
         let mut random = Stream::new(3, "index");
-        let (mut index, mut free) = (NodeIndex::new(0, 4), vec![0; NODES as usize]);
-        for _ in 0..400 {
-            let (node, after) = (random.below(40) * 224, random.below(5) as u32);
+        let (mut index, mut free) = (NodeIndex::new(0, 4), vec![0; 9000]);
+        // Within one row at first, then across many.
+        for spacing in [1, 224].into_iter().flat_map(|spacing| [spacing; 300]) {
+            let (node, after) = (random.below(40) * spacing, random.below(5) as u32);
             index.update(node as u32, free[node], after);
             free[node] = after;
-            let (from, gpus) = (random.below(NODES as usize) as u32, 1 + random.below(4) as u32);
-            let expected: Vec<u32> =
-                (from..NODES).filter(|&node| free[node as usize] >= gpus).collect();
-            assert_eq!(index.with_at_least(gpus, from..NODES).collect::<Vec<_>>(), expected);
-            assert_eq!(
-                index.fewest_from(gpus),
-                free.iter().copied().filter(|&free| free >= gpus).min()
-            );
+            let (from, gpus) = (random.below(40 * spacing) as u32, 1 + random.below(4) as u32);
+            let with_room = |from| (from..9000).filter(|&node| free[node as usize] >= gpus);
+            assert!(index.with_at_least(gpus, from..9000).eq(with_room(from)));
+            assert_eq!(index.tightest(gpus), with_room(0).min_by_key(|&node| free[node as usize]));
             assert_eq!(Some(&index.most()), free.iter().max());
         }
     }

@@ -1,4 +1,4 @@
-//! The least of the keys of densely numbered items.
+//! The earliest of the times of densely numbered items.
 //!
 //! Unlike a heap, it never moves an item. The memory that a change touches follows from the item's
 //! number alone, so it can be fetched ahead, and replaying a path takes no unforeseeable branch.
@@ -7,115 +7,136 @@ use std::hint::select_unpredictable;
 
 use prefetch_index::prefetch_index;
 
-const ABSENT: i64 = i64::MAX;
+use crate::Time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Player {
-    key: i64,
-    item: u32,
-}
-
-const NOBODY: Player = Player { key: ABSENT, item: 0 };
-
-/// Equal keys win in no particular order.
+/// Every item starts at [`Time::NEVER`]. Equal times win in no particular order.
 #[derive(Debug)]
 pub(crate) struct Tournament {
     /// A complete binary tree from index 1, with the items in its second half. Every other entry
-    /// is the winner of its two children.
-    tree: Vec<Player>,
+    /// is the earlier of its two children.
+    times: Vec<Time>,
+    /// The item that each of those times belongs to.
+    winners: Vec<u32>,
 }
 
 impl Default for Tournament {
     fn default() -> Self {
-        Self { tree: vec![NOBODY; 8] }
+        Self { times: vec![Time::NEVER; 16], winners: vec![0; 16] }
     }
 }
 
 impl Tournament {
-    /// The least key, with its item.
     #[inline]
-    pub fn first(&self) -> Option<(i64, u32)> {
-        let Player { key, item } = self.tree[1];
-        (key != ABSENT).then_some((key, item))
+    pub fn earliest(&self) -> Time {
+        self.times[1]
     }
 
-    /// Adds an item that is absent.
+    /// The item with the earliest time, unless that is after `by`.
     #[inline]
-    pub fn insert(&mut self, item: u32, key: i64) {
+    pub fn first_by(&self, by: Time) -> Option<u32> {
+        (self.earliest() <= by).then(|| self.winners[1])
+    }
+
+    /// Gives a time to an item that has none.
+    #[inline]
+    pub fn insert(&mut self, item: u32, time: Time) {
         while item as usize >= self.leaves() {
             self.grow();
         }
         let mut at = self.leaves() + item as usize;
-        while at > 0 && key < self.tree[at].key {
-            self.tree[at] = Player { key, item };
+        while at > 0 && time < self.times[at] {
+            (self.times[at], self.winners[at]) = (time, item);
             at /= 2;
         }
     }
 
-    /// Changes the key of an item that is present. Most changes stop near the leaves.
+    /// Changes the time of an item that was inserted. Most changes stop near the leaves.
     #[inline]
-    pub fn update(&mut self, item: u32, key: i64) {
-        let (mut at, mut winner) = (self.leaves() + item as usize, Player { key, item });
-        while at > 0 && self.tree[at] != winner {
-            self.tree[at] = winner;
-            winner = play(winner, self.tree[at ^ 1]);
+    pub fn update(&mut self, item: u32, time: Time) {
+        let (mut at, mut winner) = (self.leaves() + item as usize, (time, item));
+        while at > 0 && (self.times[at], self.winners[at]) != winner {
+            (self.times[at], self.winners[at]) = winner;
+            winner = play(winner, (self.times[at ^ 1], self.winners[at ^ 1]));
             at /= 2;
         }
     }
 
-    /// Quickest for the first item.
+    /// Takes away the time of an item that was inserted. Quickest for the first item.
     #[inline]
     pub fn remove(&mut self, item: u32) {
-        let (mut at, mut winner) = (self.leaves() + item as usize, NOBODY);
-        let tree = &mut self.tree[..];
+        let (mut at, mut winner) = (self.leaves() + item as usize, (Time::NEVER, item));
         // The mask changes no index, but spares the bounds checks.
-        let mask = tree.len().checked_sub(1).expect("the tree has a root");
+        let mask = self.times.len().checked_sub(1).expect("the tree has a root");
+        let (times, winners) = (&mut self.times[..=mask], &mut self.winners[..=mask]);
         while at > 1 {
-            tree[at & mask] = winner;
-            winner = play(winner, tree[(at ^ 1) & mask]);
+            (times[at & mask], winners[at & mask]) = winner;
+            winner = play(winner, (times[(at ^ 1) & mask], winners[(at ^ 1) & mask]));
             at /= 2;
         }
-        tree[1] = winner;
+        (times[1], winners[1]) = winner;
     }
 
-    /// The winner of that one of `2^depth` groups of items to which `item` belongs.
+    /// Visits the items whose time is at most `by`, in no particular order.
+    #[inline]
+    pub fn visit_by(&self, by: Time, mut visit: impl FnMut(u32)) {
+        if self.earliest() <= by {
+            self.visit_below(1, by, &mut visit);
+        }
+    }
+
+    fn visit_below(&self, top: usize, by: Time, visit: &mut impl FnMut(u32)) {
+        visit(self.winners[top]);
+        // The others each lost to the winner, or to one that did.
+        let mut at = self.leaves() + self.winners[top] as usize;
+        while at > top {
+            if self.times[at ^ 1] <= by {
+                self.visit_below(at ^ 1, by, visit);
+            }
+            at /= 2;
+        }
+    }
+
+    /// The first item in that one of `2^depth` groups to which `item` belongs.
     #[inline]
     pub fn first_near(&self, item: u32, depth: u32) -> Option<u32> {
         let leaves = self.leaves();
-        let winner = self.tree[(leaves + item as usize) >> leaves.ilog2().saturating_sub(depth)];
-        (winner.key != ABSENT).then_some(winner.item)
+        let group = (leaves + item as usize) >> leaves.ilog2().saturating_sub(depth);
+        self.times.get(group).is_some_and(|&time| time < Time::NEVER).then(|| self.winners[group])
     }
 
     /// Fetches the part of the item's path that is too seldom used to be in the cache.
     #[inline]
     pub fn prefetch(&self, item: u32) {
-        let leaf = self.leaves() + item as usize;
-        (0..5).for_each(|level| prefetch_index(&self.tree, (leaf >> level) ^ 1));
+        for at in (0..4).map(|level| (self.leaves() + item as usize) >> level) {
+            prefetch_index(&self.times, at);
+            prefetch_index(&self.winners, at);
+        }
     }
 
     #[inline]
     fn leaves(&self) -> usize {
-        self.tree.len() / 2
+        self.times.len() / 2
     }
 
-    /// The tree becomes the left half of one twice its size.
     #[cold]
     fn grow(&mut self) {
-        let mut tree = vec![NOBODY; 2 * self.tree.len()];
-        tree[1] = self.tree[1];
-        for width in (0..=self.leaves().ilog2()).map(|level| 1 << level) {
-            tree[2 * width..3 * width].copy_from_slice(&self.tree[width..2 * width]);
-        }
-        self.tree = tree;
+        (self.times, self.winners) = (doubled(&self.times, Time::NEVER), doubled(&self.winners, 0));
     }
 }
 
 #[inline(always)]
-fn play(one: Player, other: Player) -> Player {
-    Player {
-        key: one.key.min(other.key),
-        item: select_unpredictable(other.key < one.key, other.item, one.item),
+fn play(one: (Time, u32), other: (Time, u32)) -> (Time, u32) {
+    (one.0.min(other.0), select_unpredictable(other.0 < one.0, other.1, one.1))
+}
+
+/// Makes `tree` the left half of one twice its size.
+fn doubled<T: Copy>(tree: &[T], blank: T) -> Vec<T> {
+    let mut larger = vec![blank; 2 * tree.len()];
+    larger[1] = tree[1];
+    for width in (0..tree.len().ilog2()).map(|level| 1 << level) {
+        larger[2 * width..3 * width].copy_from_slice(&tree[width..2 * width]);
     }
+    larger
 }
 
 #[cfg(test)]
@@ -126,21 +147,27 @@ mod tests {
     #[test]
     fn agrees_with_a_scan_as_it_grows() {
         let (mut random, mut tournament) = (Stream::new(4, "tournament"), Tournament::default());
-        let mut keys = [None; 200];
-        for step in 0..20_000 {
-            let (item, key) = (random.below(1 + step / 100), random.below(200) as i64 - 50);
-            match keys[item].replace(key) {
-                None => tournament.insert(item as u32, key),
-                Some(_) if random.below(2) == 0 => tournament.update(item as u32, key),
+        let mut times = [None; 100];
+        for step in 0..5000 {
+            let (item, time) = (random.below(1 + step / 50), Time(random.below(200) as f64 - 50.5));
+            let time = if random.below(10) == 0 { Time::NEVER } else { time };
+            match times[item].replace(time) {
+                None => tournament.insert(item as u32, time),
+                Some(_) if random.below(2) == 0 => tournament.update(item as u32, time),
                 Some(_) => {
                     tournament.remove(item as u32);
-                    keys[item] = None;
+                    times[item] = None;
                 }
             }
-            assert_eq!(
-                tournament.first().map(|(key, item)| (key, keys[item as usize])),
-                keys.iter().flatten().min().map(|&key| (key, Some(key)))
-            );
+            let earliest = times.iter().flatten().fold(Time::NEVER, |first, &time| first.min(time));
+            assert_eq!(tournament.earliest(), earliest);
+
+            let (by, mut due) = (Time(0.0), Vec::new());
+            tournament.visit_by(by, |item| due.push(item as usize));
+            due.sort_unstable();
+            assert!((0..100).filter(|&item| times[item].is_some_and(|time| time <= by)).eq(due));
+            let first = tournament.first_by(by).and_then(|item| times[item as usize]);
+            assert_eq!(first, Some(earliest).filter(|&earliest| earliest <= by));
         }
     }
 }

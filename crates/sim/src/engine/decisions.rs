@@ -137,6 +137,19 @@ impl Round<'_> {
         })
     }
 
+    /// Charges the job what [`Self::find_room`] found. Fails the run if that breaks a rule.
+    #[inline(always)]
+    pub(super) fn book(&mut self, job: JobId, seat: Seat) -> bool {
+        if self.placement.is_none() {
+            self.ledger.hold_count(seat, job, self.workload);
+        } else if let Err(rule) = self.ledger.hold_layout(seat, job, &self.layout, self.workload) {
+            let rule = self.about(job, &rule);
+            self.fault.get_or_insert(Abort::Placement(rule));
+            return false;
+        }
+        true
+    }
+
     #[cold]
     pub(crate) fn break_rule(&mut self, job: JobId, rule: &str) {
         let rule = self.about(job, rule);
@@ -153,7 +166,7 @@ impl Round<'_> {
     }
 
     #[cold]
-    pub(super) fn about(&self, job: JobId, rule: &str) -> String {
+    fn about(&self, job: JobId, rule: &str) -> String {
         let label = self
             .workload
             .jobs

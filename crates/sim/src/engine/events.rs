@@ -105,7 +105,8 @@ impl<'a> EventLog<'a> {
             let id_in = |slot: NodeId| ledger.cluster.id_in(slot);
             let by_id = |piece: &Piece| Piece { node: id_in(piece.node), ..*piece };
             let pieces: Vec<Piece> = ledger.pieces(holding).iter().map(by_id).collect();
-            if last.as_ref().is_none_or(|last| last.pieces != pieces || last.host != holding.host()) {
+            if last.as_ref().is_none_or(|last| last.pieces != pieces || last.host != holding.host())
+            {
                 let host = holding.host().map(|host| self.workload.job(host));
                 let place = Place {
                     gpus: holding.gpus,

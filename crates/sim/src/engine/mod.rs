@@ -106,11 +106,8 @@ impl<'a> Engine<'a> {
             if next == Time::NEVER {
                 break self.stalled("nothing is due that could start them");
             }
-            let untimed_work = round.own_usage.is_some_and(|own| own.untimed_jobs > 0);
-            let may_be_stuck =
-                next == round.now() || (next_arrival == Time::NEVER && !untimed_work);
-            idle_rounds =
-                if may_be_stuck && !round.progress.works_until(next) { idle_rounds + 1 } else { 0 };
+            let may_be_stuck = next == round.now() || next_arrival == Time::NEVER;
+            idle_rounds = if may_be_stuck && round.idles_until(next) { idle_rounds + 1 } else { 0 };
 
             self.usage.pass(round, next).map_err(Abort::Other)?;
             self.play(policy, next)?;
@@ -132,24 +129,20 @@ impl<'a> Engine<'a> {
         let round = &mut self.round;
         round.wake = Time::NEVER;
         round.ended.clear();
-        let mut last_seat = None;
-        round.progress.advance(now, |job, seat| {
+        round.progress.advance(now);
+        while let Some((job, seat)) = round.progress.end_due_job() {
             round.ledger.release(seat);
             round.ended.push(job);
-            last_seat = Some(seat);
-        });
+            if round.progress.seated_jobs() >= prefetch::FROM_RUNNING_JOBS {
+                prefetch::after_end_in(seat, round, &self.usage, policy);
+            }
+        }
         if round.ended.len() > 1 {
             round.ended.sort_unstable();
         }
         if let Some(log) = &mut round.log {
             round.ended.iter().for_each(|&job| log.emit(now, Some(job), What::Ends));
         }
-        if let Some(seat) = last_seat
-            && round.progress.seated_jobs() >= prefetch::FROM_RUNNING_JOBS
-        {
-            self.prefetch_after(seat, policy);
-        }
-        let round = &mut self.round;
         round.arrivals.start = round.arrivals.end;
         while round.next_arrival() <= now {
             let job = JobId(round.arrivals.end);
@@ -193,6 +186,15 @@ impl<'a> Engine<'a> {
 #[inline]
 fn submit_time(workload: &Workload, job: u32) -> Time {
     workload.jobs.get(job as usize).map_or(Time::NEVER, |job| job.submit)
+}
+
+impl Round<'_> {
+    /// Whether no job gets work done between now and `then`.
+    #[inline(never)]
+    fn idles_until(&self, then: Time) -> bool {
+        let untimed_work = self.own_usage.is_some_and(|own| own.untimed_jobs > 0);
+        then == self.now() || !(untimed_work || self.progress.works_until(then))
+    }
 }
 
 /// For a policy that times its jobs itself, because the engine's rounds would be too many.

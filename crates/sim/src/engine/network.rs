@@ -106,9 +106,7 @@ impl Network {
             }
         };
         if let Some(gbps) = self.bandwidths.node_gbps {
-            pieces
-                .iter()
-                .for_each(|piece| add(2 * piece.node.index(), piece.traffic_tenths, gbps));
+            pieces.iter().for_each(|piece| add(2 * piece.node.index(), piece.traffic_tenths, gbps));
         }
         if let Some(gbps) = self.bandwidths.switch_gbps {
             let size = pieces.iter().map(|piece| piece.shard_tenths).sum();

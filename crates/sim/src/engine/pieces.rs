@@ -125,13 +125,14 @@ fn check_counts(gpus: u32, layout: &Layout, cluster: &Cluster) -> Result<(), Str
 
 #[inline(always)]
 pub(super) fn check_room(piece: &Piece, cluster: &Cluster) -> Result<(), String> {
-    let free = cluster.free(piece.node);
-    if free.covers(piece.held) { Ok(()) } else { Err(overbooked(*piece, free)) }
+    let fits = cluster.free(piece.node).covers(piece.held);
+    if fits { Ok(()) } else { Err(overbooked(piece.node, piece.held, cluster)) }
 }
 
 #[cold]
-fn overbooked(piece: Piece, free: Resources) -> String {
-    let held = piece.held;
+#[inline(never)]
+fn overbooked(node: NodeId, held: Resources, cluster: &Cluster) -> String {
+    let free = cluster.free(node);
     let (what, asked, left) = if held.gpus > free.gpus {
         ("GPUs", f64::from(held.gpus), f64::from(free.gpus))
     } else if held.cpus > free.cpus {
@@ -141,6 +142,6 @@ fn overbooked(piece: Piece, free: Resources) -> String {
     };
     format!(
         "no node is overbooked, but node {} was asked for {asked} {what} with {left} free",
-        piece.node.0
+        node.0
     )
 }

@@ -6,8 +6,9 @@
 
 use prefetch_index::prefetch_index;
 
-use super::Engine;
+use super::Round;
 use super::progress::Seat;
+use super::usage::Usage;
 use crate::policy::Policy;
 
 /// With fewer running jobs, their records stay in the cache by themselves.
@@ -18,22 +19,18 @@ pub(super) const FROM_RUNNING_JOBS: usize = 1024;
 const SEAT_DEPTH: u32 = 7;
 const JOB_DEPTH: u32 = 3;
 
-impl Engine<'_> {
-    /// The job in `seat` has just ended.
-    #[inline(never)]
-    pub(super) fn prefetch_after(&self, seat: Seat, policy: &dyn Policy) {
-        let Self { round, usage } = self;
-        if let Some(seat) = round.progress.ending_first_near(seat, SEAT_DEPTH) {
-            round.progress.prefetch_seat(seat);
-            round.ledger.prefetch_seat(seat);
-        }
-        if let Some(seat) = round.progress.ending_first_near(seat, JOB_DEPTH)
-            && let Some(holding) = round.ledger.holding(seat)
-        {
-            round.progress.prefetch_job(holding.job);
-            round.ledger.prefetch_site(holding);
-            prefetch_index(&usage.crowding_s, holding.job.index());
-            policy.prefetch(holding.job);
-        }
+#[inline(never)]
+pub(super) fn after_end_in(seat: Seat, round: &Round, usage: &Usage, policy: &dyn Policy) {
+    if let Some(seat) = round.progress.ending_first_near(seat, SEAT_DEPTH) {
+        round.progress.prefetch_seat(seat);
+        round.ledger.prefetch_seat(seat);
+    }
+    if let Some(seat) = round.progress.ending_first_near(seat, JOB_DEPTH)
+        && let Some(holding) = round.ledger.holding(seat)
+    {
+        round.progress.prefetch_job(holding.job);
+        round.ledger.prefetch_site(holding);
+        prefetch_index(&usage.crowding_s, holding.job.index());
+        policy.prefetch(holding.job);
     }
 }

@@ -51,8 +51,8 @@ pub(crate) struct Progress<'a> {
     seats: Pool<Running>,
     /// Predicted ends by seat. Unused in the `every-round` mode, where all of them move in each round.
     ends: Tournament,
-    /// In that mode, the earliest of them, unless a job has stopped or changed its pace since.
-    earliest_end: Option<Time>,
+    /// In that mode, the jobs that are about to be ended.
+    due: Vec<Seat>,
 }
 
 impl<'a> Progress<'a> {
@@ -73,7 +73,7 @@ impl<'a> Progress<'a> {
             models: workload.models.iter().map(times).collect(),
             seats: Pool::default(),
             ends: Tournament::default(),
-            earliest_end: None,
+            due: Vec::new(),
         }
     }
 
@@ -191,10 +191,8 @@ impl<'a> Progress<'a> {
             running.resume(self.iterations_left[job.index()], result.run_s, pays);
         }
         running.predict();
-        if self.mode == OverheadMode::EveryRound {
-            self.earliest_end = self.earliest_end.map(|earliest| earliest.min(running.end));
-        } else {
-            self.ends.insert(seat.0, running.end.order());
+        if self.mode != OverheadMode::EveryRound {
+            self.ends.insert(seat.0, running.end);
         }
         self.seats[seat.0] = running;
     }
@@ -211,10 +209,8 @@ impl<'a> Progress<'a> {
         running.catch_up(self.now);
         change(running);
         running.predict();
-        if self.mode == OverheadMode::EveryRound {
-            self.earliest_end = None;
-        } else {
-            self.ends.update(seat.0, running.end.order());
+        if self.mode != OverheadMode::EveryRound {
+            self.ends.update(seat.0, running.end);
         }
     }
 
@@ -238,10 +234,9 @@ impl<'a> Progress<'a> {
     #[inline]
     pub fn next_end(&self) -> Time {
         if self.mode == OverheadMode::EveryRound {
-            let scan = || self.running().fold(Time::NEVER, |first, (_, job)| first.min(job.end));
-            self.earliest_end.unwrap_or_else(scan)
+            self.running().fold(Time::NEVER, |first, (_, running)| first.min(running.end))
         } else {
-            self.ends.first().map_or(Time::NEVER, |(end, _)| Time::from_order(end))
+            self.ends.earliest()
         }
     }
 
@@ -253,43 +248,43 @@ impl<'a> Progress<'a> {
         };
         // The job that ends first nearly always does, which spares a walk over empty seats.
         then > self.now
-            && (self.ends.first().is_some_and(|(_, seat)| works(&self.seats[seat]))
+            && (self.ends.first_by(Time(f64::MAX)).is_some_and(|seat| works(&self.seats[seat]))
                 || self.running().any(|(_, running)| works(running)))
     }
 
-    /// Moves the clock and ends the jobs that are due, telling `on_end` the seat that each had.
+    /// Moves the clock. [`Self::end_due_job`] then ends the jobs that are due.
     #[inline(always)]
-    pub fn advance(&mut self, now: Time, mut on_end: impl FnMut(JobId, Seat)) {
+    pub fn advance(&mut self, now: Time) {
         self.now = now;
-        let due = now + END_TOLERANCE_S;
         if self.mode == OverheadMode::EveryRound {
-            return self.advance_all(due, on_end);
-        }
-        while let Some((_, seat)) = self.ends.first().filter(|&(end, _)| end <= due.order()) {
-            self.stop(Seat(seat), ENDED).end = now;
-            on_end(self.seats[seat].job, Seat(seat));
+            self.credit_all();
         }
     }
 
+    /// Ends a job that is due, in no particular order, and tells the seat that it had.
+    #[inline(always)]
+    pub fn end_due_job(&mut self) -> Option<(JobId, Seat)> {
+        let seat = if self.mode == OverheadMode::EveryRound {
+            self.due.pop()?
+        } else {
+            Seat(self.ends.first_by(self.now + END_TOLERANCE_S)?)
+        };
+        let job = self.seats[seat.0].job;
+        self.stop(seat, ENDED).end = self.now;
+        Some((job, seat))
+    }
+
     #[inline(never)]
-    fn advance_all(&mut self, due: Time, mut on_end: impl FnMut(JobId, Seat)) {
-        let (now, mut earliest) = (self.now, Time::NEVER);
-        for seat in 0..self.seats.records().len() {
-            let running = &mut self.seats.records_mut()[seat];
-            if !running.is_live {
-                continue;
+    fn credit_all(&mut self) {
+        let (now, due) = (self.now, self.now + END_TOLERANCE_S);
+        let seats = (0..).map(Seat).zip(self.seats.records_mut());
+        for (seat, running) in seats.filter(|(_, running)| running.is_live) {
+            if running.end <= due {
+                self.due.push(seat);
             }
-            let (job, ends) = (running.job, running.end <= due);
             running.credit(now, running.restart_s);
             running.predict();
-            if ends {
-                self.stop(Seat(seat as u32), ENDED).end = now;
-                on_end(job, Seat(seat as u32));
-            } else {
-                earliest = earliest.min(running.end);
-            }
         }
-        self.earliest_end = Some(earliest);
     }
 
     /// Completes the results of a stalled run.
@@ -322,9 +317,7 @@ impl<'a> Progress<'a> {
 
     #[inline(always)]
     fn stop(&mut self, seat: Seat, standing: u32) -> &mut JobResult {
-        if self.mode == OverheadMode::EveryRound {
-            self.earliest_end = None;
-        } else {
+        if self.mode != OverheadMode::EveryRound {
             self.ends.remove(seat.0);
         }
         self.seats.give_back(seat.0);

@@ -131,18 +131,10 @@ impl Round<'_> {
     /// Offers a job that is not placed to the run's placement. Returns whether it fitted.
     #[inline]
     pub fn place(&mut self, job: JobId) -> bool {
-        if !self.may_place(job) || !self.find_room(job) {
-            return false;
+        self.may_place(job) && self.find_room(job) && {
+            let seat = self.seat_to_place(job);
+            self.book(job, seat)
         }
-        let seat = self.seat_to_place(job);
-        if self.placement.is_none() {
-            self.ledger.hold_count(seat, job, self.workload);
-        } else if let Err(rule) = self.ledger.hold_layout(seat, job, &self.layout, self.workload) {
-            let rule = self.about(job, &rule);
-            self.fault.get_or_insert(Abort::Placement(rule));
-            return false;
-        }
-        true
     }
 
     /// Runs `job` on the GPUs of `host`, which must still be placed when the round ends. Their pace
@@ -216,6 +208,17 @@ impl Round<'_> {
 
 /// What the built-in policies need besides.
 impl Round<'_> {
+    /// Like [`Self::place`], but final and unchecked: for a waiting job that has not been placed in
+    /// this round.
+    #[inline(always)]
+    pub(crate) fn start(&mut self, job: JobId) -> bool {
+        self.find_room(job) && {
+            let seat = self.progress.take_seat(job);
+            self.progress.start(job, seat);
+            self.book(job, seat)
+        }
+    }
+
     /// Runs a job for which the policy keeps its own books.
     #[inline]
     pub(crate) fn run_unbooked(&mut self, job: JobId) {
@@ -235,7 +238,7 @@ impl Round<'_> {
     }
 
     /// Whether the placement would take the job now. Leaves its answer in `self.layout`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_room(&mut self, job: JobId) -> bool {
         let job = self.job(job);
         job.gpus <= self.ledger.free_gpus

@@ -72,8 +72,8 @@ impl Usage {
             )));
         }
         let (busy_gpus, fragmented_gpus) = gpus_in_use(round);
-        let running_jobs = round.progress.seated_jobs() as u32
-            + round.own_usage.map_or(0, |own| own.untimed_jobs);
+        let running_jobs =
+            round.progress.seated_jobs() as u32 + round.own_usage.map_or(0, |own| own.untimed_jobs);
         let (free_gpus, waiting_jobs) =
             (round.total_gpus() - busy_gpus - fragmented_gpus, self.unfinished_jobs - running_jobs);
         loop {

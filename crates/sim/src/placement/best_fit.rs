@@ -16,15 +16,15 @@ pub(super) static BEST_FIT: PlacementDef = PlacementDef::new(
 struct BestFit;
 
 impl NodeChoice for BestFit {
-    #[inline]
+    #[inline(always)]
     fn single(cluster: &Cluster, need: Resources) -> Option<NodeId> {
         let shape = cluster.shape();
         let switch = if shape.nodes <= shape.nodes_per_switch {
-            0
+            cluster.all()
         } else {
-            shape.switch_of(cluster.with_room(need, cluster.all()).next()?.0)
+            first_switch_with_room(cluster, need)?
         };
-        cluster.tightest(need, shape.nodes_under(switch))
+        cluster.tightest(need, switch)
     }
 
     fn remainder(
@@ -34,4 +34,10 @@ impl NodeChoice for BestFit {
     ) -> impl Iterator<Item = NodeId> {
         cluster.loosest_first(need, switch)
     }
+}
+
+#[inline(never)]
+fn first_switch_with_room(cluster: &Cluster, need: Resources) -> Option<Range<u32>> {
+    let (shape, node) = (cluster.shape(), cluster.with_room(need, cluster.all()).next()?);
+    Some(shape.nodes_under(shape.switch_of(node.0)))
 }

@@ -73,20 +73,26 @@ impl<C: NodeChoice> Placement for Consolidating<C> {
             layout.consolidated = true;
             return true;
         }
-        let mut from = 0;
-        while let Some(switch) = cluster.switch_with_whole_nodes(gpus / per_node, from) {
-            if place_under::<C>(cluster.shape().nodes_under(switch), gpus, cluster, layout) {
-                return true;
-            }
-            layout.clear();
-            from = switch + 1;
-        }
-        false
+        place_on_several::<C>(gpus, cluster, layout)
     }
 
     fn refusals_are_final(&self, _: &Shape) -> bool {
         true
     }
+}
+
+#[inline(never)]
+fn place_on_several<C: NodeChoice>(gpus: u32, cluster: &Cluster, layout: &mut Layout) -> bool {
+    let per_node = cluster.shape().node.gpus;
+    let mut from = 0;
+    while let Some(switch) = cluster.switch_with_whole_nodes(gpus / per_node, from) {
+        if place_under::<C>(cluster.shape().nodes_under(switch), gpus, cluster, layout) {
+            return true;
+        }
+        layout.clear();
+        from = switch + 1;
+    }
+    false
 }
 
 fn place_under<C: NodeChoice>(

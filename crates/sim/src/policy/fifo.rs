@@ -24,7 +24,7 @@ struct Fifo {
 impl Policy for Fifo {
     fn schedule(&mut self, round: &mut Round) {
         self.waiting.end += round.arrivals().len() as u32;
-        while !self.waiting.is_empty() && round.place(JobId(self.waiting.start)) {
+        while !self.waiting.is_empty() && round.start(JobId(self.waiting.start)) {
             self.waiting.start += 1;
         }
     }

@@ -20,7 +20,7 @@ impl Policy for Sjf {
         for job in round.arrivals() {
             self.waiting.set(0, job.0, Score::from(round.remaining_s(job)));
         }
-        while self.waiting.peek(0).is_some_and(|&(_, job)| round.place(JobId(job))) {
+        while self.waiting.peek(0).is_some_and(|&(_, job)| round.start(JobId(job))) {
             self.waiting.pop(0);
         }
     }

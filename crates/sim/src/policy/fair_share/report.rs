@@ -3,8 +3,8 @@
 use super::books::Books;
 use super::tally::Totals;
 use crate::metrics::{metrics, slowdown};
-use crate::sample::Sample;
 use crate::policy::Report;
+use crate::sample::Sample;
 use crate::{JobId, Metric, Round};
 
 metrics! {

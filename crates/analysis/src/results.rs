@@ -3,8 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use serde_json::Value as Json;
-
+use crate::arguments::settings;
 use crate::groups::Groups;
 use crate::pairing::Pairing;
 use crate::select::{Flaw, Selector};
@@ -159,7 +158,7 @@ impl Results {
     }
 
     fn filter(&self, query: &Query) -> Result<Selector, Error> {
-        let filter = Selector::filter(&self.runs, &settings(&query.filters)?)?;
+        let filter = Selector::filter(&self.runs, &settings(&self.runs, &query.filters)?)?;
         if !(0..self.runs.len()).any(|row| filter.keeps(&self.runs, row)) {
             return Err(Error::Invalid(format!("no run has all of {}", query.filters.join(", "))));
         }
@@ -172,37 +171,10 @@ impl Results {
         let written = match query.baseline.as_slice() {
             [] => self.baseline.as_ref().map(|baseline| baseline.0.clone()),
             [name] if is_name(name) => Some(name.as_str().into()),
-            words => Some(settings(words)?),
+            words => Some(settings(&self.runs, words)?),
         };
         Ok(written.map(|written| Selector::baseline(&self.runs, &written)).transpose()?)
     }
-}
-
-/// Reads `KEY=VALUE` words into a table. A value that is not a number, boolean, quoted string or
-/// list is text, and so are such items of a list.
-fn settings(words: &[String]) -> Result<Json, Error> {
-    fn value(text: &str) -> Json {
-        let text = text.trim();
-        serde_json::from_str(text).unwrap_or_else(|_| {
-            match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-                Some(items) => items.split(',').map(value).collect(),
-                None => text.into(),
-            }
-        })
-    }
-    let mut table = serde_json::Map::new();
-    for word in words {
-        let (key, text) = word
-            .split_once('=')
-            .ok_or_else(|| Error::Invalid(format!("`{word}` is not of the form KEY=VALUE")))?;
-        let key = key.trim();
-        if table.insert(key.into(), value(text)).is_some() {
-            return Err(Error::Invalid(format!(
-                "`{key}` is given twice; list its values once, as in `{key}=[a, b]`"
-            )));
-        }
-    }
-    Ok(table.into())
 }
 
 struct Comparison {

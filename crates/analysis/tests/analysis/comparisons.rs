@@ -1,4 +1,4 @@
-use gpusweep_analysis::Query;
+use gpusweep_analysis::{Format, Query};
 use serde_json::json;
 
 use crate::fixture::{Out, seeded, table};
@@ -111,5 +111,28 @@ fn a_bad_query_names_its_cause() {
             (words(baseline), words(metric), words(filter));
         let message = results.compare(&query).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn text_that_looks_like_a_number_is_taken_as_typed() {
+    let rows = [
+        json!({"label": "1.1", "workload.trace": "1e3", "mean_jct_s": 100}),
+        json!({"label": "1.10", "workload.trace": "1000", "mean_jct_s": 50}),
+        json!({"label": "null", "workload.trace": "x", "mean_jct_s": 10}),
+    ];
+    let out = Out::of(&table(&[], &rows), "");
+    assert_eq!(out.compare(&["label=1.10"], &["label", "ratio"]), ["1.1 2", "null 0.2"]);
+    for (filter, expected) in [
+        ("label=1.10", vec!["50"]),
+        ("label=\"1.10\"", vec!["50"]),
+        ("label=[1.10, null]", vec!["50", "10"]),
+        ("workload.trace=1e3", vec!["100"]),
+    ] {
+        let mut query = Query::default();
+        query.filters = vec![filter.into()];
+        let csv = out.results().runs(&query).unwrap().render(Format::Csv);
+        let jcts = csv.lines().skip(1).filter_map(|line| line.rsplit(',').next());
+        assert_eq!(jcts.collect::<Vec<_>>(), expected, "{filter}");
     }
 }

@@ -3,11 +3,11 @@
 //! A group and a baseline match when they agree on each pairing key that both use. Runs use
 //! different sets of keys, so there is one hash index for each set that a query brings.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::groups::Groups;
 use crate::select::Selector;
-use crate::table::{Code, Key};
+use crate::table::{Code, Key, NULL};
 
 /// A value for each pairing key, or `None` where any will do.
 type Profile = Vec<Option<Code>>;
@@ -32,8 +32,7 @@ struct Family {
 impl<'a> Pairing<'a> {
     pub fn new(groups: &'a Groups<'a>, selector: &Selector) -> Self {
         let runs = groups.runs;
-        let is_baseline: Vec<bool> =
-            groups.first_rows().map(|row| selector.keeps(runs, row)).collect();
+        let is_baseline = baselines(groups, selector);
         let baselines = (0..groups.len()).filter(|&group| is_baseline[group]);
         let among_baselines = groups.varying_keys(baselines.clone());
 
@@ -138,4 +137,40 @@ impl<'a> Pairing<'a> {
         let settings = keys.filter_map(|&key| self.groups.runs.setting(key, code(baseline, key)));
         settings.collect::<Vec<_>>().join(", ")
     }
+}
+
+/// Whether each group is a baseline. One with no value for a named key may ignore that key, or leave
+/// it unset, which is a setting of its own. So it gives way where its policy has runs with the value.
+fn baselines(groups: &Groups<'_>, selector: &Selector) -> Vec<bool> {
+    let runs = groups.runs;
+    let mut is_baseline: Vec<bool> =
+        groups.first_rows().map(|row| selector.keeps(runs, row)).collect();
+    let axes = runs.schema.axes.iter().chain(&runs.schema.case_axes).map(String::as_str);
+    let places: Vec<Key> =
+        axes.chain(["workload.trace"]).filter_map(|name| runs.key(name).ok()).collect();
+    let policy_key = runs.key("policy").ok();
+    let policy = |group| policy_key.map_or(NULL, |key| groups.code(group, key));
+    for named in selector.keys() {
+        let (without, with): (Vec<usize>, Vec<usize>) = (0..groups.len())
+            .filter(|&group| is_baseline[group])
+            .partition(|&group| groups.ignores(group, named));
+        if without.is_empty() {
+            continue;
+        }
+        let policies: FxHashSet<Code> = with.iter().map(|&group| policy(group)).collect();
+        // For each of `places`, the values at which a policy has such runs. `None` stands for all.
+        let place = |group, key| (!groups.ignores(group, key)).then(|| groups.code(group, key));
+        let reached: Vec<FxHashSet<(Code, Option<Code>)>> = (places.iter())
+            .map(|&key| with.iter().map(|&group| (policy(group), place(group, key))).collect())
+            .collect();
+        for group in without {
+            let is_reached = |(&key, reached): (&Key, &FxHashSet<(Code, Option<Code>)>)| {
+                let has = |value| reached.contains(&(policy(group), value));
+                groups.ignores(group, key) || has(place(group, key)) || has(None)
+            };
+            is_baseline[group] =
+                !(policies.contains(&policy(group)) && places.iter().zip(&reached).all(is_reached));
+        }
+    }
+    is_baseline
 }

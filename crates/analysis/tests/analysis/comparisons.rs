@@ -136,3 +136,26 @@ fn text_that_looks_like_a_number_is_taken_as_typed() {
         assert_eq!(jcts.collect::<Vec<_>>(), expected, "{filter}");
     }
 }
+
+#[test]
+fn a_run_that_leaves_a_parameter_unset_gives_way_to_one_with_the_baselines_value() {
+    let rows = [
+        json!({"label": "unset", "policy": "tiresias", "mean_jct_s": 50}),
+        json!({"label": "set", "policy": "tiresias", "dlas.limits": [60], "mean_jct_s": 100}),
+        json!({"label": "other", "policy": "tiresias", "dlas.limits": [9], "mean_jct_s": 200}),
+    ];
+    let out = Out::of(&table(&[], &rows), "");
+    assert_eq!(out.compare(&["dlas.limits=[60]"], &["label", "ratio"]), ["unset 0.5", "other 2"]);
+}
+
+#[test]
+fn a_run_without_the_parameter_stays_the_baseline_where_no_other_could_be() {
+    let rows = [
+        json!({"policy": "fifo", "placement": "yarn", "muri.unpack": true, "mean_jct_s": 100}),
+        json!({"policy": "fifo", "placement": "count", "mean_jct_s": 20}),
+        json!({"policy": "srtf", "placement": "count", "mean_jct_s": 10}),
+    ];
+    let out = Out::of(&table(&["policy", "placement"], &rows), "");
+    let compared = out.compare(&["policy=fifo", "muri.unpack=true"], &["policy", "ratio"]);
+    assert_eq!(compared, ["srtf 0.5"]);
+}

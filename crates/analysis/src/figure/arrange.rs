@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 use super::dimension::{Dimension, thin};
 use super::plan::{Kind, MAX_PANELS, Plan};
 use crate::Status;
-use crate::groups::{Groups, Partition};
-use crate::table::{Code, Key, NULL};
+use crate::groups::Groups;
+use crate::table::{Code, Key, NULL, Partition};
 
 const MAX_SERIES: usize = 24;
 const MAX_CATEGORIES: usize = 40;

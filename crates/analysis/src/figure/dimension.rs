@@ -4,8 +4,7 @@ use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::groups::Partition;
-use crate::table::{Code, Key, NULL};
+use crate::table::{Code, Key, NULL, Partition};
 use crate::{RunTable, Value};
 
 /// Some keys, and the combinations of their values that are drawn. With no keys there is one level.

@@ -1,7 +1,6 @@
 //! The columns that tell runs apart: the label and the parameters.
 
-use super::{Code, Coded, MetricId, NULL, ParamId, RunTable};
-use crate::groups::Partition;
+use super::{Code, Coded, MetricId, NULL, ParamId, Partition, RunTable};
 use crate::words::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

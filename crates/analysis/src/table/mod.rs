@@ -1,15 +1,18 @@
 //! The run table: one row per distinct label and set of parameters in use.
 
+mod coded;
 mod key;
+mod partition;
 mod schema;
 mod value;
 
 use rustc_hash::FxHashMap;
 
 use crate::Error;
+pub(crate) use coded::{Code, Coded, NULL};
 pub(crate) use key::Key;
+pub(crate) use partition::Partition;
 pub use schema::{MetricId, ParamId, Schema};
-pub(crate) use value::{Code, Coded, NULL};
 pub use value::{ParamType, Value};
 
 /// A run's BLAKE3 hash.

@@ -32,7 +32,8 @@ pub(super) enum Field {
     LoadMs,
     GpuMs,
     NetworkMs,
-    /// Only tells this format from another.
+    /// Is never read. It counts in finding the format that an unrecognised file is closest to. It
+    /// stays last, since it sizes the reader's array of columns.
     Marker,
 }
 
@@ -175,18 +176,27 @@ pub(super) struct Mapped<'m> {
 impl<'m> Mapped<'m> {
     pub fn new(mapping: &'m Mapping) -> Self {
         let named = MAPPABLE.into_iter().zip(&mapping.columns);
-        let mut required: Vec<(Field, &str)> =
+        let named: Vec<(Field, &str)> =
             named.filter_map(|(field, name)| Some((field, name.as_deref()?))).collect();
-        let mapped = required.clone();
+        // A field's own name is hashed as the default however it is spelt, so it must read as one.
+        let is_own = |&(field, name): &(Field, &str)| {
+            let mut own = GPUSWEEP.required.iter().chain(GPUSWEEP.optional);
+            own.any(|&(other, own)| other == field && own == fold(name))
+        };
         let is_free = |&(field, name): &(Field, &str)| {
-            !mapped.iter().any(|&(other, taken)| {
-                other == field || (other, field) == (End, Duration) || fold(taken) == name
+            !named.iter().filter(|column| !is_own(column)).any(|&(other, taken)| {
+                other == field || (other, field) == (End, Duration) || fold(taken) == fold(name)
             })
         };
+        let is_left_out = |column: &(Field, &str)| {
+            is_free(column) && named.iter().all(|&(field, _)| field != column.0)
+        };
+        let mut required = named.clone();
         // An empty name says that the file lacks the field, whatever its columns are called.
-        required.retain(|(_, name)| !name.is_empty());
-        required.extend(GPUSWEEP.required.iter().copied().filter(is_free));
-        let optional = GPUSWEEP.optional.iter().copied().filter(is_free).collect();
+        required
+            .retain(|column| !fold(column.1).is_empty() && (!is_own(column) || is_free(column)));
+        required.extend(GPUSWEEP.required.iter().copied().filter(is_left_out));
+        let optional = GPUSWEEP.optional.iter().copied().filter(is_left_out).collect();
         Self { mapping, required, optional }
     }
 

@@ -124,3 +124,24 @@ fn inputs_are_found_beside_the_spec_first_and_listed() {
     let inputs = library.inputs().into_iter().map(|input| (input.given, input.path, input.hash));
     assert_eq!(inputs.collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn column_names_that_hash_alike_read_alike() {
+    let folder = Folder::with(",submit_s,duration_s,gpus,from,to,user\nx,0,7,1,10,30,ana\n");
+    for (base, usual, respelt, job) in [
+        (
+            "columns.start=from; columns.end=to",
+            "duration=duration_s",
+            "duration=Duration_S",
+            "0 0 20 1 user=ana",
+        ),
+        ("columns.queue=user", "user=user", "user=User", "0 0 7 1 queue=ana"),
+        ("", "job_id=", "job_id=''", "0 0 7 1 user=ana"),
+    ] {
+        let sets = [usual, respelt].map(|column| format!("{base}; columns.{column}"));
+        let [one, other] = sets.each_ref().map(|set| folder.point(&format!("trace=trace; {set}")));
+        assert_eq!(one.identity, other.identity, "{respelt}");
+        assert_eq!(sets.map(|set| folder.jobs(&set)), [[job], [job]]);
+    }
+    folder.refuses("columns.model=Model", &["the header lacks `Model`"]);
+}

@@ -94,7 +94,9 @@ impl Numbers {
         let has_comma = cell.contains(&b',');
         let number = match self.stated {
             Some(mark) => {
-                self.heeded_stated |= has_comma || cell.contains(&b'.');
+                // `1 234` has neither mark, but is read only when one is stated.
+                self.heeded_stated |=
+                    has_comma || cell.contains(&b'.') || text.parse::<f64>().is_err();
                 ungrouped(text, char::from(mark)).and_then(|plain| plain.parse().ok())
             }
             None if has_comma && self.delimiter == b',' => return Err(mark_complaint(text)),

@@ -145,3 +145,15 @@ fn column_names_that_hash_alike_read_alike() {
     }
     folder.refuses("columns.model=Model", &["the header lacks `Model`"]);
 }
+
+#[test]
+fn the_decimal_mark_is_in_use_when_a_number_needs_it() {
+    for (duration, is_used) in
+        [("1 234", true), ("1'234", true), ("1234", false), ("1234e0", false)]
+    {
+        let folder = Folder::with(format!("submit_s,duration_s,gpus\n0,{duration},1\n"));
+        assert_eq!(folder.jobs("decimal_mark=comma"), ["0 0 1234 1"]);
+        let identity = folder.point("trace=trace; decimal_mark=comma").identity;
+        assert_eq!(identity.contains(&"workload.decimal_mark=comma".into()), is_used, "{duration}");
+    }
+}

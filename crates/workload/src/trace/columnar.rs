@@ -4,12 +4,13 @@ use gpusweep_sim::{Priority, Stages};
 
 use super::builder::Entry;
 use super::error::Result;
+use super::formats::MAPPED;
 use super::header::{Column, Header};
 use super::layouts::{Field, Layout, Mapped};
 use super::number::{MAX_COUNT, MAX_DURATION_S, MAX_GPUS};
 use super::row::Row;
 use super::table::Table;
-use super::{Reading, Skip, Text};
+use super::{Options, Reading, Skip, Text};
 
 const MAX_MODEL_SCALE: u32 = 10_000;
 const MAX_ITERATION_MS: f64 = MAX_DURATION_S * 1000.0;
@@ -24,7 +25,7 @@ pub(super) fn read_mapped(text: &mut Text, reading: &mut Reading) -> Result<()> 
 
 pub(super) fn read(layout: &Layout, text: &mut Text, reading: &mut Reading) -> Result<()> {
     let header = Header::find(text, &layout.required_names())?;
-    let mut reader = Reader::new(layout, &header)?;
+    let mut reader = Reader::new(layout, &header, reading.options)?;
     let mut table = Table::below(text, header, reading.options)?;
     while let Some(mut row) = table.next()? {
         match reader.entry(&mut row)? {
@@ -46,6 +47,8 @@ struct Reader<'a> {
     submit: Column,
     gpus: Column,
     work: Work,
+    /// Whether `workload.columns` would be heeded, and could describe this file.
+    is_mappable: bool,
     rounded_up: u64,
 }
 
@@ -58,7 +61,7 @@ enum Work {
 }
 
 impl<'a> Reader<'a> {
-    fn new(layout: &'a Layout<'a>, header: &Header) -> Result<Self> {
+    fn new(layout: &'a Layout<'a>, header: &Header, options: &Options) -> Result<Self> {
         if let Some(name) = layout.foreign.filter(|name| header.has(name)) {
             return Err(header.fault(format!(
                 "the `{name}` column belongs to another format; leave `workload.format` unset"
@@ -80,7 +83,9 @@ impl<'a> Reader<'a> {
                 "`workload.columns` must give `submit`, `gpus`, and `duration` or both `start` and `end`",
             ));
         };
-        Ok(Self { layout, columns, submit, gpus, work, rounded_up: 0 })
+        let is_mappable = of(Field::Iterations).is_none()
+            && options.format.as_deref().is_none_or(|format| format == MAPPED);
+        Ok(Self { layout, columns, submit, gpus, work, is_mappable, rounded_up: 0 })
     }
 
     fn column(&self, field: Field) -> Option<Column> {
@@ -175,7 +180,11 @@ impl<'a> Reader<'a> {
             Ok(Some(Priority::Opportunistic))
         } else {
             let fault = row.fault(column, "is neither 0 (guaranteed) nor 1 (opportunistic)");
-            Err(fault.advise("`workload.columns.priority = \"\"` ignores the column"))
+            Err(fault.advise(if self.is_mappable {
+                "`workload.columns.priority = \"\"` ignores the column"
+            } else {
+                "remove or rename the column"
+            }))
         }
     }
 }

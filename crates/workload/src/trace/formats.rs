@@ -23,7 +23,7 @@ enum Reader {
     Own { recognise: fn(&Text) -> bool, read: fn(&mut Text, &mut Reading) -> Result<()> },
 }
 
-const MAPPED: &str = "mapped";
+pub(super) const MAPPED: &str = "mapped";
 const PHILLY: &str = "philly";
 
 /// Where a header would fit two layouts, the earlier one wins.

@@ -105,7 +105,8 @@ pub(crate) fn read(
 pub(crate) fn read_samples(text: &mut Text) -> Result<Vec<f64>> {
     let header = Header::find(text, &["duration"])?;
     let column = header.require("duration")?;
-    let mut table = Table::below(text, header, &Options::default())?;
+    let options = Options { ignores_decimal_mark: true, ..Options::default() };
+    let mut table = Table::below(text, header, &options)?;
     let mut sizes = Vec::new();
     while let Some(mut row) = table.next()? {
         sizes.push(row.number(column, number::MAX_COUNT)?);

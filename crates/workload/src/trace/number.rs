@@ -1,5 +1,6 @@
 //! Numbers as people write them, and their units and bounds.
 
+use super::Options;
 use super::error::{Fault, Result, excerpt};
 
 /// Over 3,000 years: seconds since 1970 pass, and milliseconds taken for seconds do not.
@@ -65,6 +66,7 @@ pub(super) type Complaint = &'static str;
 pub(super) struct Numbers {
     /// The decimal mark that the user has named.
     stated: Option<u8>,
+    can_be_stated: bool,
     delimiter: u8,
     point: Evidence,
     comma: Evidence,
@@ -80,13 +82,14 @@ struct Evidence {
 }
 
 impl Numbers {
-    pub fn new(delimiter: u8, stated: Option<&str>) -> Self {
-        let stated = stated.map(|name| if name == "comma" { b',' } else { b'.' });
-        Self { stated, delimiter, ..Self::default() }
+    pub fn new(delimiter: u8, options: &Options) -> Self {
+        let name = options.decimal_mark.as_deref();
+        let stated = name.map(|name| if name == "comma" { b',' } else { b'.' });
+        Self { stated, can_be_stated: !options.ignores_decimal_mark, delimiter, ..Self::default() }
     }
 
-    /// A finite number, of either sign.
-    pub fn parse(&mut self, cell: &[u8], row: u64) -> Result<f64, Complaint> {
+    /// A finite number, of either sign. The error is worded as a [`Complaint`].
+    pub fn parse(&mut self, cell: &[u8], row: u64) -> Result<f64, String> {
         if let Some(whole) = digits(cell) {
             return Ok(whole as f64);
         }
@@ -99,7 +102,7 @@ impl Numbers {
                     has_comma || cell.contains(&b'.') || text.parse::<f64>().is_err();
                 ungrouped(text, char::from(mark)).and_then(|plain| plain.parse().ok())
             }
-            None if has_comma && self.delimiter == b',' => return Err(mark_complaint(text)),
+            None if has_comma && self.delimiter == b',' => return Err(self.complaint(text)),
             None if has_comma => {
                 self.comma.add(text, ',', row);
                 text.replace(',', ".").parse().ok()
@@ -111,16 +114,16 @@ impl Numbers {
         };
         match number {
             Some(number) if f64::is_finite(number) => Ok(number + 0.0),
-            Some(_) => Err("is not a finite number"),
-            None if self.stated.is_none() => Err(mark_complaint(text)),
-            None => Err("is not a number with the decimal mark of `workload.decimal_mark`"),
+            Some(_) => Err("is not a finite number".into()),
+            None if self.stated.is_none() => Err(self.complaint(text)),
+            None => Err("is not a number with the decimal mark of `workload.decimal_mark`".into()),
         }
     }
 
     /// Call once every number has been read.
     pub fn check(&self) -> Result<()> {
+        let help = self.advice();
         let fault = |(row, text): &(u64, String), cause: &str| {
-            let help = "set `workload.decimal_mark` to `point` or `comma`";
             Err(Fault::new(format!("`{text}` is ambiguous: {cause}; {help}")).at(*row))
         };
         let unproven = "its mark may be a decimal one or separate thousands";
@@ -136,6 +139,28 @@ impl Numbers {
             _ => Ok(()),
         }
     }
+
+    #[cold]
+    fn complaint(&self, text: &str) -> String {
+        let readable =
+            |mark| ungrouped(text, mark).is_some_and(|plain| plain.parse::<f64>().is_ok());
+        if readable('.') || readable(',') {
+            format!(
+                "is ambiguous: it has a decimal comma or separates thousands; {}",
+                self.advice()
+            )
+        } else {
+            "is not a number".to_owned()
+        }
+    }
+
+    fn advice(&self) -> &'static str {
+        if self.can_be_stated {
+            "set `workload.decimal_mark` to `point` or `comma`"
+        } else {
+            "save the file comma-separated, with decimal points and no separators of thousands"
+        }
+    }
 }
 
 impl Evidence {
@@ -147,15 +172,6 @@ impl Evidence {
             self.is_decimal = !are_thousands(&[whole, fraction]);
             self.first.get_or_insert_with(|| (row, excerpt(text.as_bytes())));
         }
-    }
-}
-
-fn mark_complaint(text: &str) -> Complaint {
-    let readable = |mark| ungrouped(text, mark).is_some_and(|plain| plain.parse::<f64>().is_ok());
-    if readable('.') || readable(',') {
-        "is ambiguous: it has a decimal comma or separates thousands; set `workload.decimal_mark` to `point` or `comma`"
-    } else {
-        "is not a number"
     }
 }
 

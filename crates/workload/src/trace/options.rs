@@ -14,6 +14,8 @@ pub(crate) struct Options {
     pub(super) mapping: Option<Box<Mapping>>,
     pub(super) date_format: Option<Arc<str>>,
     pub(super) decimal_mark: Option<Arc<str>>,
+    /// The file is no trace, so a message must not advise `workload.decimal_mark`.
+    pub(super) ignores_decimal_mark: bool,
     pub(super) sacct_fields: Option<Arc<str>>,
     pub(super) gavel_throughputs: Option<Arc<str>>,
     pub(super) gavel_gpu: Option<Arc<str>>,
@@ -46,6 +48,7 @@ impl Options {
             mapping: (mapping != Mapping::default()).then(|| Box::new(mapping)),
             date_format: peek(settings, &params::DATE_FORMAT),
             decimal_mark: peek(settings, &params::DECIMAL_MARK),
+            ignores_decimal_mark: false,
             sacct_fields: peek(settings, &params::SACCT_FIELDS),
             gavel_throughputs: peek(settings, &params::GAVEL_THROUGHPUTS),
             gavel_gpu: peek(settings, &params::GAVEL_GPU),

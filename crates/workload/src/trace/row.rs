@@ -29,7 +29,7 @@ pub(super) enum Clock {
 impl Values {
     pub fn new(delimiter: u8, options: &Options) -> Self {
         Self {
-            numbers: Numbers::new(delimiter, options.decimal_mark.as_deref()),
+            numbers: Numbers::new(delimiter, options),
             dates: Dates::new(options.date_format.clone()),
             numeric_times: false,
         }
@@ -108,7 +108,7 @@ impl<'r> Row<'r> {
     /// Finite, and of either sign.
     pub fn signed(&mut self, column: Column) -> Result<f64> {
         let parsed = self.values.numbers.parse(self.cell(column), self.number);
-        parsed.map_err(|complaint| self.fault(column, complaint))
+        parsed.map_err(|complaint| self.fault(column, &complaint))
     }
 
     /// From 0 to `max`.

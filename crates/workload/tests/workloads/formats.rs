@@ -185,6 +185,16 @@ fn a_column_that_means_something_else_can_be_ignored() {
 }
 
 #[test]
+fn a_column_is_to_be_removed_where_it_cannot_be_mapped() {
+    let advice = ["row 2", "(remove or rename the column)"];
+    let muri = "submit_time,num_gpu,iterations,iteration_time,priority\n0,1,4,500,7\n";
+    Folder::with(muri).refuses("", &advice);
+    check(&muri.replace("priority", "rank"), "", &["0 0 2 1"], "");
+    Folder::with("submit_s,duration_s,gpus,priority\n1,2,3,7\n")
+        .refuses("format=gpusweep", &advice);
+}
+
+#[test]
 fn mapped_dates_follow_a_stated_pattern() {
     let trace = "in,from,to,gpus\n\
         01/02/2024 10:00,01/02/2024 10:05,02/02/2024 10:05,1\n\

@@ -111,6 +111,17 @@ fn size_samples_replace_the_workloads_own() {
 }
 
 #[test]
+fn an_ambiguous_sample_is_to_be_rewritten_as_no_parameter_applies() {
+    for sizes in ["duration\n1,234\n", "duration\n1 234\n", "id;duration\na;1.234\n"] {
+        let folder = Folder::new().and("sizes", sizes);
+        let set = "gittins.samples=sizes; decimal_mark=point";
+        let error = folder.try_point(set, needs(|needs| needs.size_samples = true)).unwrap_err();
+        let advice = "comma-separated, with decimal points and no separators of thousands";
+        assert!(error.message.contains("row 2") && error.message.ends_with(advice), "{error}");
+    }
+}
+
+#[test]
 fn an_unknown_footprint_is_warned_of_once_and_only_where_it_matters() {
     let folder = Folder::with(TIRESIAS);
     let library = folder.library();

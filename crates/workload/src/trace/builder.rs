@@ -87,6 +87,15 @@ impl Builder {
         self.shaped_by.push(Shaping { decl, value: Value::text(given), content: Some(hash) });
     }
 
+    /// Adds a row's job, or counts why it has none.
+    pub fn add_or_skip(&mut self, entry: Result<Entry, Skip>) -> Result<()> {
+        match entry {
+            Ok(entry) => return self.add(&entry),
+            Err(reason) => self.skip(reason),
+        }
+        Ok(())
+    }
+
     pub fn add(&mut self, entry: &Entry) -> Result<()> {
         let duration_s = entry.iterations * (entry.iteration_ms.unwrap_or(1000.0) / 1000.0);
         if entry.gpus == 0 || duration_s == 0.0 {

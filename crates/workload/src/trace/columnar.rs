@@ -28,10 +28,8 @@ pub(super) fn read(layout: &Layout, text: &mut Text, reading: &mut Reading) -> R
     let mut reader = Reader::new(layout, &header, reading.options)?;
     let mut table = Table::below(text, header, reading.options)?;
     while let Some(mut row) = table.next()? {
-        match reader.entry(&mut row)? {
-            Ok(entry) => reading.jobs.add(&entry).map_err(|fault| fault.at(row.number))?,
-            Err(reason) => reading.jobs.skip(reason),
-        }
+        let entry = reader.entry(&mut row)?;
+        reading.jobs.add_or_skip(entry).map_err(|fault| fault.at(row.number))?;
     }
     if reader.rounded_up > 0 {
         let rows = reader.rounded_up;

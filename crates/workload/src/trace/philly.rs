@@ -81,11 +81,8 @@ impl<'de> Visitor<'de> for &mut Log<'_> {
 
 impl Log<'_> {
     fn add(&mut self, record: &Record) -> Result<()> {
-        match self.entry(record)? {
-            Ok(entry) => self.jobs.add(&entry)?,
-            Err(reason) => self.jobs.skip(reason),
-        }
-        Ok(())
+        let entry = self.entry(record)?;
+        self.jobs.add_or_skip(entry)
     }
 
     fn entry<'r>(&mut self, record: &'r Record) -> Result<Result<Entry<'r>, Skip>> {

@@ -85,13 +85,9 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
     table.repair_with(repair);
     let mut running = 0u64;
     while let Some(mut row) = table.next()? {
-        match columns.entry(&mut row)? {
-            Ok(entry) => {
-                running += u64::from(entry.status.eq_ignore_ascii_case("running"));
-                reading.jobs.add(&entry).map_err(|fault| fault.at(row.number))?;
-            }
-            Err(reason) => reading.jobs.skip(reason),
-        }
+        let entry = columns.entry(&mut row)?;
+        running += u64::from(entry.is_ok_and(|entry| entry.status.eq_ignore_ascii_case("running")));
+        reading.jobs.add_or_skip(entry).map_err(|fault| fault.at(row.number))?;
     }
     if running > 0 {
         reading.jobs.note(format!(

@@ -64,10 +64,8 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
             let message = format!("{} numbers where SWF has 18{cause}", record.len());
             return Err(Fault::new(message).at(number));
         }
-        match entry(&mut Row::new(number, &record, &header, &mut values))? {
-            Ok(entry) => reading.jobs.add(&entry).map_err(|fault| fault.at(number))?,
-            Err(reason) => reading.jobs.skip(reason),
-        }
+        let entry = entry(&mut Row::new(number, &record, &header, &mut values))?;
+        reading.jobs.add_or_skip(entry).map_err(|fault| fault.at(number))?;
     }
     values.finish(&mut reading.jobs, reading.options)
 }

@@ -80,3 +80,12 @@ fn a_record_with_another_digest_fails() {
     writer.finish().unwrap();
     scratch.run(&["explain", &hash]).exits(1).says("the store has 0707");
 }
+
+#[test]
+fn a_menu_with_a_type_without_gpus_replays_when_gpus_are_only_counted() {
+    let scratch = Scratch::new();
+    let spec = "[base]\nworkload.jobs = 5\nplacement = 'count'\nautoscaler.menu = ['cpu', 'gpu']
+        autoscaler.types.cpu = { cpus = 8, price_per_hour = 1 }
+        autoscaler.types.gpu = { cpus = 8, gpus = 8, price_per_hour = 9 }";
+    scratch.ok(&["explain", &stored(&scratch, spec)]).says("has the stored digest");
+}

@@ -290,7 +290,8 @@ fn read_type(settings: &mut Settings, name: &str, on_nodes: bool) -> Result<Node
     }
     let gpus = settings.get_in(&TYPE_GPUS, name);
     let is_given = |field: &Decl| settings.peek(&key(field, name)).is_some();
-    if gpus == 0 && !is_given(&TYPE_CPUS.decl) && !is_given(&TYPE_MEMORY_GB.decl) {
+    // Off nodes, CPUs and memory are not hashed, so a stored run must be accepted without them.
+    if on_nodes && gpus == 0 && !is_given(&TYPE_CPUS.decl) && !is_given(&TYPE_MEMORY_GB.decl) {
         let message = format!("the instance type `{name}` has an empty capacity; give it `gpus`");
         return Err(blame(&TYPE_GPUS.decl, name, message));
     }

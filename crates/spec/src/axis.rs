@@ -7,6 +7,8 @@ use rust_decimal::Decimal;
 
 use crate::diagnostic::Span;
 
+pub(crate) const RANGE_KEYS: [&str; 3] = ["from", "to", "step"];
+
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
     pub key: Arc<str>,

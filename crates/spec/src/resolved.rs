@@ -6,7 +6,7 @@ use gpusweep_sim::config::Value;
 use toml::Table;
 
 use crate::Spec;
-use crate::axis::{Axis, Values};
+use crate::axis::{Axis, RANGE_KEYS, Values};
 use crate::canonical::push_segment;
 
 impl Spec {
@@ -98,7 +98,7 @@ fn swept(axes: &[Axis]) -> Table {
     let values = |values: &Values| match values {
         Values::Listed(listed) => listed.iter().map(|(v, _)| plain(v)).collect::<Vec<_>>().into(),
         Values::Stepped(steps, _) => {
-            let ends = ["from", "to", "step"].into_iter().zip(&steps.written);
+            let ends = RANGE_KEYS.into_iter().zip(&steps.written);
             toml::Value::Table(ends.map(|(key, end)| (key.to_owned(), plain(end))).collect())
         }
     };

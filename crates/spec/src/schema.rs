@@ -73,7 +73,7 @@ impl Schema {
         let segments: Vec<&str> = key.split('.').collect();
         let with_entry = |decl: &&Decl| {
             let at = decl.name.split('.').position(|segment| segment == "*");
-            decl.name.replacen('*', at.and_then(|at| segments.get(at)).unwrap_or(&"*"), 1)
+            decl.key_in(at.and_then(|at| segments.get(at)).unwrap_or(&"*"))
         };
         let names: Vec<String> = self.params.iter().map(with_entry).collect();
         let siblings = self.under(key.rsplit_once('.').map_or("", |(table, _)| table));

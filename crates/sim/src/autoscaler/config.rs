@@ -230,7 +230,7 @@ impl Config {
 
     /// The parameters to blame for a job that no fleet can hold.
     pub fn limit_keys(&self) -> Vec<String> {
-        let by_type = self.types.iter().map(|kind| key(&TYPE_MAX_WORKERS.decl, &kind.name));
+        let by_type = self.types.iter().map(|kind| TYPE_MAX_WORKERS.decl.key_in(&kind.name));
         let keys = std::iter::once(MAX_WORKERS.decl.name.to_owned()).chain(by_type);
         keys.chain([MENU.decl.name.to_owned()]).collect()
     }
@@ -267,14 +267,10 @@ fn vector(amounts: Resources, largest: Resources) -> Vector {
     ])
 }
 
-fn key(decl: &Decl, name: &str) -> String {
-    decl.name.replacen('*', name, 1)
-}
-
 /// Blames a type's field or, where the spec leaves that out, the rest of its table.
 fn blame(field: &Decl, name: &str, message: String) -> ConfigError {
     let table = PARAMS.iter().copied().filter(|decl| decl.name.starts_with(TYPES));
-    let keys = std::iter::once(field).chain(table).map(|decl| key(decl, name)).collect();
+    let keys = std::iter::once(field).chain(table).map(|decl| decl.key_in(name)).collect();
     ConfigError { keys, message }
 }
 
@@ -289,7 +285,7 @@ fn read_type(settings: &mut Settings, name: &str, on_nodes: bool) -> Result<Node
         return Err(ConfigError::new(&[MENU.decl.name], message));
     }
     let gpus = settings.get_in(&TYPE_GPUS, name);
-    let is_given = |field: &Decl| settings.peek(&key(field, name)).is_some();
+    let is_given = |field: &Decl| settings.peek(&field.key_in(name)).is_some();
     // Off nodes, CPUs and memory are not hashed, so a stored run must be accepted without them.
     if on_nodes && gpus == 0 && !is_given(&TYPE_CPUS.decl) && !is_given(&TYPE_MEMORY_GB.decl) {
         let message = format!("the instance type `{name}` has an empty capacity; give it `gpus`");
@@ -328,8 +324,8 @@ fn check_together(types: &[NodeType], max_workers: u32) -> Result<(), ConfigErro
         };
         let message = format!(
             "`{}` is set but `{}` is not; give it for every type of the menu, or for none",
-            key(field, &with.name),
-            key(field, &without.name)
+            field.key_in(&with.name),
+            field.key_in(&without.name)
         );
         Err(blame(field, &with.name, message))
     };
@@ -339,7 +335,7 @@ fn check_together(types: &[NodeType], max_workers: u32) -> Result<(), ConfigErro
     let kept: u64 = types.iter().map(|kind| u64::from(kind.min_workers)).sum();
     match types.iter().max_by_key(|kind| kind.min_workers) {
         Some(most) if kept > max_workers.into() => Err(ConfigError::new(
-            &[MAX_WORKERS.decl.name, &key(&TYPE_MIN_WORKERS.decl, &most.name)],
+            &[MAX_WORKERS.decl.name, &TYPE_MIN_WORKERS.decl.key_in(&most.name)],
             format!("the menu's `min_workers` add up to {kept}, over the limit of {max_workers}"),
         )),
         _ => Ok(()),

@@ -88,6 +88,11 @@ impl Decl {
         (!entry.is_empty() && !entry.contains('.')).then_some(entry)
     }
 
+    /// The full key of this field in the table entry `entry`: the inverse of [`Self::entry_of`].
+    pub fn key_in(&self, entry: &str) -> String {
+        self.name.replacen('*', entry, 1)
+    }
+
     pub fn matches(&self, key: &str) -> bool {
         self.name == key || self.entry_of(key).is_some()
     }

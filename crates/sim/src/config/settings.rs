@@ -95,7 +95,7 @@ impl<'a> Settings<'a> {
 
     /// Reads the field of a table entry.
     pub fn get_in<T: FromValue>(&mut self, param: &'static Param<T>, entry: &str) -> T {
-        let key = param.decl.name.replacen('*', entry, 1);
+        let key = param.decl.key_in(entry);
         self.read(&param.decl, key.into(), param.decl.default.value())
     }
 

@@ -4,9 +4,9 @@ use gpusweep_sim::config::Kind;
 use rustc_hash::FxHashMap;
 
 use super::node::{self, Entry, Item, Leaf, Node};
-use super::value::{self, RANGE_KEYS};
+use super::value;
 use super::{MOST_FINDINGS, Reader};
-use crate::axis::{Axis, Values};
+use crate::axis::{Axis, RANGE_KEYS, Values};
 use crate::diagnostic::Diagnostic;
 
 /// How many values a table gives each of its parameters.

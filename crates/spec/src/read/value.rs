@@ -3,11 +3,9 @@
 use gpusweep_sim::config::{Kind, Value};
 
 use super::node::{Entry, Item, Node};
-use crate::axis::Steps;
+use crate::axis::{RANGE_KEYS, Steps};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::schema::{Schema, describe};
-
-pub(super) const RANGE_KEYS: [&str; 3] = ["from", "to", "step"];
 
 /// Above this, a float no longer tells neighbouring integers apart.
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::apportion::NO_CAP;
 use super::params::{
-    CLASS_CAP, CLASS_POLICY, CLASS_POOL, CLASS_PRIORITY, CLASS_WEIGHT, CLASSES, POOL_NODES, key,
+    CLASS_CAP, CLASS_POLICY, CLASS_POOL, CLASS_PRIORITY, CLASS_WEIGHT, CLASSES, POOL_NODES,
 };
 use super::pools::{self, Pool};
 use crate::cluster::Resources;
@@ -154,10 +154,10 @@ fn read_one(settings: &mut Settings, name: &str, pools: &[Pool]) -> Result<Class
         _ => ClassPolicy::FairShare,
     };
     // A class changes the run by existing, even with every field at its default.
-    let policy_key = key(&CLASS_POLICY, name);
+    let policy_key = CLASS_POLICY.decl.key_in(name);
     settings.pin(&policy_key, Identity::Value);
 
-    let (pool_name, pool_key) = (settings.get_in(&CLASS_POOL, name), key(&CLASS_POOL, name));
+    let (pool_name, pool_key) = (settings.get_in(&CLASS_POOL, name), CLASS_POOL.decl.key_in(name));
     let known = pools.iter().map(|pool| pool.name.as_str());
     let Some(pool) = known.clone().position(|known| known == &*pool_name) else {
         return Err(pools::unknown(&pool_key, &pool_name, known));
@@ -170,7 +170,7 @@ fn read_one(settings: &mut Settings, name: &str, pools: &[Pool]) -> Result<Class
         } else {
             "has no nodes of its own, and only fair-share jobs use the pools below theirs"
         };
-        let keys = [&*pool_key, &*key(&POOL_NODES, &pool_name), &*policy_key];
+        let keys = [&*pool_key, &*POOL_NODES.decl.key_in(&pool_name), &*policy_key];
         let message = format!("class `{name}` could run nothing: pool `{pool_name}` {reason}");
         return Err(ConfigError::new(&keys, message));
     }
@@ -181,9 +181,9 @@ fn mixed_tier(class: &Class, other: &Class) -> ConfigError {
     // A fair-share class may have no `policy` line to show.
     let (blamed, other) = if class.is_preemptible() { (other, class) } else { (class, other) };
     let keys = [
-        &*key(&CLASS_POLICY, &blamed.name),
-        &*key(&CLASS_PRIORITY, &blamed.name),
-        &*key(&CLASS_PRIORITY, &other.name),
+        &*CLASS_POLICY.decl.key_in(&blamed.name),
+        &*CLASS_PRIORITY.decl.key_in(&blamed.name),
+        &*CLASS_PRIORITY.decl.key_in(&other.name),
     ];
     let message = format!(
         "classes `{}` and `{}` both have priority {} but differ in policy; a tier has one policy, so give them different priorities",

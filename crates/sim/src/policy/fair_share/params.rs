@@ -198,11 +198,6 @@ pub(super) static ALL: &[&Decl] = &[
     &POOL_PARENT.decl,
 ];
 
-/// The full key of a table entry's field.
-pub(super) fn key<T>(param: &Param<T>, entry: &str) -> String {
-    param.decl.name.replacen('*', entry, 1)
-}
-
 /// Names as a message lists them.
 pub(super) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
     names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")

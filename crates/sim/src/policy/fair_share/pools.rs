@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::params::{POOL_NODES, POOL_PARENT, POOLS, ROOT_POOL, key, listed};
+use super::params::{POOL_NODES, POOL_PARENT, POOLS, ROOT_POOL, listed};
 use crate::config::{ConfigError, Settings};
 
 /// Pools are numbered depth first from the root, siblings by name, and nodes likewise. So a subtree
@@ -26,7 +26,7 @@ pub(super) fn read(settings: &mut Settings, cluster_nodes: u32) -> Result<Vec<Po
     let mut entries = Vec::new();
     let mut spare_nodes = cluster_nodes;
     for name in settings.entries(POOLS) {
-        let keys = [&*key(&POOL_NODES, name), &*key(&POOL_PARENT, name)];
+        let keys = [&*POOL_NODES.decl.key_in(name), &*POOL_PARENT.decl.key_in(name)];
         if name == ROOT_POOL {
             let message = format!(
                 "`{ROOT_POOL}` is the pool above all others and has the nodes that they leave; give this pool another name"
@@ -65,7 +65,7 @@ fn check_ancestors(start: &Entry, entries: &[Entry]) -> Result<(), ConfigError> 
     let mut path = vec![start.name];
     let mut entry = start;
     while &*entry.parent != ROOT_POOL {
-        let blamed = key(&POOL_PARENT, entry.name);
+        let blamed = POOL_PARENT.decl.key_in(entry.name);
         let Some(parent) = entries.iter().find(|other| other.name == &*entry.parent) else {
             let known = std::iter::once(ROOT_POOL).chain(entries.iter().map(|entry| entry.name));
             return Err(unknown(&blamed, &entry.parent, known));

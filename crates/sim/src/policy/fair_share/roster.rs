@@ -148,7 +148,7 @@ impl ClassFrom {
             let share = |class: &Class| settings.get_in(&CLASS_JOB_SHARE, &class.name);
             let shares: Vec<f64> = classes.iter().map(share).collect();
             if shares.iter().all(|&share| share == 0.0) {
-                let blamed = key(&CLASS_JOB_SHARE, &classes[0].name);
+                let blamed = CLASS_JOB_SHARE.decl.key_in(&classes[0].name);
                 return Err(ConfigError::new(&[&blamed], "every class has a `job_share` of 0"));
             }
             return Ok(Self::Draw(shares));
@@ -182,7 +182,7 @@ fn read_labels(
     let priorities = [Priority::Guaranteed, Priority::Opportunistic].map(priority_label);
     let mut labels = BTreeMap::new();
     for (index, class) in classes.iter().enumerate() {
-        let blamed = key(&CLASS_MATCHES, &class.name);
+        let blamed = CLASS_MATCHES.decl.key_in(&class.name);
         let matches = settings.get_in(&CLASS_MATCHES, &class.name);
         if !by_queue
             && let Some(odd) =
@@ -198,7 +198,10 @@ fn read_labels(
                 let other = &classes[other].name;
                 let message =
                     format!("classes `{other}` and `{}` both match `{label}`", class.name);
-                return Err(ConfigError::new(&[&blamed, &key(&CLASS_MATCHES, other)], message));
+                return Err(ConfigError::new(
+                    &[&blamed, &CLASS_MATCHES.decl.key_in(other)],
+                    message,
+                ));
             }
         }
     }

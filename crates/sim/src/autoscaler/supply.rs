@@ -16,7 +16,7 @@ use crate::policy::{Policy, PolicyPlan, Room};
 
 const PRICING: Component = Component::new("pricing", "node-hours", 1);
 
-/// Such books take up to 100 bytes a GPU.
+/// A policy that places jobs itself keeps its own books, of up to 100 bytes a GPU.
 const MOST_BOOKED_GPUS: u32 = 32_000_000;
 
 pub(crate) struct Supply {

@@ -130,7 +130,8 @@ impl<'a> Settings<'a> {
         self.mark(decl, decl.name.into(), value, default.as_ref());
     }
 
-    /// A given value, without putting it in use. What is seen here must not affect a result.
+    /// A given value, without putting it in use. If it affects a result, record it with
+    /// [`Self::resolve`], or read it and [`Self::pin`] it.
     pub fn peek(&self, key: &str) -> Option<&'a Value> {
         self.given.iter().find(|(given, _)| **given == *key).map(|(_, value)| value)
     }

@@ -52,7 +52,8 @@ impl Value {
     }
 }
 
-/// For messages. The hashed form is defined separately, so this one is free to change.
+/// Text shows bare, and callers rely on that to match names and to find files. The hashed form is
+/// defined separately.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

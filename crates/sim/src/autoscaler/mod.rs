@@ -20,12 +20,13 @@ mod bill;
 mod config;
 mod demand;
 mod fleet;
+mod params;
 mod planner;
 mod scaler;
 mod supply;
 
 pub(crate) use bill::METRICS;
-pub(crate) use config::PARAMS;
+pub(crate) use params::PARAMS;
 pub use planner::{
     Amounts, Gang, InstanceType, Node, Plan, PlanError, Planner, Rules, Score, Scoring, Shortfall,
     TieBreak, residual,

@@ -3,8 +3,9 @@
 use std::sync::atomic::AtomicBool;
 
 use super::bill::{Account, Bill, Extremes, millionths, milliseconds};
-use super::config::{Config, MENU, NODE_PRICE};
+use super::config::Config;
 use super::demand::Habits;
+use super::params::{MENU, NODE_PRICE};
 use super::scaler::Scaler;
 use crate::Status;
 use crate::cluster::{Shape, shape};

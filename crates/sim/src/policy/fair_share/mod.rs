@@ -22,6 +22,7 @@ mod report;
 mod roster;
 mod rules;
 mod scheduler;
+mod sources;
 mod tally;
 #[cfg(test)]
 mod tests;

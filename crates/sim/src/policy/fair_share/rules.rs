@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::classes::{self, Class};
 use super::params::*;
 use super::pools::{self, Pool};
-use super::roster::Sources;
+use super::sources::Sources;
 use crate::WorkloadFacts;
 use crate::cluster::Shape;
 use crate::config::{ConfigError, Identity, Settings};

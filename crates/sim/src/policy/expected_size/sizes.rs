@@ -1,73 +1,11 @@
-//! `shortest-expected` and `gittins`: priorities from a job's attained service and a distribution of
-//! job sizes (Tiresias, NSDI 2019).
-//!
-//! The original's versions crash, or mix seconds with GPU-seconds. These follow the definitions.
+//! A distribution of job sizes, and the keys that it gives a job.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 
-use super::ranked::Ranked;
-use super::{JobView, Policy, PolicyDef, PolicyPlan, Start};
-use crate::config::{Kind, Param};
-use crate::{JobId, Round};
-
-pub(super) static DELTA: Param<f64> = Param::float(
-    "gittins.delta",
-    Kind::between(1.0, 1e12),
-    3250.0,
-    "The service quantum of the Gittins index, in GPU-seconds. Under `gittins`, also the longest time between rounds, in seconds.",
-);
-
-pub(super) static SHORTEST_EXPECTED: PolicyDef = PolicyDef::new(
-    "shortest-expected",
-    "Least expected remaining GPU time first, with preemption.",
-    |_, _| {
-        Ok(with_samples(PolicyPlan::new(|start| {
-            let sizes = Sizes::new(start);
-            Ranked::new(start, move |job: JobView| sizes.expected_remainder(job.attained_gpu_s()))
-        })))
-    },
-);
-
-pub(super) static GITTINS: PolicyDef =
-    PolicyDef::new("gittins", "Highest Gittins index first, with preemption.", |settings, _| {
-        let delta = settings.get(&DELTA);
-        Ok(with_samples(PolicyPlan::new(move |start| {
-            let sizes = Sizes::new(start);
-            Gittins {
-                ranked: Ranked::new(start, move |job: JobView| {
-                    Reverse(sizes.gittins_index(job.attained_gpu_s(), delta))
-                }),
-                delta,
-            }
-        })))
-    })
-    .params(&[&DELTA.decl]);
-
-pub(super) fn with_samples(mut plan: PolicyPlan) -> PolicyPlan {
-    plan.needs.size_samples = true;
-    plan.refills().cost(20.0)
-}
-
-struct Gittins<K, F> {
-    ranked: Ranked<K, F>,
-    delta: f64,
-}
-
-impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Gittins<K, F> {
-    fn schedule(&mut self, round: &mut Round) {
-        self.ranked.schedule(round);
-        if self.ranked.has_running_jobs() {
-            round.wake_at(round.now() + self.delta);
-        }
-    }
-
-    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
-        self.ranked.queue()
-    }
-}
+use crate::policy::Start;
 
 /// Job sizes in GPU-seconds.
-pub(super) struct Sizes {
+pub(in crate::policy) struct Sizes {
     ascending: Vec<f64>,
     /// The sum of the sizes before each index.
     sums: Vec<f64>,
@@ -87,7 +25,7 @@ impl Sizes {
     }
 
     /// The mean of `x - attained` over the sizes `x` above `attained`; infinite if there are none.
-    fn expected_remainder(&self, attained: f64) -> Fraction {
+    pub fn expected_remainder(&self, attained: f64) -> Fraction {
         let first = self.count_up_to(attained);
         match self.ascending.len() - first {
             0 => Fraction::new(f64::INFINITY, 1.0),
@@ -130,7 +68,7 @@ impl From<Vec<f64>> for Sizes {
 
 /// A quotient that is compared exactly, even with one that rounds to the same float.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Fraction {
+pub(in crate::policy) struct Fraction {
     rounded: f64,
     numerator: f64,
     denominator: f64,

@@ -24,6 +24,19 @@ fn plan_warns_of_a_load_above_the_cluster() {
 }
 
 #[test]
+fn plan_gives_a_load_only_for_an_autoscaler_with_limits() {
+    let scratch = with_spec(
+        "[base]\nautoscaler.menu = ['a', 'b']
+         autoscaler.types.a = { gpus = 8, price_per_hour = 1, max_workers = 4 }
+         autoscaler.types.b = { gpus = 8, price_per_hour = 2 }",
+    );
+    assert_eq!(scratch.ok(&["plan", "--json"]).json()["offered_load"], serde_json::json!([]));
+    for limit in ["autoscaler.max_workers=8", "autoscaler.types.b.max_workers=4"] {
+        scratch.ok(&["plan", "--set", limit]).prints("64 GPUs      90%");
+    }
+}
+
+#[test]
 fn runs_that_end_up_with_different_jobs_are_warned_of() {
     let scratch = with_spec("base.workload.trace = 't.csv'\nbase.cluster.gpus_per_node = 2");
     scratch.write("t.csv", TRACE);

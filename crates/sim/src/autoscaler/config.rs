@@ -143,6 +143,17 @@ impl fmt::Display for Config {
     }
 }
 
+/// Whether the autoscaler is on and may rent any number of GPUs, so that the cluster has no size.
+/// This puts no parameter in use.
+pub fn is_unlimited(settings: &Settings) -> bool {
+    let has_no_end = |name: &&str| {
+        let given = |field: &Decl| settings.peek(&field.key_in(name));
+        given(&TYPE_GPUS.decl).and_then(Value::as_f64) > Some(0.0)
+            && given(&TYPE_MAX_WORKERS.decl).is_none()
+    };
+    Config::menu(settings).iter().any(has_no_end) && settings.peek(MAX_WORKERS.decl.name).is_none()
+}
+
 /// CPUs, GPUs and memory, which is the order of Ray's names. One without a limit is left out.
 fn vector(amounts: Resources, largest: Resources) -> Vector {
     let limited = |amount: u64, most: u64| if most == Resources::UNLIMITED { 0 } else { amount };

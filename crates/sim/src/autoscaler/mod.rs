@@ -26,6 +26,7 @@ mod scaler;
 mod supply;
 
 pub(crate) use bill::METRICS;
+pub use config::is_unlimited;
 pub(crate) use params::PARAMS;
 pub use planner::{
     Amounts, Gang, InstanceType, Node, Plan, PlanError, Planner, Rules, Score, Scoring, Shortfall,

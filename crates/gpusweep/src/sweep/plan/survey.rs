@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use gpusweep_sim::Registry;
 use gpusweep_sim::config::ConfigError;
+use gpusweep_sim::{Registry, autoscaler};
 use gpusweep_spec::{Point, Spec, canonical};
 use gpusweep_store::Hash;
 use gpusweep_workload::Library;
@@ -80,7 +80,9 @@ impl Survey {
             self.observed.len() - 1
         });
         let gpus = run.simulation.total_gpus();
-        if let Some(load) = run.offered_gpus.map(|offered| offered / gpus as f64) {
+        if let Some(load) = run.offered_gpus.map(|offered| offered / gpus as f64)
+            && !autoscaler::is_unlimited(&run.settings)
+        {
             self.findings.add_load(gpus, Load { min: load, max: load });
         }
         let run = Run { point: point.index as u32, cost: run.simulation.cost_hint() as f32 };

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::common::{Ran, Scratch};
-use crate::{SMALL, TRACE, counts, hashes, with_spec};
+use crate::{SMALL, TRACE, column, counts, hashes, table, with_spec};
 
 #[test]
 fn plan_counts_without_simulating() {
@@ -51,6 +51,19 @@ fn runs_that_end_up_with_different_jobs_are_warned_of() {
         let ran = scratch.ok(&["plan", "--set", &sets[0], "--set", &sets[1]]);
         assert_eq!(ran.stderr.contains("different jobs"), warns, "{sets:?}: {}", ran.stderr);
     }
+}
+
+#[test]
+fn a_warm_up_that_dropped_jobs_leave_nothing_after_gives_null_statistics() {
+    let scratch = with_spec(
+        "[base]\nworkload.trace = 't.csv'\nworkload.oversize = 'drop'\nmetrics.warmup_jobs = 2
+         cluster.nodes = 1\ncluster.gpus_per_node = 4",
+    );
+    scratch.write("t.csv", TRACE);
+    scratch.ok(&["run"]);
+    let runs = table(&scratch, "results/s/runs.parquet");
+    let cells = ["status", "jobs", "mean_jct_s"].map(|name| column(&runs, name).concat());
+    assert_eq!(cells, ["ok", "1", "null"]);
 }
 
 #[test]

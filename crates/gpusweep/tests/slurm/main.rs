@@ -134,6 +134,9 @@ fn a_manifest_is_submitted_only_with_its_inputs_at_hand() {
     let submit = || cluster.submit_from("published-out/manifest.json", &["--shards", "1"]);
     fs::remove_file(cluster.0.path("jobs.csv")).unwrap();
     submit().exits(2).says("cannot find the input `jobs.csv`");
+    let all_stored = ["--shards", "1", "--store", "published"];
+    let ran = cluster.submit_from("published-out/manifest.json", &all_stored);
+    ran.exits(2).says("cannot find the input `jobs.csv`");
     assert!(!cluster.has_job(1));
 
     cluster.0.write("elsewhere/renamed.csv", TRACE);

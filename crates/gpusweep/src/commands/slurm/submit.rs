@@ -69,9 +69,8 @@ impl Args {
         let out = sweep.output_folder(self.out.as_deref())?;
         let progress = Progress::of(&sweep, self.shards)?;
         let tasks = progress.unfinished();
-        if !tasks.is_empty() {
-            sweep.check_inputs()?;
-        }
+        // Even the job that only writes the tables plans the snapshot, which takes the inputs.
+        sweep.check_inputs()?;
         let submission = self.prepare(context, &sweep, &out, &tasks)?;
 
         let (name, Counts { done, missing }) = (sweep.spec.name(), progress.total());

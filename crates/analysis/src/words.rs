@@ -1,26 +1,17 @@
 //! Names and numbers as people read them.
 
+pub use gpusweep_words::counted;
+
 /// Ends a message about an unknown name with the nearest known one, if any is near.
 pub fn suggestion<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
-    let name: String = name.chars().take(200).collect::<String>().to_lowercase();
-    let likeness = |other: &str| {
-        let other = other.to_lowercase();
-        let shares_a_part = other.split('.').any(|part| part == name) || other.starts_with(&name);
-        strsim::normalized_damerau_levenshtein(&name, &other)
-            + if shares_a_part { 0.5 } else { 0.0 }
-    };
-    let scored = known.into_iter().map(|other| (likeness(other.as_ref()), other));
-    let nearest = scored.filter(|(score, _)| *score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0));
-    nearest.map_or_else(String::new, |(_, other)| format!("; did you mean `{}`?", other.as_ref()))
+    let known: Vec<S> = known.into_iter().collect();
+    let question = gpusweep_words::did_you_mean(name, known.iter().map(AsRef::as_ref));
+    question.map_or_else(String::new, |question| format!("; {question}"))
 }
 
 /// One line of text that a terminal or an XML parser takes literally.
 pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The decimal places that show `digits` significant digits, or all the digits before the point.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use gpusweep_words::hint;
 
 /// More than this many messages help nobody.
 const MAX_SHOWN: usize = 20;
@@ -68,10 +69,11 @@ impl Diagnostic {
 
     /// Names the nearest of `known`, or else all of them.
     pub(crate) fn suggest(self, given: &str, known: &[&str]) -> Self {
-        match nearest(given, known.iter().copied()) {
-            Some(name) => self.help(format!("did you mean `{name}`?")),
-            None => self.help(format!("expected one of: {}", known.join(", "))),
-        }
+        self.help(hint(
+            given,
+            known.iter().copied(),
+            &format!("expected one of: {}", known.join(", ")),
+        ))
     }
 
     pub(crate) fn is_error(&self) -> bool {
@@ -131,27 +133,4 @@ pub(crate) fn render(diagnostics: &[Diagnostic], sources: &[Source]) -> String {
         rendered.push(format!("and at least {} more", sorted.len() - MAX_SHOWN));
     }
     rendered.join("\n\n")
-}
-
-/// The known name that `given` is most likely a slip for, if any is close.
-pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const LONGEST_NAME: usize = 100;
-    if given.len() > LONGEST_NAME {
-        return None;
-    }
-    let given = given.to_lowercase();
-    let last_segment = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
-    let closeness = |name: &str| {
-        let whole = strsim::normalized_damerau_levenshtein(&given, name);
-        // `nodes` for `cluster.nodes`, or `mean_jct` for `mean_jct_s`.
-        let is_part = last_segment(name) == last_segment(&given)
-            || given.len() >= 3 && name.starts_with(&given);
-        if is_part { 0.7 + 0.3 * whole } else { whole }
-    };
-    known
-        .into_iter()
-        .map(|name| (closeness(name), name))
-        .filter(|&(closeness, _)| closeness >= 0.6)
-        .reduce(|best, next| if next.0 > best.0 { next } else { best })
-        .map(|(_, name)| name)
 }

@@ -23,7 +23,8 @@ mod resolved;
 mod schema;
 mod spec;
 
-pub use diagnostic::{Diagnostic, SpecError, nearest};
+pub use diagnostic::{Diagnostic, SpecError};
+pub use gpusweep_words::nearest;
 pub use points::Point;
 pub use resolved::resolved_to_toml;
 pub use schema::{Schema, describe};

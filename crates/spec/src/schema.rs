@@ -1,8 +1,9 @@
 //! The names that a spec may use.
 
 use gpusweep_sim::config::{Decl, Kind};
+use gpusweep_words::did_you_mean;
 
-use crate::diagnostic::{Diagnostic, nearest};
+use crate::diagnostic::Diagnostic;
 
 /// The parameters, policies and placements that a program knows.
 #[derive(Clone, Debug)]
@@ -77,8 +78,8 @@ impl Schema {
         };
         let names: Vec<String> = self.params.iter().map(with_entry).collect();
         let siblings = self.under(key.rsplit_once('.').map_or("", |(table, _)| table));
-        match nearest(key, names.iter().map(String::as_str)) {
-            Some(name) => error.help(format!("did you mean `{name}`?")),
+        match did_you_mean(key, names.iter().map(String::as_str)) {
+            Some(question) => error.help(question),
             None if siblings.is_empty() => error,
             None => error.help(format!("expected one of: {}", siblings.join(", "))),
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use gpusweep_sim::Job;
 use gpusweep_sim::config::{ConfigError, Param, Settings, Value};
+use gpusweep_words::did_you_mean;
 
 use crate::library::{Loaded, NamedTrace};
 use crate::params::{self, FROM_DATE, FROM_S, QUEUE, STATUS, UNTIL_DATE, UNTIL_S, USER};
@@ -113,8 +114,8 @@ fn wanted(
         let Some(index) = known.iter().position(|&known| known == name) else {
             let key = param.decl.name;
             let noun = key.trim_start_matches("workload.");
-            let help = match trace::nearest(name, &known) {
-                Some(nearest) => format!("did you mean `{nearest}`?"),
+            let help = match did_you_mean(name, known.iter().copied()) {
+                Some(question) => question,
                 None if known.is_empty() => "this trace does not record any".to_owned(),
                 None => format!("it has {}", trace::quoted(&known)),
             };

@@ -105,8 +105,3 @@ pub(crate) fn hex(hash: &Hash) -> impl std::ops::Deref<Target = str> + std::fmt:
 pub(crate) fn short(hash: &Hash) -> String {
     hex(hash)[..12].to_owned()
 }
-
-/// "1 run", "2 runs".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -1,9 +1,10 @@
 //! A sweep's records: those that the store has, and those that it must be given.
 
 use gpusweep_store::{Hash, Record};
+use gpusweep_words::counted;
 use rustc_hash::FxHashMap;
 
-use super::{Sweep, attachments, counted, hex, short};
+use super::{Sweep, attachments, hex, short};
 use crate::console::{note, warning};
 use crate::{Error, Result};
 

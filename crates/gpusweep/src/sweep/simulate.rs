@@ -11,9 +11,10 @@ use gpusweep_sim::config::Kind;
 use gpusweep_sim::{Outcome, RunError, RunOptions, Status, Workload};
 use gpusweep_spec::Point;
 use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
+use gpusweep_words::counted;
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Configured, Mode, Sweep, attachments, counted, short};
+use super::{Configured, Mode, Sweep, attachments, short};
 use crate::console::note;
 use crate::{Error, Result};
 

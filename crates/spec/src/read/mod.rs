@@ -9,10 +9,12 @@ mod value;
 use std::path::Path;
 use std::sync::Arc;
 
+use gpusweep_words::nearest;
+
 use self::node::{Entry, Item, Node};
 use self::params::Shape;
 use crate::canonical::Params;
-use crate::diagnostic::{Diagnostic, Source, Span, SpecError, nearest};
+use crate::diagnostic::{Diagnostic, Source, Span, SpecError};
 use crate::spec::{Case, Exclude};
 use crate::{Schema, Spec};
 

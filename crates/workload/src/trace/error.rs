@@ -116,11 +116,3 @@ pub(crate) fn listed(items: &[impl AsRef<str>]) -> String {
 pub(crate) fn quoted(names: &[impl AsRef<str>]) -> String {
     listed(&names.iter().map(|name| format!("`{}`", name.as_ref())).collect::<Vec<_>>())
 }
-
-/// The known name that `name` is probably a slip for.
-pub(crate) fn nearest<'k>(name: &str, known: &'k [impl AsRef<str>]) -> Option<&'k str> {
-    let name = name.to_lowercase();
-    let distance = |known: &str| strsim::damerau_levenshtein(&name, &known.to_lowercase());
-    let similar = known.iter().map(AsRef::as_ref).filter(|k| k.len().abs_diff(name.len()) <= 4);
-    similar.min_by_key(|known| distance(known)).filter(|known| distance(known) <= name.len() / 3)
-}

@@ -1,6 +1,8 @@
 //! Finding a table's header, whatever stands above it and whatever separates its cells.
 
-use super::error::{Fault, Result, excerpt, nearest, quoted};
+use gpusweep_words::nearest;
+
+use super::error::{Fault, Result, excerpt, quoted};
 use super::text::{Line, Text};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -129,7 +131,9 @@ impl Header {
     /// Says which of `required` are absent, after `context`.
     pub fn incomplete(&self, required: &[&str], context: &str) -> Fault {
         let lacking = self.lacking(required);
-        let slip = lacking.iter().find_map(|name| Some((nearest(name, &self.names)?, name)));
+        let slip = lacking
+            .iter()
+            .find_map(|name| Some((nearest(name, self.names.iter().map(String::as_str))?, name)));
         let help = match slip {
             Some((found, wanted)) => format!("is `{found}` meant to be `{wanted}`?"),
             None => format!("it has {}", quoted(&self.names)),

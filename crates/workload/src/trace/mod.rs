@@ -31,7 +31,7 @@ use gpusweep_sim::{Names, Workload};
 
 pub(crate) use builder::status_word;
 pub(crate) use date::{date_text, year_first_date};
-pub(crate) use error::{Result, listed, nearest, quoted};
+pub(crate) use error::{Result, listed, quoted};
 pub(crate) use formats::{FORMAT_NAMES, FORMATS, Format};
 pub(crate) use number::{GPU_UNITS, TIME_UNITS};
 pub(crate) use options::Options;

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use gpusweep_words::counted;
 use serde_json::json;
 
 use super::{Counts, Progress, last_shards_file, name_shards};
 use crate::console::{outln, to_stdout};
-use crate::sweep::{SpecArgs, Sweep, Threads, counted};
+use crate::sweep::{SpecArgs, Sweep, Threads};
 use crate::{Context, Error, Result};
 
 /// Far above any scheduler's array limit; it keeps a typing error from filling the memory.

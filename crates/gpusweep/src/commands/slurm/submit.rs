@@ -5,12 +5,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use gpusweep_store::Provenance;
+use gpusweep_words::counted;
 
 use super::sbatch::{self, Sbatch};
 use super::script::{self, Jobs, MAX_SHARDS};
 use super::{Counts, Progress, last_shards_file, name_shards, submissions};
 use crate::console::{note, outln, to_stdout};
-use crate::sweep::{SpecArgs, Sweep, Threads, counted, short};
+use crate::sweep::{SpecArgs, Sweep, Threads, short};
 use crate::{Context, Error, Result};
 
 const SNAPSHOT: &str = "snapshot.json";

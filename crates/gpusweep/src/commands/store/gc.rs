@@ -1,9 +1,9 @@
 //! `gc`.
 
 use gpusweep_store::Conflicts;
+use gpusweep_words::counted;
 
 use crate::console::{note, outln};
-use crate::sweep::counted;
 use crate::{Context, Error, Result};
 
 #[derive(clap::Args)]

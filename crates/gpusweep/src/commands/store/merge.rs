@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use gpusweep_store::{Merged, Problem, ProblemKind, Store};
+use gpusweep_words::counted;
 
 use crate::console::outln;
-use crate::sweep::counted;
 use crate::{Context, Error, Result};
 
 #[derive(clap::Args)]

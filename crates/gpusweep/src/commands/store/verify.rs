@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use gpusweep_store::{Hash, Store};
+use gpusweep_words::counted;
 use rustc_hash::FxHashMap;
 
 use crate::console::{note, outln, warning};
-use crate::sweep::{Manifest, SpecArgs, Sweep, Threads, counted, hex};
+use crate::sweep::{Manifest, SpecArgs, Sweep, Threads, hex};
 use crate::{Context, Error, Result};
 
 const MOST_SHOWN: usize = 10;

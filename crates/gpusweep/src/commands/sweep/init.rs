@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 
+use gpusweep_words::hint;
 use include_dir::{Dir, DirEntry, File, include_dir};
 
 use crate::console::{note, outln, to_stdout};
@@ -33,10 +34,7 @@ impl Args {
         if let Some(experiment) = experiments.iter().find(|experiment| experiment.name == name) {
             return experiment.write();
         }
-        let hint = match gpusweep_spec::nearest(name, experiments.iter().map(|e| e.name)) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "`gpusweep init` lists them".to_owned(),
-        };
+        let hint = hint(name, experiments.iter().map(|e| e.name), "`gpusweep init` lists them");
         Err(Error::input(format!("no experiment is named `{name}`; {hint}")))
     }
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use gpusweep_words::counted;
 use serde_json::json;
 
 use crate::console::{note, outln};
-use crate::sweep::{Completed, Mode, Shard, SpecArgs, Sweep, Threads, counted, handle_signals};
+use crate::sweep::{Completed, Mode, Shard, SpecArgs, Sweep, Threads, handle_signals};
 use crate::{Context, Error, Result};
 
 #[derive(clap::Args)]

@@ -4,11 +4,12 @@ use std::fmt::Write as _;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpusweep_sim::{Event, Job, Place, RunOptions, Time, What, Workload};
+use gpusweep_words::{counted, hint};
 use rustc_hash::FxHashMap;
 
-use super::{hint, printable};
+use super::printable;
 use crate::console::{note, to_stdout, warning};
-use crate::sweep::{Replay, counted, hex, short};
+use crate::sweep::{Replay, hex, short};
 use crate::{Context, Error, Result};
 
 /// The search for a near miss reads no more ids than this.

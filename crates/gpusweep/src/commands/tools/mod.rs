@@ -42,9 +42,3 @@ impl Command {
 fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
-
-/// The end of a message about an unknown name: the nearest known one, or else `otherwise`.
-fn hint<'a>(given: &str, known: impl IntoIterator<Item = &'a str>, otherwise: &str) -> String {
-    let near = gpusweep_spec::nearest(given, known);
-    near.map_or_else(|| otherwise.to_owned(), |near| format!("did you mean `{near}`?"))
-}

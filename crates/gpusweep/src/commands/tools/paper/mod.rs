@@ -7,10 +7,11 @@ use std::time::Instant;
 
 use comfy_table::{CellAlignment, Table, presets};
 use gpusweep_store::Record;
+use gpusweep_words::counted;
 use rayon::prelude::*;
 
 use crate::console::{note, outln};
-use crate::sweep::{Mode, SpecArgs, Sweep, Threads, counted, short};
+use crate::sweep::{Mode, SpecArgs, Sweep, Threads, short};
 use crate::{Context, Error, Result};
 use published::Published;
 

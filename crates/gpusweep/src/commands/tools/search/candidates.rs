@@ -6,10 +6,10 @@ use std::sync::Arc;
 use gpusweep_analysis::Value as Cell;
 use gpusweep_sim::config::{Decl, Kind, SEED};
 use gpusweep_spec::{Point, Spec, describe};
+use gpusweep_words::hint;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::probe::Probe;
-use crate::commands::tools::hint;
 use crate::sweep::cell;
 use crate::{Context, Error, Result};
 

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use gpusweep_sim::Registry;
+use gpusweep_words::hint;
 
-use crate::commands::tools::hint;
 use crate::{Error, Result};
 
 type Comparison = (&'static str, fn(&f64, &f64) -> bool);

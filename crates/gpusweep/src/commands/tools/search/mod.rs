@@ -11,8 +11,10 @@ mod strategy;
 
 use std::time::Instant;
 
+use gpusweep_words::counted;
+
 use crate::console::{note, outln};
-use crate::sweep::{SpecArgs, Sweep, Threads, counted, handle_signals};
+use crate::sweep::{SpecArgs, Sweep, Threads, handle_signals};
 use crate::{Context, Error, Result};
 use candidates::{Objective, Question, Range};
 use condition::Condition;

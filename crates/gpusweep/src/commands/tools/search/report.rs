@@ -2,6 +2,7 @@
 
 use comfy_table::{Table, presets};
 use gpusweep_analysis::Value as Cell;
+use gpusweep_words::counted;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
 
@@ -9,7 +10,7 @@ use super::candidates::{Objective, Question};
 use super::condition::Condition;
 use super::probe::{Counts, Probe, Seeds};
 use crate::commands::tools::printable;
-use crate::sweep::{counted, hex, short};
+use crate::sweep::{hex, short};
 
 pub(super) struct Report<'a> {
     objective: &'a Objective,

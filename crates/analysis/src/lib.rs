@@ -53,5 +53,5 @@ pub use output::{JctSource, Output, Written};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
 pub use presentation::{Baseline, Figure, Presentation, Problem, check};
 pub use results::{Query, Results};
-pub use sheet::{Format, Sheet};
+pub use sheet::{Format, Sheet, escape_markdown};
 pub use table::{MetricId, ParamId, ParamType, RunHash, RunTable, Schema, Status, Value, ValueId};

@@ -15,14 +15,14 @@ macro_rules! outln {
 /// Prints a line of progress or a message.
 macro_rules! note {
     ($($format:tt)*) => {
-        $crate::console::to_stderr(format!($($format)*))
+        $crate::console::to_stderr(&format!($($format)*))
     };
 }
 
 /// Prints a message headed `warning:`.
 macro_rules! warning {
     ($($format:tt)*) => {
-        $crate::console::to_stderr(format!("warning: {}", format_args!($($format)*)))
+        $crate::console::to_stderr(&format!("warning: {}", format_args!($($format)*)))
     };
 }
 
@@ -37,8 +37,16 @@ pub(crate) fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     })
 }
 
+/// Users' text on a terminal, where a control character could forge a line or move the cursor.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
 /// Writes the line in one call, so that processes sharing a log do not split each other's lines.
-pub(crate) fn to_stderr(mut line: String) {
+pub(crate) fn to_stderr(message: &str) {
+    // Any message may quote users' text, so none gets a control character but its own layout.
+    let mut line =
+        message.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
     line.push('\n');
     // A message that cannot be shown must not stop the work, and there is nowhere to report it.
     let _ = io::stderr().write_all(line.as_bytes());

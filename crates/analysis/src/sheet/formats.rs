@@ -36,7 +36,8 @@ pub fn markdown(sheet: &Sheet) -> String {
     rows.next().into_iter().chain([rule.collect()]).chain(rows).map(line).collect()
 }
 
-fn escape_markdown(text: &str) -> String {
+/// Users' text as a cell of a Markdown table: one line, with no markup and no HTML.
+pub fn escape_markdown(text: &str) -> String {
     let chars: Vec<char> = printable(text).chars().collect();
     let is_word = |index: Option<usize>| {
         index.and_then(|index| chars.get(index)).is_some_and(|c| c.is_alphanumeric())

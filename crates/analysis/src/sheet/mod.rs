@@ -2,6 +2,7 @@
 
 mod formats;
 
+pub use self::formats::escape_markdown;
 use crate::stats::Estimate;
 use crate::table::Key;
 use crate::words::{decimals, rounded};

@@ -15,7 +15,7 @@ use gpusweep_words::counted;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::{Configured, Mode, Sweep, attachments, short};
-use crate::console::note;
+use crate::console::{note, printable};
 use crate::{Error, Result};
 
 const MOST_FAILURES_SHOWN: usize = 5;
@@ -199,7 +199,7 @@ impl Sweep<'_> {
         let mut values: Vec<String> =
             point.given.iter().map(|(k, v)| format!("{k} = {v}")).collect();
         values.sort();
-        if values.is_empty() { "all defaults".to_owned() } else { values.join(", ") }
+        if values.is_empty() { "all defaults".to_owned() } else { printable(&values.join(", ")) }
     }
 }
 

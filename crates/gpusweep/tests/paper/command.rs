@@ -81,3 +81,13 @@ fn a_newcomer_is_told_each_next_step() {
     scratch.ok(&["init", "muri-sigcomm22"]);
     scratch.run(&["paper"]).exits(2).says("gpusweep fetch muri");
 }
+
+#[test]
+fn a_label_stays_text_on_a_terminal_and_in_markdown() {
+    let scratch = paper(&format!("{HEADER}order.toml,<b>*a*|\u{1b}c,two.csv,110,,,\n"));
+    scratch.run(&["paper", "study"]).exits(2).says("`<b>*a*|\u{fffd}c` on two.csv matches no run");
+    let spec = scratch.read_text("study/order.toml").replace("'FIFO'", r#""<b>*a*|\u001bc""#);
+    scratch.write("study/order.toml", spec);
+    scratch.ok(&["paper", "study"]).prints(" <b>*a*|\u{fffd}c ");
+    scratch.ok(&["paper", "study", "--markdown"]).prints(r"| &lt;b>\*a\*\| c |");
+}

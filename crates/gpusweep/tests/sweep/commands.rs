@@ -17,6 +17,22 @@ fn plan_counts_without_simulating() {
 }
 
 #[test]
+fn control_characters_of_a_spec_do_not_reach_the_terminal() {
+    let scratch = with_spec(r#"case = [{ label = "a\u001bc\nb" }, { label = "d" }]"#);
+    scratch.ok(&["plan"]).prints("a\u{fffd}c\u{fffd}b, d\n");
+    scratch.run(&["plan", "\u{1b}c.toml"]).exits(2).says("cannot read \u{fffd}c.toml");
+
+    // On one node the jobs take turns that are shorter than a restart, so the run stalls.
+    let scratch = with_spec(
+        r#"base = { policy = "dlas", dlas.limits = [5], dlas.promote = 1, overhead.restart_s = 60 }
+           case = [{ cluster.nodes = 1, workload.trace = "t\n.csv" }]"#,
+    );
+    scratch.write("t\n.csv", "submit_s,duration_s,gpus\n0,1000,8\n0,1000,8\n");
+    scratch.ok(&["run"]).says("stalled").says("workload.trace = t\u{fffd}.csv");
+    scratch.ok(&["show", &hashes(&scratch, "results/s")[0]]).prints("t\u{fffd}.csv");
+}
+
+#[test]
 fn plan_warns_of_a_load_above_the_cluster() {
     let scratch = with_spec(SMALL);
     assert_eq!(scratch.ok(&["plan"]).stderr, "");

@@ -4,7 +4,7 @@ use gpusweep_analysis::Value;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
-use crate::console::{outln, to_stdout, warning};
+use crate::console::{outln, printable, to_stdout, warning};
 use crate::sweep::{SpecArgs, Sweep, Threads, cell};
 use crate::{Context, Result};
 
@@ -59,7 +59,7 @@ impl Args {
             ("to simulate", runs - cached),
         ];
         let counts = counts.map(|(name, count)| (name.to_owned(), count.to_string()));
-        let axes = axes.iter().map(|(key, values)| ((*key).to_owned(), listed(values)));
+        let axes = axes.iter().map(|(key, values)| (printable(key), printable(&listed(values))));
         let loads = plan.loads.iter().step_by(plan.loads.len().div_ceil(MOST_SHOWN).max(1));
         let loads = loads.map(|(gpus, load)| {
             let mut ends = vec![percent(load.min), percent(load.max)];

@@ -3,7 +3,7 @@
 use gpusweep_store::Store;
 use serde_json::json;
 
-use crate::console::{outln, to_stdout};
+use crate::console::{outln, printable, to_stdout};
 use crate::sweep::{find_record, hex, stored_inputs};
 use crate::{Context, Result};
 
@@ -49,13 +49,16 @@ impl Args {
             writeln!(out, "hash    {}", hex(record.hash()))?;
             writeln!(out, "digest  {}", hex(record.digest()))?;
             writeln!(out, "status  {status}")?;
-            record.stalled().iter().try_for_each(|reason| writeln!(out, "reason  {reason}"))?;
+            record
+                .stalled()
+                .iter()
+                .try_for_each(|reason| writeln!(out, "reason  {}", printable(reason)))?;
 
             writeln!(
                 out,
                 "\nconfig, as hashed: a parameter that is not here is unused or at its default"
             )?;
-            config.lines().try_for_each(|line| writeln!(out, "  {line}"))?;
+            config.lines().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
 
             writeln!(out, "\nmetrics")?;
             let width = metrics.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
@@ -67,7 +70,11 @@ impl Args {
             writeln!(out, "\nprovenance\n  version  {}\n  commit   {commit}", provenance.version)?;
             writeln!(out, "  pack     {}", record.pack().display())?;
             for (key, input) in &inputs {
-                writeln!(out, "  input    {key}: {}", input.path.as_deref().unwrap_or("unknown"))?;
+                writeln!(
+                    out,
+                    "  input    {key}: {}",
+                    printable(input.path.as_deref().unwrap_or("unknown"))
+                )?;
             }
             attachments.iter().try_for_each(|name| writeln!(out, "  holds    {name}"))
         })

@@ -7,8 +7,7 @@ use gpusweep_sim::{Event, Job, Place, RunOptions, Time, What, Workload};
 use gpusweep_words::{counted, hint};
 use rustc_hash::FxHashMap;
 
-use super::printable;
-use crate::console::{note, to_stdout, warning};
+use crate::console::{note, printable, to_stdout, warning};
 use crate::sweep::{Replay, hex, short};
 use crate::{Context, Error, Result};
 

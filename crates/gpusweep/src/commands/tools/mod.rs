@@ -37,8 +37,3 @@ impl Command {
         }
     }
 }
-
-/// Users' text on a terminal, where a control character could forge a line or move the cursor.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}

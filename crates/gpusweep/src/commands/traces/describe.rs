@@ -9,7 +9,7 @@ use gpusweep_spec::{Schema, Spec};
 use gpusweep_workload::{Library, Summary};
 use serde::Serialize;
 
-use crate::console::{outln, to_stdout, warning};
+use crate::console::{outln, printable, to_stdout, warning};
 use crate::{Context, Error, Result};
 
 #[derive(clap::Args)]
@@ -123,7 +123,7 @@ fn commonest(counts: &BTreeMap<String, u64>) -> String {
     let mut counts: Vec<_> = counts.iter().collect();
     counts.sort_by_key(|&(_, jobs)| Reverse(jobs));
     let mut words: Vec<String> = (counts.iter().take(SHOWN))
-        .map(|(name, jobs)| format!("{} ({jobs})", name.replace(char::is_control, " ")))
+        .map(|(name, jobs)| format!("{} ({jobs})", printable(name)))
         .collect();
     if counts.len() > SHOWN {
         words.push(format!("and {} more", counts.len() - SHOWN));

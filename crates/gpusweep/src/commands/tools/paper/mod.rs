@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use comfy_table::{CellAlignment, Table, presets};
+use gpusweep_analysis::escape_markdown;
 use gpusweep_store::Record;
 use gpusweep_words::counted;
 use rayon::prelude::*;
 
-use crate::console::{note, outln};
+use crate::console::{note, outln, printable};
 use crate::sweep::{Mode, SpecArgs, Sweep, Threads, short};
 use crate::{Context, Error, Result};
 use published::Published;
@@ -125,11 +126,9 @@ impl Args {
         let mut table = Table::new();
         table.load_preset(if self.markdown { presets::ASCII_MARKDOWN } else { presets::NOTHING });
         table.set_header(HEADER);
+        let escape = if self.markdown { escape_markdown } else { printable };
         for &(row, record) in compared {
-            let cells = cells(row, record);
-            table.add_row(
-                cells.map(|cell| if self.markdown { cell.replace('|', "\\|") } else { cell }),
-            );
+            table.add_row(cells(row, record).map(|cell| escape(&cell)));
         }
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding(if self.markdown { (1, 1) } else { (0, 1) });

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use gpusweep_store::Record;
 
+use crate::console::printable;
 use crate::sweep::Sweep;
 use crate::{Error, Result};
 
@@ -83,6 +84,6 @@ impl Published {
 
     fn name(&self) -> String {
         let trace = self.trace.as_deref().unwrap_or("the synthetic workload");
-        format!("the row of {} for `{}` on {trace}", self.spec, self.label)
+        printable(&format!("the row of {} for `{}` on {trace}", self.spec, self.label))
     }
 }

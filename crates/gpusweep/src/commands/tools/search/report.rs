@@ -9,7 +9,7 @@ use serde_json::{Map, Value as Json, json};
 use super::candidates::{Objective, Question};
 use super::condition::Condition;
 use super::probe::{Counts, Probe, Seeds};
-use crate::commands::tools::printable;
+use crate::console::printable;
 use crate::sweep::{hex, short};
 
 pub(super) struct Report<'a> {

@@ -14,6 +14,7 @@ mod cli;
 mod commands;
 mod console;
 mod error;
+mod files;
 mod sweep;
 
 pub use cli::{main, main_with_args};

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Sweep, attachments};
 use crate::console::warning;
+use crate::files::real_path;
 use crate::{Error, Result};
 
 impl Sweep<'_> {
@@ -16,7 +17,7 @@ impl Sweep<'_> {
         let folder =
             out.map_or_else(|| Path::new("results").join(self.spec.name()), Path::to_owned);
         let shown = folder.display();
-        if std::path::absolute(&folder).ok() == std::path::absolute(self.store.folder()).ok() {
+        if real_path(&folder) == real_path(self.store.folder()) {
             return Err(Error::input(format!(
                 "{shown} is the store; choose another `name` or `--out`"
             )));

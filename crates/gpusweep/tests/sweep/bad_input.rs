@@ -61,3 +61,19 @@ fn bad_options_are_usage_errors() {
     scratch.run(&["run", "--out", "s.toml/out"]).exits(2).says("s.toml is not a folder");
     assert!(!scratch.path("results").exists());
 }
+
+#[test]
+fn the_store_is_no_output_folder_by_any_path() {
+    let scratch = with_spec("base.workload.jobs = 5");
+    std::os::unix::fs::symlink("results/store", scratch.path("link")).unwrap();
+    for _store_exists in [false, true] {
+        for out in ["results/other/../store", "link", "link/../store/."] {
+            scratch.run(&["run", "--out", out]).exits(2).says("is the store");
+        }
+        scratch
+            .run(&["run", "--store", "link", "--out", "results/store"])
+            .exits(2)
+            .says("is the store");
+        scratch.ok(&["run"]);
+    }
+}

@@ -1,0 +1,33 @@
+//! What makes two files the same: their place, or their content.
+
+use std::fs;
+use std::path::{self, Component, Path, PathBuf};
+
+/// Linux gives up on a path after this many links.
+const MOST_LINKS: u32 = 40;
+
+/// Where `path` leads, with links and `..` resolved. Unlike [`fs::canonicalize`], this also answers
+/// for a folder that is yet to be made, as a store is before its first sweep.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    follow(&absolute, &mut { MOST_LINKS })
+}
+
+fn follow(path: &Path, links_left: &mut u32) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(part);
+        if *links_left > 0
+            && let Ok(target) = fs::read_link(&real)
+        {
+            *links_left -= 1;
+            real.pop();
+            real = follow(&real.join(target), links_left);
+        }
+    }
+    real
+}

@@ -81,6 +81,14 @@ impl Store {
         })
     }
 
+    /// Whether the folder has files but no pack, and so is probably not a store. Reads no record.
+    pub fn holds_only_strays(&self) -> Result<bool, Error> {
+        let Survey { packs, problems, .. } =
+            folder::read_records(&self.folder, |_| false, Check::Attachments(&[]), drop)?;
+        let is_stray = |problem: &Problem| problem.kind == ProblemKind::Stray;
+        Ok(packs.is_empty() && !problems.is_empty() && problems.iter().all(is_stray))
+    }
+
     /// Adds what `others` hold and this store lacks, as one pack, and says what came from each. They
     /// are only read. Nothing is added if one of their runs has another digest in any of the stores.
     pub fn merge(&self, others: &[Store]) -> Result<Vec<Merged>, Error> {

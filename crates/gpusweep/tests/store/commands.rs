@@ -33,6 +33,11 @@ fn a_mistyped_store_is_bad_input_and_nothing_is_done() {
 fn merging_a_folder_that_holds_no_pack_is_bad_input() {
     let (scratch, _) = swept();
     scratch.run(&["merge", "results", "--store", "new"]).exits(2).says("results is not a store");
+    for others in [[STORE, "results"], ["results", STORE]] {
+        let ran = scratch.run(&["merge", others[0], others[1], "--store", "new"]);
+        assert_eq!(ran.exits(2).says("results is not a store").stdout, "");
+        assert!(!scratch.path("new").exists());
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gpusweep_store::{Merged, Problem, ProblemKind, Store};
+use gpusweep_store::{Merged, Store};
 use gpusweep_words::counted;
 
 use crate::console::outln;
@@ -19,18 +19,23 @@ impl Args {
     pub fn run(self, context: &Context) -> Result {
         let others = self.others.iter().map(|folder| super::existing(folder));
         let others = others.collect::<Result<Vec<_>>>()?;
+        for other in &others {
+            if other.holds_only_strays().map_err(Error::failed)? {
+                let folder = other.folder().display();
+                return Err(Error::input(format!("{folder} is not a store: it holds no pack")));
+            }
+        }
         let merged = Store::new(&context.store).merge(&others).map_err(Error::failed)?;
         let (mut printed, mut incomplete) = (Ok(()), Vec::new());
         for (other, Merged { added, already_present, problems, .. }) in others.iter().zip(merged) {
             let folder = other.folder().display();
-            if added + already_present == 0 && holds_only_strays(&problems) {
-                return Err(Error::input(format!("{folder} is not a store: it holds no pack")));
-            }
             if super::report(&problems) > 0 {
                 incomplete.push(folder.to_string());
             }
             let added = counted(added, "run");
-            printed = outln!("{folder}: added {added}; {already_present} already present");
+            printed = printed.and_then(|()| {
+                outln!("{folder}: added {added}; {already_present} already present")
+            });
         }
         if incomplete.is_empty() {
             return printed;
@@ -40,8 +45,4 @@ impl Args {
             incomplete.join(", ")
         )))
     }
-}
-
-fn holds_only_strays(problems: &[Problem]) -> bool {
-    !problems.is_empty() && problems.iter().all(|problem| problem.kind == ProblemKind::Stray)
 }

@@ -6,7 +6,6 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gpusweep_analysis::Presentation;
 use gpusweep_sim::config::Kind;
 use gpusweep_spec::{MAX_SPEC_BYTES, Spec};
 use gpusweep_store::{Hash, Store};
@@ -68,7 +67,7 @@ impl<'c> Sweep<'c> {
             None => {}
         }
         sweep.table = table::fill(spec, &plan, context)?;
-        sweep.presentation = table::presentation(spec, &sweep.table)?;
+        table::check(spec, &sweep.table, &sweep.presentation)?;
         library.warnings().into_iter().for_each(|message| sweep.warn_once(message));
         warn_of_plan(spec, &plan);
         sweep.plan = plan;
@@ -111,9 +110,10 @@ impl<'c> Sweep<'c> {
         let plan = Plan::default();
         let sweep = Self {
             table: table::fill(&spec, &plan, context)?,
+            // Figures decide what a record must hold, even for a command that draws none.
+            presentation: table::presentation(&spec)?,
             spec,
             plan,
-            presentation: Presentation::default(),
             store: Store::new(&context.store),
             context,
             library,

@@ -103,15 +103,18 @@ fn add_words(schema: &mut analysis::Schema, id: ParamId, kind: Kind, registry: &
     }
 }
 
-/// The spec's figures and baseline. Prints their warnings, and refuses their mistakes.
-pub(super) fn presentation(spec: &Spec, table: &RunTable) -> Result<Presentation> {
+/// The spec's figures and baseline, as written.
+pub(super) fn presentation(spec: &Spec) -> Result<Presentation> {
     let figures = spec.figures().iter().map(|figure| convert(figure.table()));
     let baseline = spec.output().baseline.iter().map(|(key, value)| (key.to_string(), cell(value)));
     let baseline: std::collections::BTreeMap<_, _> = baseline.collect();
     let baseline = (!baseline.is_empty()).then(|| convert(&baseline)).transpose()?;
-    let presentation = Presentation::new(figures.collect::<Result<_>>()?, baseline);
+    Ok(Presentation::new(figures.collect::<Result<_>>()?, baseline))
+}
 
-    let problems = analysis::check(table, &presentation);
+/// Prints the warnings of the spec's figures and baseline, and refuses their mistakes.
+pub(super) fn check(spec: &Spec, table: &RunTable, presentation: &Presentation) -> Result {
+    let problems = analysis::check(table, presentation);
     let locate = |problem: &analysis::Problem| {
         let new = if problem.is_warning { Diagnostic::warning } else { Diagnostic::error };
         match problem.figure {
@@ -126,7 +129,7 @@ pub(super) fn presentation(spec: &Spec, table: &RunTable) -> Result<Presentation
     if !diagnostics.is_empty() {
         note!("{}", spec.render(&diagnostics));
     }
-    Ok(presentation)
+    Ok(())
 }
 
 fn convert<T: DeserializeOwned>(table: &impl serde::Serialize) -> Result<T> {

@@ -50,6 +50,13 @@ fn finds_the_least_cluster_with_few_runs_and_shares_the_store() {
 }
 
 #[test]
+fn its_runs_hold_the_jobs_that_the_specs_figures_need() {
+    let scratch = six_jobs("[[figure]]\nkind = 'cdf'");
+    assert_eq!(answers(&scratch, "makespan_s <= 200", "")[0]["value"], 3);
+    assert_eq!(scratch.ok(&["run", "--set", "cluster.nodes=3", "--json"]).json()["cached"], 1);
+}
+
+#[test]
 fn candidates_come_from_the_axis_unless_flags_give_them() {
     let scratch = six_jobs("cluster.nodes = [7, 1, 5, 4]\n[[exclude]]\ncluster.nodes = 4");
     let answer = &answers(&scratch, "makespan_s <= 200", "")[0];

@@ -160,6 +160,21 @@ fn seeds_are_averaged_or_must_all_pass() {
 }
 
 #[test]
+fn a_seed_whose_metric_is_null_does_not_count_as_passing() {
+    // Each seed takes one of the two jobs, and only one of them is small.
+    let scratch =
+        with_trace("0,100,1\n0,100,8\n", "workload.sample_jobs = 1\nseed = { from = 1, to = 8 }");
+    let probe = &answers(&scratch, "mean_jct_small_s <= 100", "")[0]["checked"][0];
+    let has_metric = |hash: &&Value| {
+        let shown = scratch.ok(&["show", hash.as_str().unwrap(), "--json"]).json();
+        shown["metrics"]["mean_jct_small_s"] == 100.0
+    };
+    let with_metric = probe["hashes"].as_array().unwrap().iter().filter(has_metric).count();
+    assert!((1..8).contains(&with_metric), "{with_metric}");
+    assert_eq!((&probe["seeds_passing"], &probe["passes"]), (&json!(with_metric), &json!(true)));
+}
+
+#[test]
 fn bad_input_is_named() {
     let scratch = six_jobs("");
     for (condition, flags, message) in [

@@ -173,7 +173,7 @@ impl<'a, 'c> Prober<'a, 'c> {
         let passes = |record: &&&Record| {
             self.conditions
                 .iter()
-                .all(|c| record.metric(c.metric).is_none_or(|value| c.holds(value)))
+                .all(|c| record.metric(c.metric).is_some_and(|value| c.holds(value)))
         };
         probe.runs_passing = records.iter().filter(passes).count();
         probe.alters_jobs = records.iter().any(|record| record.metric("oversize_jobs") > Some(0.0));

@@ -34,6 +34,9 @@ impl Sweep<'_> {
 
     /// `records` has one entry for each run, `None` if it failed. Prints the figures' warnings.
     pub fn write_output(&mut self, folder: &Path, records: &[Option<Record>]) -> Result<Written> {
+        if let Some(unavailable) = &self.unavailable {
+            warning!("{unavailable}. The store has every run, so the tables are built without it");
+        }
         self.fill_results(records);
         let mut output = Output::create(folder)?;
         self.write_details(&mut output, records)?;

@@ -91,9 +91,6 @@ impl Sweep<'_> {
 
     /// Warns of what is doubtful in `records`, and refuses what contradicts the manifest.
     fn review(&self, runs: &[usize], records: &[Option<Record>]) -> Result {
-        if let Some(unavailable) = &self.unavailable {
-            warning!("{unavailable}. The store has every run, so the tables are built without it");
-        }
         let present = || runs.iter().zip(records).filter_map(|(&run, r)| Some((run, r.as_ref()?)));
         let stalled: Vec<_> = present().filter_map(|(run, r)| Some((run, r.stalled()?))).collect();
         if let Some(&(run, reason)) = stalled.first() {

@@ -70,6 +70,14 @@ fn a_changed_trace_is_named() {
 }
 
 #[test]
+fn a_shard_does_not_claim_to_build_tables() {
+    let scratch = published();
+    fs::remove_file(scratch.path("t.csv")).unwrap();
+    scratch.ok(&["run", MANIFEST]).says("so the tables are built without it");
+    assert_eq!(scratch.ok(&["run", MANIFEST, "--shard", "0/2", "--quiet"]).stderr, "");
+}
+
+#[test]
 fn a_changed_digest_is_named_and_the_manifest_is_not_replaced() {
     let scratch = published();
     let hash = hashes(&scratch, "first").remove(2);

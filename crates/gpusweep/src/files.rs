@@ -1,10 +1,15 @@
 //! What makes two files the same: their place, or their content.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{self, Component, Path, PathBuf};
 
 /// Linux gives up on a path after this many links.
 const MOST_LINKS: u32 = 40;
+
+pub(crate) fn hash_file(path: &Path) -> io::Result<blake3::Hash> {
+    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())
+}
 
 /// Where `path` leads, with links and `..` resolved. Unlike [`fs::canonicalize`], this also answers
 /// for a folder that is yet to be made, as a store is before its first sweep.

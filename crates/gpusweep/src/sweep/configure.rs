@@ -1,6 +1,6 @@
 //! From one point's values to a run: its simulation, its workload and its identity.
 
-use std::fs::File;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use gpusweep_sim::config::{ConfigError, Settings, Value};
@@ -8,6 +8,10 @@ use gpusweep_sim::{Registry, Simulation};
 use gpusweep_spec::canonical;
 use gpusweep_store::Hash;
 use gpusweep_workload::{Library, Recipe};
+
+use crate::files::hash_file;
+
+pub(crate) const OVERSIZE: &str = "workload.oversize";
 
 pub(crate) struct Configured<'p> {
     /// Has recorded all that the run depends on.
@@ -49,9 +53,8 @@ pub(super) fn executable_hash() -> Result<&'static Hash, ConfigError> {
     static HASH: OnceLock<std::io::Result<Hash>> = OnceLock::new();
     let hash = HASH.get_or_init(|| {
         // This link keeps naming the running code while a rebuild replaces the file.
-        let file =
-            File::open("/proc/self/exe").or_else(|_| File::open(std::env::current_exe()?))?;
-        Ok(blake3::Hasher::new().update_reader(file)?.finalize().into())
+        let running = hash_file(Path::new("/proc/self/exe"));
+        Ok(running.or_else(|_| hash_file(&std::env::current_exe()?))?.into())
     });
     hash.as_ref().map_err(|cause| {
         ConfigError::new(&["policy"], format!("cannot read this program to hash it: {cause}"))

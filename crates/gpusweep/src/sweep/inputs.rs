@@ -1,11 +1,12 @@
 //! Input files, pinned by their content and found again by it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::manifest::Hex;
+use crate::files::hash_file;
 use crate::{Error, Result};
 
 /// How many levels of folders are searched for a file that has moved.
@@ -73,6 +74,5 @@ impl Input {
 }
 
 fn hash_of(path: &Path) -> Option<Hex> {
-    let hash = blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize();
-    Some(Hex(hash.into()))
+    hash_file(path).ok().map(|hash| Hex(hash.into()))
 }

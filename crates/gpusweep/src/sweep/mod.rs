@@ -40,9 +40,10 @@ use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
 pub(crate) use attachments::stored_inputs;
-pub(crate) use configure::Configured;
+pub(crate) use configure::{Configured, OVERSIZE};
 pub(crate) use interrupt::handle_signals;
 pub(crate) use manifest::Manifest;
+pub(crate) use manifest::digests::{digest_differs, digests_differ_in};
 pub(crate) use open::{SpecArgs, Threads};
 pub(crate) use plan::Plan;
 pub(crate) use records::{Completed, Mode};

@@ -13,13 +13,13 @@ use gpusweep_workload::Library;
 
 use super::inputs::Input;
 use super::plan::Run;
-use super::{Manifest, Plan, Sweep, table};
+use super::{Manifest, OVERSIZE, Plan, Sweep, table};
 use crate::commands::sweep::STARTER;
 use crate::console::{note, warning};
 use crate::{Context, Error, Result};
 
 /// These only say how to treat an input, and drop out of a run that does not need telling.
-const MAY_BE_IDLE: [&str; 2] = ["workload.format", "workload.oversize"];
+const MAY_BE_IDLE: [&str; 2] = ["workload.format", OVERSIZE];
 
 /// Which sweep a command is about.
 #[derive(Clone, Default, clap::Args)]
@@ -44,6 +44,11 @@ impl Threads {
         let allocated = || std::env::var("SLURM_CPUS_PER_TASK").ok()?.trim().parse().ok();
         let found = || allocated().or_else(|| std::thread::available_parallelism().ok());
         self.threads.map_or_else(|| found().map_or(1, NonZero::get), usize::from)
+    }
+
+    pub fn pool(self) -> Result<rayon::ThreadPool> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.count()).build();
+        pool.map_err(|cause| Error::failed(format!("cannot start threads: {cause}")))
     }
 }
 
@@ -98,8 +103,7 @@ impl<'c> Sweep<'c> {
     ) -> Result<(Self, Option<Manifest>)> {
         let path = args.spec.clone().map_or_else(only_spec_here, Ok)?;
         let (spec, manifest) = read(&path, &args.set, context)?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.count()).build();
-        let pool = pool.map_err(|cause| Error::failed(format!("cannot start threads: {cause}")))?;
+        let pool = threads.pool()?;
 
         let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         let mut library = Library::new(folder, &context.data);

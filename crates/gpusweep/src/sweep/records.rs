@@ -4,7 +4,7 @@ use gpusweep_store::{Hash, Record};
 use gpusweep_words::counted;
 use rustc_hash::FxHashMap;
 
-use super::{Sweep, attachments, hex, short};
+use super::{Sweep, attachments, digest_differs, digests_differ_in, short};
 use crate::console::{note, warning};
 use crate::{Error, Result};
 
@@ -112,17 +112,12 @@ impl Sweep<'_> {
             .filter(|(_, record, expected)| record.digest() != *expected)
             .collect();
         for &(run, record, expected) in differing.iter().take(MOST_SHOWN) {
-            let (hash, digest, expected) =
-                (hex(record.hash()), hex(record.digest()), hex(expected));
             let config = self.describe(run);
-            note!(
-                "error: run {hash} has digest {digest}, and the manifest has {expected}\n  {config}"
-            );
+            note!("error: {}", digest_differs(record.hash(), record.digest(), expected, &config));
         }
         if differing.is_empty() {
             return Ok(());
         }
-        let count = counted(differing.len(), "run");
-        Err(Error::failed(format!("the digest differs from the manifest's in {count}")))
+        Err(Error::failed(digests_differ_in(differing.len())))
     }
 }

@@ -8,7 +8,7 @@ use gpusweep_words::counted;
 use rustc_hash::FxHashMap;
 
 use crate::console::{note, outln, warning};
-use crate::sweep::{Manifest, SpecArgs, Sweep, Threads, hex};
+use crate::sweep::{Manifest, SpecArgs, Sweep, Threads, digest_differs, digests_differ_in, hex};
 use crate::{Context, Error, Result};
 
 const MOST_SHOWN: usize = 10;
@@ -117,7 +117,7 @@ impl Findings {
                 None => missing.push(format!("run {} is not in the store", hex(hash))),
                 Some(record) if record.digest() != expected => {
                     let detail = format!("stored in {}", record.pack().display());
-                    differing.push(difference(hash, record.digest(), expected, &detail));
+                    differing.push(digest_differs(hash, record.digest(), expected, &detail));
                 }
                 Some(_) => {}
             }
@@ -129,7 +129,7 @@ impl Findings {
                  stores them, and --rerun checks them without a store)"
             )
         });
-        if self.none_differ(&differing) && is_complete {
+        if self.none_of(&differing, digests_differ_in) && is_complete {
             self.passed.push(format!("manifest: {runs} in the store, with the same digests"));
         }
         Ok(())
@@ -144,21 +144,15 @@ impl Findings {
             let run = positions[hash];
             match &found[run] {
                 Some(digest) if digest == expected => None,
-                Some(digest) => Some(difference(hash, digest, expected, &sweep.describe(run))),
+                Some(digest) => Some(digest_differs(hash, digest, expected, &sweep.describe(run))),
                 None => Some(format!("run {} failed, and the manifest has a result", hex(hash))),
             }
         });
-        if self.none_differ(&differing.collect::<Vec<_>>()) {
+        if self.none_of(&differing.collect::<Vec<_>>(), digests_differ_in) {
             let runs = counted(hashes.len(), "run");
             self.passed.push(format!("manifest: {runs} simulated again, with the same digests"));
         }
         Ok(())
-    }
-
-    fn none_differ(&mut self, differing: &[String]) -> bool {
-        self.none_of(differing, |count| {
-            format!("the digest differs from the manifest's in {}", counted(count, "run"))
-        })
     }
 
     /// Prints the first few faults, and keeps a summary of all.
@@ -167,9 +161,4 @@ impl Findings {
         self.failed.extend((!faults.is_empty()).then(|| summary(faults.len())));
         faults.is_empty()
     }
-}
-
-fn difference(hash: &Hash, found: &Hash, expected: &Hash, detail: &str) -> String {
-    let (hash, found, expected) = (hex(hash), hex(found), hex(expected));
-    format!("run {hash} has digest {found}, and the manifest has {expected}\n  {detail}")
 }

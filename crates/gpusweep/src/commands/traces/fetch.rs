@@ -9,6 +9,7 @@ use gpusweep_workload::{PublishedFile, PublishedSet};
 
 use super::download::Downloader;
 use crate::console::{note, outln, to_stdout};
+use crate::files::hash_file;
 use crate::{Context, Error, Result};
 
 #[derive(clap::Args)]
@@ -62,8 +63,7 @@ fn list(out: &mut dyn Write) -> io::Result<()> {
 /// A file with other content may be someone's work, so it is reported and never replaced.
 fn is_in_place(file: &PublishedFile, folder: &Path) -> Result<bool> {
     let path = folder.join(&file.name);
-    let mut hasher = blake3::Hasher::new();
-    match File::open(&path).and_then(|found| Ok(hasher.update_reader(found)?.finalize())) {
+    match hash_file(&path) {
         Ok(hash) if *hash.to_hex() == file.blake3 => Ok(true),
         Ok(hash) => Err(Error::Failed(format!(
             "{} has the hash {hash}, not the pinned {}; move or delete it, then fetch again",

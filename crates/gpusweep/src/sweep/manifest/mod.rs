@@ -3,6 +3,7 @@
 //! A snapshot, which hands a sweep to other processes, is a manifest that has no runs yet.
 
 mod check;
+pub(super) mod digests;
 mod write;
 
 use std::collections::BTreeMap;

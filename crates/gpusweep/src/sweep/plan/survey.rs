@@ -11,10 +11,9 @@ use gpusweep_workload::Library;
 use rustc_hash::FxHashMap;
 
 use super::Run;
-use crate::sweep::Configured;
 use crate::sweep::shape::Observed;
+use crate::sweep::{Configured, OVERSIZE};
 
-const OVERSIZE: &str = "workload.oversize";
 /// A shape older than this is observed again, and found to be the same when surveys are merged.
 const SHAPES_REMEMBERED: usize = 32;
 const MOST_REFUSALS: usize = 100;

@@ -115,8 +115,7 @@ impl Args {
 
     /// Drawing is serial within a sweep, so the sweeps are written side by side.
     fn write_outputs(&self, parts: &mut [Part]) -> Result {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.count()).build();
-        let pool = pool.map_err(|cause| Error::failed(format!("cannot start threads: {cause}")))?;
+        let pool = self.threads.pool()?;
         let write =
             |part: &mut Part| part.sweep.write_output(&part.folder, &part.records).map(drop);
         pool.install(|| parts.par_iter_mut().with_max_len(1).try_for_each(write))

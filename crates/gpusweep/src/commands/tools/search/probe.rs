@@ -7,10 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::candidates::Question;
 use super::condition::Condition;
-use crate::sweep::{Mode, Sweep, short};
+use crate::sweep::{Mode, OVERSIZE, Sweep, short};
 use crate::{Error, Result};
-
-const OVERSIZE: &str = "workload.oversize";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Seeds {

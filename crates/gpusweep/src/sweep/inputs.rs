@@ -1,13 +1,16 @@
-//! Input files, pinned by their content and found again by it.
+//! Finds input files: by the name that was typed, or by the content that a manifest pins.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use gpusweep_sim::config::Kind;
+use gpusweep_spec::Spec;
+use gpusweep_workload::Library;
 use serde::{Deserialize, Serialize};
 
-use super::manifest::Hex;
+use super::manifest::{Hex, Manifest};
 use crate::files::hash_file;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// How many levels of folders are searched for a file that has moved.
 const SEARCH_DEPTH: usize = 4;
@@ -71,6 +74,54 @@ impl Input {
             (depth > 1 && path.is_dir()).then(|| self.search(&path, depth - 1))?
         })
     }
+}
+
+/// A path typed on the command line may also be relative to the current folder.
+pub(super) fn find_overridden_files(
+    spec: &Spec,
+    overrides: &[String],
+    folder: &Path,
+    context: &Context,
+    library: &mut Library,
+) {
+    let keys = overrides.iter().filter_map(|set| Some(set.split_once('=')?.0.trim()));
+    for name in keys
+        .filter(|key| is_file(key, context))
+        .flat_map(|key| spec.values_of(key))
+        .map(|v| v.to_string())
+    {
+        let is_in = |folder: &Path| folder.join(&name).exists();
+        if !is_in(folder) && !is_in(&context.data) && is_in(Path::new("")) {
+            library.redirect(&name, &name);
+        }
+    }
+}
+
+pub(super) fn find_pinned_files(
+    manifest: &Manifest,
+    spec: &Spec,
+    folder: &Path,
+    context: &Context,
+    library: &mut Library,
+) -> Result {
+    let files = spec.keys().into_iter().filter(|key| is_file(key, context));
+    let named: Vec<String> = files.flat_map(|k| spec.values_of(k)).map(|v| v.to_string()).collect();
+    // When `--set` has replaced a pinned file, it no longer matters whether that one is at hand.
+    let is_replaced = |name: &String| {
+        !named.contains(name) && named.iter().any(|name| !manifest.inputs.contains_key(name))
+    };
+    for (name, input) in &manifest.inputs {
+        match input.find(name, &[&context.data, folder, Path::new(".")]) {
+            Ok(path) => library.redirect(name, path),
+            Err(_) if is_replaced(name) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+fn is_file(key: &str, context: &Context) -> bool {
+    context.schema.find(key).is_some_and(|decl| decl.kind == Kind::File)
 }
 
 fn hash_of(path: &Path) -> Option<Hex> {

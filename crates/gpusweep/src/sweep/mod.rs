@@ -17,6 +17,7 @@ mod attachments;
 mod configure;
 mod inputs;
 mod interrupt;
+mod isolate;
 mod manifest;
 mod open;
 mod output;

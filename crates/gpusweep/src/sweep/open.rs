@@ -6,12 +6,11 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gpusweep_sim::config::Kind;
 use gpusweep_spec::{MAX_SPEC_BYTES, Spec};
 use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
-use super::inputs::Input;
+use super::inputs::{Input, find_overridden_files, find_pinned_files};
 use super::plan::Run;
 use super::{Manifest, OVERSIZE, Plan, Sweep, table};
 use crate::commands::sweep::STARTER;
@@ -169,48 +168,6 @@ fn only_spec_here() -> Result<PathBuf> {
             Err(Error::input(format!("name one of the specs here: {}", names.join(", "))))
         }
     }
-}
-
-/// A path typed on the command line may also be relative to the current folder.
-fn find_overridden_files(
-    spec: &Spec,
-    overrides: &[String],
-    folder: &Path,
-    context: &Context,
-    library: &mut Library,
-) {
-    let keys = overrides.iter().filter_map(|set| Some(set.split_once('=')?.0.trim()));
-    let is_file = |key: &&str| context.schema.find(key).is_some_and(|d| d.kind == Kind::File);
-    for name in keys.filter(is_file).flat_map(|key| spec.values_of(key)).map(|v| v.to_string()) {
-        let is_in = |folder: &Path| folder.join(&name).exists();
-        if !is_in(folder) && !is_in(&context.data) && is_in(Path::new("")) {
-            library.redirect(&name, &name);
-        }
-    }
-}
-
-fn find_pinned_files(
-    manifest: &Manifest,
-    spec: &Spec,
-    folder: &Path,
-    context: &Context,
-    library: &mut Library,
-) -> Result {
-    let is_file = |key: &str| context.schema.find(key).is_some_and(|d| d.kind == Kind::File);
-    let files = spec.keys().into_iter().filter(|key| is_file(key));
-    let named: Vec<String> = files.flat_map(|k| spec.values_of(k)).map(|v| v.to_string()).collect();
-    // When `--set` has replaced a pinned file, it no longer matters whether that one is at hand.
-    let is_replaced = |name: &String| {
-        !named.contains(name) && named.iter().any(|name| !manifest.inputs.contains_key(name))
-    };
-    for (name, input) in &manifest.inputs {
-        match input.find(name, &[&context.data, folder, Path::new(".")]) {
-            Ok(path) => library.redirect(name, path),
-            Err(_) if is_replaced(name) => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }
 
 fn warn_of_plan(spec: &Spec, plan: &Plan) {

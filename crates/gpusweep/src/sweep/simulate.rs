@@ -1,9 +1,6 @@
 //! Simulates runs, each isolated from the others' failures, and stores them.
 
-use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -14,6 +11,7 @@ use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
 use gpusweep_words::counted;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::isolate::isolated;
 use super::{Configured, Mode, Sweep, attachments, short};
 use crate::console::{note, printable};
 use crate::{Error, Result};
@@ -205,31 +203,4 @@ impl Sweep<'_> {
 
 fn thread_cpu_time() -> Duration {
     Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
-}
-
-/// Turns a panic into a reason. It is not printed as it happens: a million runs may share it.
-fn isolated<T>(
-    run: impl FnOnce() -> std::result::Result<T, String>,
-) -> std::result::Result<T, String> {
-    thread_local! {
-        static IS_ISOLATED: Cell<bool> = const { Cell::new(false) };
-        static REASON: RefCell<String> = const { RefCell::new(String::new()) };
-    }
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if IS_ISOLATED.get() {
-                REASON.set(panic.to_string().replacen('\n', " ", 1));
-            }
-            if !IS_ISOLATED.get() || std::env::var_os("RUST_BACKTRACE").is_some_and(|on| on != "0")
-            {
-                usual(panic);
-            }
-        }));
-    });
-    IS_ISOLATED.set(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(run));
-    IS_ISOLATED.set(false);
-    result.unwrap_or_else(|_| Err(REASON.take()))
 }

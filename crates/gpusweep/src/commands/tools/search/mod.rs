@@ -6,6 +6,7 @@
 mod candidates;
 mod condition;
 mod probe;
+mod question;
 mod report;
 mod strategy;
 
@@ -16,9 +17,10 @@ use gpusweep_words::counted;
 use crate::console::{note, outln};
 use crate::sweep::{SpecArgs, Sweep, Threads, handle_signals};
 use crate::{Context, Error, Result};
-use candidates::{Objective, Question, Range};
+use candidates::{Objective, Range};
 use condition::Condition;
 use probe::{Prober, Seeds};
+use question::Question;
 use report::Report;
 use strategy::{Check, Strategy};
 

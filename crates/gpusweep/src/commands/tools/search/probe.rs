@@ -5,8 +5,8 @@ use gpusweep_spec::Point;
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
-use super::candidates::Question;
 use super::condition::Condition;
+use super::question::Question;
 use crate::sweep::{Mode, OVERSIZE, Sweep, short};
 use crate::{Error, Result};
 

@@ -6,9 +6,10 @@ use gpusweep_words::counted;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
 
-use super::candidates::{Objective, Question};
+use super::candidates::Objective;
 use super::condition::Condition;
 use super::probe::{Counts, Probe, Seeds};
+use super::question::Question;
 use crate::console::printable;
 use crate::sweep::{hex, short};
 

@@ -3,11 +3,11 @@
 use std::sync::atomic::AtomicBool;
 
 use crate::autoscaler::Supply;
-use crate::cluster::Shape;
 use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::engine::ledger::Detail;
 use crate::engine::network::Bandwidths;
 use crate::engine::overhead::{Overhead, OverheadMode};
+use crate::engine::packing::{self, PacksWhenItCan};
 use crate::engine::{Abort, Engine, Machine, Observer};
 use crate::oversize::Oversize;
 use crate::placement::PlacementPlan;
@@ -30,6 +30,14 @@ pub struct RunOptions<'a> {
     pub observer: Option<&'a mut Observer<'a>>,
 }
 
+/// When [`Detail::Packed`] can stand in for the nodes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Packs {
+    Never,
+    WithoutSomeSizes,
+    Always,
+}
+
 /// A checked configuration: a pure function from a workload to an outcome.
 pub struct Simulation {
     policy_name: &'static str,
@@ -40,8 +48,7 @@ pub struct Simulation {
     overhead: Overhead,
     bandwidths: Option<Bandwidths>,
     oversize: Oversize,
-    /// Whether [`Detail::Packed`] can stand in for the nodes.
-    packs: bool,
+    packs: Packs,
     warmup_jobs: usize,
     jobs: usize,
 }
@@ -93,11 +100,16 @@ impl Registry {
         };
         let oversize = Oversize::read(settings, facts, supply.most_gpus(), &can_hold, &describe)?;
         let sizes = facts.sizes.iter().filter_map(|&(gpus, _)| oversize.resize(gpus));
-        let packs = policy.refills
+        let may_pack = policy.refills
             && placement.consolidates
             && bandwidths.is_none()
             && !supply.is_rented()
-            && sizes_pack(&shape, sizes);
+            && shape.switches() == 1;
+        let packs = match may_pack {
+            false => Packs::Never,
+            true if packing::misfits(&shape, sizes).is_empty() => Packs::Always,
+            true => Packs::WithoutSomeSizes,
+        };
 
         let warmup_jobs = settings.get(&metrics::WARMUP_JOBS) as usize;
         if warmup_jobs > 0 && warmup_jobs >= facts.jobs {
@@ -137,16 +149,6 @@ fn chosen<T>(
         .ok_or_else(|| ConfigError::new(&[decl.name], format!("unknown {} `{name}`", decl.name)))
 }
 
-/// Whether a consolidating refill of such jobs wastes nothing: see [`Detail::Packed`].
-fn sizes_pack(shape: &Shape, sizes: impl Iterator<Item = u32> + Clone) -> bool {
-    let per_node = shape.node.gpus;
-    let divide = |a: u32, b: u32| a.is_multiple_of(b) || b.is_multiple_of(a);
-    let within_node = sizes.clone().filter(|&gpus| gpus < per_node);
-    shape.switches() == 1
-        && sizes.clone().all(|gpus| divide(gpus, per_node) && shape.only_gpus_bind(gpus))
-        && within_node.clone().all(|a| within_node.clone().all(|b| divide(a, b)))
-}
-
 impl Simulation {
     pub fn needs(&self) -> Needs {
         let footprints = self.policy.needs.footprints
@@ -168,7 +170,7 @@ impl Simulation {
     /// The run's rough cost, in jobs under `fifo`, so that a sweep can start its slow runs first.
     pub fn cost_hint(&self) -> f64 {
         let lays_out_each_round =
-            self.policy.refills && self.placement.build.is_some() && !self.packs;
+            self.policy.refills && self.placement.build.is_some() && self.packs != Packs::Always;
         // A rented cluster has no more in use than its jobs ask for, whatever its limits.
         let (gpus, renting) = match self.supply.is_rented() {
             true => (self.supply.most_gpus().min(512), 20.0),
@@ -193,7 +195,12 @@ impl Simulation {
             steady,
         });
 
-        let machine = self.machine(options.observer.is_some());
+        // Someone who is watching wants to see nodes, even where counting gives the same result.
+        let packs = if options.observer.is_some() { Packs::Never } else { self.packs };
+        if packs == Packs::WithoutSomeSizes {
+            policy = Box::new(PacksWhenItCan::new(policy, &self.supply.shape, workload));
+        }
+        let machine = self.machine(packs);
         let observer = options.observer.map(|observer| observer as &mut Observer);
         let mut engine = Engine::new(machine, workload, options.timeline_s, observer);
         let ended = self.supply.run(&mut engine, policy.as_mut(), options.cancel);
@@ -223,11 +230,10 @@ impl Simulation {
         })
     }
 
-    /// Someone who is watching wants to see nodes, even where counting gives the same result.
-    fn machine(&self, watched: bool) -> Machine {
+    fn machine(&self, packs: Packs) -> Machine {
         let (detail, placement) = match &self.placement.build {
             None => (Detail::Count, None),
-            Some(_) if self.packs && !watched => (Detail::Packed, None),
+            Some(_) if packs == Packs::Always => (Detail::Packed, None),
             Some(build) => (Detail::Nodes, Some(build())),
         };
         Machine {

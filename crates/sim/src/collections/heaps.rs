@@ -23,11 +23,6 @@ impl<K: Ord + Copy> Heaps<K> {
     }
 
     #[inline]
-    pub fn len(&self, lane: usize) -> usize {
-        self.lanes[lane].len()
-    }
-
-    #[inline]
     pub fn peek(&self, lane: usize) -> Option<&(K, u32)> {
         self.lanes[lane].first()
     }

@@ -61,6 +61,14 @@ impl Tournament {
         }
     }
 
+    /// Takes away the item's time, if it has one.
+    #[inline]
+    pub fn cancel(&mut self, item: u32) {
+        if self.times.get(self.leaves() + item as usize).is_some_and(|&time| time < Time::NEVER) {
+            self.update(item, Time::NEVER);
+        }
+    }
+
     /// Takes away the time of an item that was inserted. Quickest for the first item.
     #[inline]
     pub fn remove(&mut self, item: u32) {
@@ -155,7 +163,10 @@ mod tests {
                 None => tournament.insert(item as u32, time),
                 Some(_) if random.below(2) == 0 => tournament.update(item as u32, time),
                 Some(_) => {
-                    tournament.remove(item as u32);
+                    [Tournament::remove, Tournament::cancel][step % 2](
+                        &mut tournament,
+                        item as u32,
+                    );
                     times[item] = None;
                 }
             }

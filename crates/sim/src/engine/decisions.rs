@@ -1,8 +1,6 @@
 //! Checks a policy's decisions, and starts and preempts jobs to match them.
 
-use super::overhead::OverheadMode;
-use super::progress::Seat;
-use super::{Abort, Round, What};
+use super::{Abort, Round, Seat, What};
 use crate::{JobId, RunError};
 
 impl Round<'_> {
@@ -14,18 +12,11 @@ impl Round<'_> {
         }
     }
 
-    /// Gives a placed job a restart cost other than its own, until it is next preempted. It pays
-    /// that cost now if `restarts`, or if it has just resumed.
+    /// See [`super::progress::Progress::set_restart_s`].
     pub(crate) fn set_restart_s(&mut self, job: JobId, restart_s: f64, restarts: bool) {
         self.commit();
-        let Some(running) = self.progress.running_job(job) else { return };
-        let pays = self.progress.mode == OverheadMode::Restart
-            && (restarts || running.resumed == self.now());
-        if pays || running.restart_s != restart_s {
-            self.progress.update(job, |running| {
-                running.restart_s = restart_s;
-                running.unpaid_s = if pays { restart_s } else { running.unpaid_s };
-            });
+        if let Some(seat) = self.progress.seat(job) {
+            self.progress.set_restart_s(seat, restart_s, restarts);
         }
     }
 

@@ -3,7 +3,7 @@
 use prefetch_index::prefetch_index;
 
 use super::pieces::{PieceBuilder, check_room, sole_piece};
-use super::progress::Seat;
+use super::{BySeat, Seat};
 use crate::cluster::{Cluster, NodeId, Piece, Shape};
 use crate::collections::Pool;
 use crate::placement::Layout;
@@ -65,9 +65,13 @@ pub(crate) enum Spread {
     Switches,
 }
 
-impl Holding {
-    const RELEASED: Self = Self { job: JobId(0), gpus: 0, site: Site::Released };
+impl Default for Holding {
+    fn default() -> Self {
+        Self { job: JobId(0), gpus: 0, site: Site::Released }
+    }
+}
 
+impl Holding {
     pub fn host(&self) -> Option<JobId> {
         if let Site::GuestOf(host) = self.site { Some(host) } else { None }
     }
@@ -84,8 +88,7 @@ pub(crate) struct Ledger {
     pub spreads: Vec<Spread>,
     /// Whether traffic has come or gone since the flag was last lowered.
     pub traffic_changed: bool,
-    /// By seat.
-    holdings: Vec<Holding>,
+    holdings: BySeat<Holding>,
     spans: Pool<Span>,
     newly_spread: Vec<Seat>,
     builder: PieceBuilder,
@@ -106,7 +109,7 @@ impl Ledger {
             peak_load_tenths: 0,
             spreads: vec![Spread::OneNode; jobs],
             traffic_changed: false,
-            holdings: Vec::new(),
+            holdings: BySeat::default(),
             spans: Pool::default(),
             newly_spread: Vec::new(),
             builder: PieceBuilder::default(),
@@ -115,12 +118,12 @@ impl Ledger {
 
     #[inline]
     pub fn holdings(&self) -> impl Iterator<Item = (Seat, &Holding)> {
-        (0..).map(Seat).zip(&self.holdings).filter(|(_, held)| held.site != Site::Released)
+        self.holdings.iter().filter(|(_, held)| held.site != Site::Released)
     }
 
     #[inline]
     pub fn holding(&self, seat: Seat) -> Option<&Holding> {
-        self.holdings.get(seat.index()).filter(|held| held.site != Site::Released)
+        self.holdings.get(seat).filter(|held| held.site != Site::Released)
     }
 
     #[inline]
@@ -202,7 +205,7 @@ impl Ledger {
     /// Does nothing for a job that holds nothing.
     #[inline(always)]
     pub fn release(&mut self, seat: Seat) {
-        let holding = std::mem::replace(&mut self.holdings[seat.index()], Holding::RELEASED);
+        let holding = std::mem::take(&mut self.holdings[seat]);
         self.give_back(holding);
         if let Site::Span(span) = holding.site {
             self.spans.give_back(span);
@@ -210,17 +213,30 @@ impl Ledger {
     }
 
     pub fn release_all(&mut self) {
-        (0..self.holdings.len() as u32).for_each(|seat| self.release(Seat(seat)));
+        self.holdings.seats().for_each(|seat| self.release(seat));
         self.newly_spread.clear();
+    }
+
+    /// Goes from [`Detail::Nodes`] to [`Detail::Packed`], with the same jobs placed.
+    pub fn forget_layout(&mut self, workload: &Workload) {
+        self.detail = Detail::Packed;
+        for seat in self.holdings.seats() {
+            if let Holding { job, site: Site::Node { .. } | Site::Span(_), .. } =
+                self.holdings[seat]
+            {
+                self.release(seat);
+                self.hold_count(seat, job, workload);
+            }
+        }
     }
 
     /// Frees what a job holds until [`Self::put_back`], to try out the cluster without it.
     pub fn lift(&mut self, seat: Seat) {
-        self.give_back(self.holdings[seat.index()]);
+        self.give_back(self.holdings[seat]);
     }
 
     pub fn put_back(&mut self, seat: Seat) {
-        let Holding { gpus, site, .. } = self.holdings[seat.index()];
+        let Holding { gpus, site, .. } = self.holdings[seat];
         self.free_gpus -= gpus;
         match site {
             Site::Node { node, consolidated } => {
@@ -241,7 +257,7 @@ impl Ledger {
 
     #[inline]
     pub fn prefetch_seat(&self, seat: Seat) {
-        prefetch_index(&self.holdings, seat.index());
+        self.holdings.prefetch(seat);
     }
 
     #[inline]
@@ -255,7 +271,7 @@ impl Ledger {
 
     #[inline(never)]
     fn record_spread(&mut self, seat: Seat) {
-        let Holding { job, site: Site::Span(span), .. } = self.holdings[seat.index()] else {
+        let Holding { job, site: Site::Span(span), .. } = self.holdings[seat] else {
             return;
         };
         let (span, shape) = (&self.spans[span], self.cluster.shape());
@@ -307,10 +323,7 @@ impl Ledger {
 
     #[inline(always)]
     fn file(&mut self, seat: Seat, holding: Holding) {
-        if seat.index() >= self.holdings.len() {
-            self.holdings.resize(seat.index() + 1, Holding::RELEASED);
-        }
-        self.holdings[seat.index()] = holding;
+        self.holdings[seat] = holding;
         self.free_gpus -= holding.gpus;
     }
 

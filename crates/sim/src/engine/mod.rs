@@ -6,19 +6,23 @@ mod events;
 pub(crate) mod ledger;
 pub(crate) mod network;
 pub(crate) mod overhead;
+pub(crate) mod packing;
 mod pieces;
 mod prefetch;
 pub(crate) mod progress;
 mod round;
 mod running;
+mod seat;
 mod slots;
 pub(crate) mod usage;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use events::{Event, Observer, Place, What};
+pub(crate) use prefetch::EndingSoon;
 pub(crate) use round::OwnUsage;
 pub use round::Round;
+pub(crate) use seat::{BySeat, Seat};
 
 use crate::cluster::Shape;
 use crate::placement::{Layout, Placement};

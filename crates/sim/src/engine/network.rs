@@ -1,8 +1,8 @@
 //! Optional bandwidths. Jobs share each link that they cross equally, and a job's iteration
 //! lengthens by the time that its traffic needs on its slowest link.
 
+use super::Seat;
 use super::ledger::Ledger;
-use super::progress::Seat;
 use crate::cluster::{Piece, Shape, traffic};
 use crate::config::{Component, Decl, Kind, Param, Settings};
 

@@ -6,9 +6,8 @@
 
 use prefetch_index::prefetch_index;
 
-use super::Round;
-use super::progress::Seat;
 use super::usage::Usage;
+use super::{Round, Seat};
 use crate::policy::Policy;
 
 /// With fewer running jobs, their records stay in the cache by themselves.
@@ -19,18 +18,26 @@ pub(super) const FROM_RUNNING_JOBS: usize = 1024;
 const SEAT_DEPTH: u32 = 7;
 const JOB_DEPTH: u32 = 3;
 
+/// Running jobs that are likely to end soon.
+pub struct EndingSoon {
+    /// The records of this seat are worth fetching.
+    pub(crate) later: Option<Seat>,
+    /// Those of this one have probably come, and what they point to is worth fetching.
+    pub(crate) sooner: Option<Seat>,
+}
+
 #[inline(never)]
 pub(super) fn after_end_in(seat: Seat, round: &Round, usage: &Usage, policy: &dyn Policy) {
-    if let Some(seat) = round.progress.ending_first_near(seat, SEAT_DEPTH) {
+    let later = round.progress.ending_first_near(seat, SEAT_DEPTH);
+    let sooner = round.progress.ending_first_near(seat, JOB_DEPTH);
+    if let Some(seat) = later {
         round.progress.prefetch_seat(seat);
         round.ledger.prefetch_seat(seat);
     }
-    if let Some(seat) = round.progress.ending_first_near(seat, JOB_DEPTH)
-        && let Some(holding) = round.ledger.holding(seat)
-    {
+    if let Some(holding) = sooner.and_then(|seat| round.ledger.holding(seat)) {
         round.progress.prefetch_job(holding.job);
         round.ledger.prefetch_site(holding);
         prefetch_index(&usage.crowding_s, holding.job.index());
-        policy.prefetch(holding.job);
     }
+    policy.prefetch(EndingSoon { later, sooner });
 }

@@ -7,28 +7,17 @@ use prefetch_index::prefetch_index;
 
 use super::overhead::{Overhead, OverheadMode};
 use super::running::Running;
+use super::{BySeat, Seat};
 use crate::collections::{Pool, Tournament};
 use crate::{Job, JobId, JobResult, Time, Workload};
 
 /// A job predicted to end this close after a round ends in it.
 pub(crate) const END_TOLERANCE_S: f64 = 1e-4;
 
-/// The number under which a job is filed while it is placed or running. Seats are reused, so tables
-/// by seat grow with the cluster and not with the trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seat(pub u32);
-
-impl Seat {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// The entries of `Progress::standings`. Zero, so that the table starts as untouched pages.
+/// An entry of `Progress::standings` is one more than the job's seat, so that the table starts as
+/// untouched pages, with a flag added once the job has ended.
 const UNSEATED: u32 = 0;
-const ENDED: u32 = 1;
-const FIRST_SEAT: u32 = 2;
+const ENDED: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Debug)]
 struct ModelTimes {
@@ -49,6 +38,8 @@ pub(crate) struct Progress<'a> {
     iterations_left: Vec<f64>,
     models: Vec<ModelTimes>,
     seats: Pool<Running>,
+    /// What each running job would pay for a restart. Empty while overhead is off.
+    restart_costs_s: BySeat<f64>,
     /// Predicted ends by seat. Unused in the `every-round` mode, where all of them move in each round.
     ends: Tournament,
     /// In that mode, the jobs that are about to be ended.
@@ -72,6 +63,7 @@ impl<'a> Progress<'a> {
             iterations_left: Vec::new(),
             models: workload.models.iter().map(times).collect(),
             seats: Pool::default(),
+            restart_costs_s: BySeat::default(),
             ends: Tournament::default(),
             due: Vec::new(),
         }
@@ -93,14 +85,20 @@ impl<'a> Progress<'a> {
 
     #[inline]
     pub fn seat(&self, job: JobId) -> Option<Seat> {
-        self.standings[job.index()].checked_sub(FIRST_SEAT).map(Seat)
+        Some(Seat(self.standings[job.index()].wrapping_sub(1))).filter(|seat| seat.0 < ENDED - 1)
+    }
+
+    /// The seat of a job that is placed or running, or that ran until it ended.
+    #[inline]
+    pub fn last_seat(&self, job: JobId) -> Seat {
+        Seat((self.standings[job.index()] & !ENDED) - 1)
     }
 
     /// Seats a job that has no seat and has not ended.
     #[inline]
     pub fn take_seat(&mut self, job: JobId) -> Seat {
         let seat = self.seats.take();
-        self.standings[job.index()] = FIRST_SEAT + seat;
+        self.standings[job.index()] = seat + 1;
         Seat(seat)
     }
 
@@ -134,7 +132,7 @@ impl<'a> Progress<'a> {
 
     #[inline]
     pub fn has_ended(&self, job: JobId) -> bool {
-        self.standings[job.index()] == ENDED
+        self.standings[job.index()] >= ENDED
     }
 
     #[inline]
@@ -182,13 +180,15 @@ impl<'a> Progress<'a> {
     pub fn start(&mut self, job: JobId, seat: Seat) {
         let (&Job { iterations, model, .. }, now) = (&self.jobs[job.index()], self.now);
         let (times, result) = (self.models[model as usize], &mut self.results[job.index()]);
-        let mut running =
-            Running::new(job, now, iterations, times.solo_iteration_s, times.restart_s);
+        let mut running = Running::new(job, now, iterations, times.solo_iteration_s);
         if result.preemptions == 0 {
             result.start = now;
         } else {
-            let pays = self.mode == OverheadMode::Restart;
-            running.resume(self.iterations_left[job.index()], result.run_s, pays);
+            let unpaid_s = if self.mode == OverheadMode::Restart { times.restart_s } else { 0.0 };
+            running.resume(self.iterations_left[job.index()], result.run_s, unpaid_s);
+        }
+        if self.mode != OverheadMode::None {
+            self.restart_costs_s[seat] = times.restart_s;
         }
         running.predict();
         if self.mode != OverheadMode::EveryRound {
@@ -211,6 +211,27 @@ impl<'a> Progress<'a> {
         running.predict();
         if self.mode != OverheadMode::EveryRound {
             self.ends.update(seat.0, running.end);
+        }
+    }
+
+    /// Sets the part of a running job's iteration time that is for the policy to say.
+    #[inline]
+    pub fn set_compute_s(&mut self, seat: Seat, compute_s: f64) {
+        if self.seats[seat.0].compute_s != compute_s {
+            self.update_in(seat, |running| running.compute_s = compute_s);
+        }
+    }
+
+    /// Gives a running job a restart cost other than its own, until it is next preempted. It pays
+    /// that cost now if `restarts`, or if it has just resumed.
+    pub fn set_restart_s(&mut self, seat: Seat, restart_s: f64, restarts: bool) {
+        let pays = self.mode == OverheadMode::Restart
+            && (restarts || self.seats[seat.0].resumed_at(self.now));
+        if pays || self.restart_costs_s.get(seat).is_some_and(|&cost_s| cost_s != restart_s) {
+            self.restart_costs_s[seat] = restart_s;
+            self.update_in(seat, |running| {
+                running.unpaid_s = if pays { restart_s } else { running.unpaid_s };
+            });
         }
     }
 
@@ -242,14 +263,16 @@ impl<'a> Progress<'a> {
 
     /// Whether any job gets work done between now and `then`.
     pub fn works_until(&self, then: Time) -> bool {
-        let works = |running: &Running| {
-            let pays_again = self.mode == OverheadMode::EveryRound;
-            running.works_until(then, if pays_again { running.restart_s } else { running.unpaid_s })
+        let works = |seat: Seat| {
+            let (running, pays_again) =
+                (&self.seats[seat.0], self.mode == OverheadMode::EveryRound);
+            let overhead_s = if pays_again { self.restart_costs_s[seat] } else { running.unpaid_s };
+            running.works_until(then, overhead_s)
         };
         // The job that ends first nearly always does, which spares a walk over empty seats.
         then > self.now
-            && (self.ends.first_by(Time(f64::MAX)).is_some_and(|seat| works(&self.seats[seat]))
-                || self.running().any(|(_, running)| works(running)))
+            && (self.ends.first_by(Time(f64::MAX)).map(Seat).is_some_and(works)
+                || self.running().any(|(seat, _)| works(seat)))
     }
 
     /// Moves the clock. [`Self::end_due_job`] then ends the jobs that are due.
@@ -270,19 +293,19 @@ impl<'a> Progress<'a> {
             Seat(self.ends.first_by(self.now + END_TOLERANCE_S)?)
         };
         let job = self.seats[seat.0].job;
-        self.stop(seat, ENDED).end = self.now;
+        self.stop(seat, ENDED + seat.0 + 1).end = self.now;
         Some((job, seat))
     }
 
     #[inline(never)]
     fn credit_all(&mut self) {
         let (now, due) = (self.now, self.now + END_TOLERANCE_S);
-        let seats = (0..).map(Seat).zip(self.seats.records_mut());
-        for (seat, running) in seats.filter(|(_, running)| running.is_live) {
+        let seats = self.restart_costs_s.iter().zip(self.seats.records_mut());
+        for ((seat, &restart_s), running) in seats.filter(|(_, running)| running.is_live) {
             if running.end <= due {
                 self.due.push(seat);
             }
-            running.credit(now, running.restart_s);
+            running.credit(now, restart_s);
             running.predict();
         }
     }

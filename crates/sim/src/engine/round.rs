@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Abort;
 use super::events::{EventLog, What};
 use super::ledger::{Detail, Ledger};
 use super::network::Network;
-use super::progress::{Progress, Seat};
+use super::progress::Progress;
+use super::{Abort, Seat};
 use crate::cluster::{Cluster, Shape};
 use crate::placement::{Demand, Layout, Placement};
 use crate::{Job, JobId, Time, Workload};
@@ -171,12 +171,9 @@ impl Round<'_> {
     #[inline]
     pub fn set_iteration_s(&mut self, job: JobId, iteration_s: f64) {
         self.commit();
-        match self.progress.running_job(job) {
+        match self.progress.seat(job).filter(|&seat| self.progress.running_in(seat).is_some()) {
             None => self.break_rule(job, "only a placed job has an iteration time"),
-            Some(running) if running.compute_s == iteration_s => {}
-            Some(_) if iteration_s > 0.0 => {
-                self.progress.update(job, |running| running.compute_s = iteration_s)
-            }
+            Some(seat) if iteration_s > 0.0 => self.progress.set_compute_s(seat, iteration_s),
             Some(_) => self.break_rule(job, "an iteration time is positive"),
         }
     }
@@ -219,6 +216,15 @@ impl Round<'_> {
         }
     }
 
+    /// Like [`Self::start`], for a job whose policy keeps its own books.
+    #[inline]
+    pub(crate) fn start_unbooked(&mut self, job: JobId) -> Seat {
+        let seat = self.progress.take_seat(job);
+        self.progress.start(job, seat);
+        self.ledger.hold_nothing(seat, job, None);
+        seat
+    }
+
     /// Runs a job for which the policy keeps its own books.
     #[inline]
     pub(crate) fn run_unbooked(&mut self, job: JobId) {
@@ -226,6 +232,12 @@ impl Round<'_> {
             let seat = self.seat_to_place(job);
             self.ledger.hold_nothing(seat, job, None);
         }
+    }
+
+    /// The seat of a job that is placed, was when the round began, or has just ended.
+    #[inline]
+    pub(crate) fn seat(&self, job: JobId) -> Seat {
+        self.progress.last_seat(job)
     }
 
     /// Frees what a placed job holds until [`Self::put_back`], to try out the cluster without it.

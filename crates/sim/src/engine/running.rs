@@ -3,13 +3,15 @@
 
 use crate::{JobId, Time};
 
-/// A running job as of `since`. All that an end or a change of pace reads is in its first 64 bytes.
+/// A running job as of `since`. It fills one cache line.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(64))]
 pub(crate) struct Running {
     pub job: JobId,
     /// `false` in the record of a seat whose job has yet to start, or has gone.
     pub(super) is_live: bool,
+    /// Whether `since` is when the job resumed after a preemption.
+    has_just_resumed: bool,
     pub end: Time,
     pub unpaid_s: f64,
     /// The iteration time that the policy set, to which `network_s` is added.
@@ -18,29 +20,21 @@ pub(crate) struct Running {
     since: Time,
     iterations_left: f64,
     run_s: f64,
-    pub restart_s: f64,
-    /// When the job last resumed after a preemption.
-    pub resumed: Time,
 }
 
 impl Default for Running {
     fn default() -> Self {
-        Self { is_live: false, ..Self::new(JobId(0), Time::NEVER, 0.0, 0.0, 0.0) }
+        Self { is_live: false, ..Self::new(JobId(0), Time::NEVER, 0.0, 0.0) }
     }
 }
 
 impl Running {
     #[inline]
-    pub(super) fn new(
-        job: JobId,
-        now: Time,
-        iterations: f64,
-        compute_s: f64,
-        restart_s: f64,
-    ) -> Self {
+    pub(super) fn new(job: JobId, now: Time, iterations: f64, compute_s: f64) -> Self {
         Self {
             job,
             is_live: true,
+            has_just_resumed: false,
             end: Time::NEVER,
             unpaid_s: 0.0,
             compute_s,
@@ -48,16 +42,18 @@ impl Running {
             since: now,
             iterations_left: iterations,
             run_s: 0.0,
-            restart_s,
-            resumed: Time::NEVER,
         }
     }
 
     /// Makes a new record that of a job that has run before.
     #[inline]
-    pub(super) fn resume(&mut self, iterations_left: f64, run_s: f64, pays_restart: bool) {
-        (self.iterations_left, self.run_s, self.resumed) = (iterations_left, run_s, self.since);
-        self.unpaid_s = if pays_restart { self.restart_s } else { 0.0 };
+    pub(super) fn resume(&mut self, iterations_left: f64, run_s: f64, unpaid_s: f64) {
+        (self.iterations_left, self.run_s, self.unpaid_s) = (iterations_left, run_s, unpaid_s);
+        self.has_just_resumed = true;
+    }
+
+    pub(super) fn resumed_at(&self, time: Time) -> bool {
+        self.has_just_resumed && self.since == time
     }
 
     #[inline]
@@ -95,6 +91,7 @@ impl Running {
     pub(super) fn catch_up(&mut self, now: Time) {
         if now != self.since {
             self.credit(now, self.unpaid_s);
+            self.has_just_resumed = false;
         }
     }
 

@@ -26,6 +26,7 @@ pub(crate) use definition::Room;
 pub use definition::{ConfigurePolicy, PolicyDef, PolicyPlan, Report, Start};
 pub use ranked::{JobView, Score};
 
+use crate::engine::EndingSoon;
 use crate::{JobId, Round};
 
 pub trait Policy {
@@ -38,9 +39,9 @@ pub trait Policy {
         None
     }
 
-    /// Says that a running job is likely to end soon, so that its records can be fetched into the cache.
+    /// A chance to fetch records into the cache.
     #[doc(hidden)]
-    fn prefetch(&self, _job: JobId) {}
+    fn prefetch(&self, _: EndingSoon) {}
 
     /// Called once all jobs have ended.
     fn report(&mut self, _round: &Round, _report: &mut Report) {}

@@ -97,7 +97,7 @@ impl Policy for MultiDlas {
         for &job in round.ended() {
             let gpus = round.job(job).gpus;
             if let Some(class) = self.classes.get_mut(&gpus) {
-                class.queues.end(job);
+                class.queues.end(round, job);
                 class.demand -= u64::from(gpus);
             }
         }

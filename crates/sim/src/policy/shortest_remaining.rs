@@ -13,6 +13,7 @@ use super::refill::Refill;
 use super::waiting::Entry;
 use super::{JobView, Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::collections::Heaps;
+use crate::engine::{BySeat, EndingSoon, Seat};
 use crate::{JobId, Round, Time};
 
 pub(super) static SRTF: PolicyDef =
@@ -57,18 +58,16 @@ struct Rank {
 }
 
 /// Where a running job is filed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 enum Filed {
+    #[default]
     Nowhere,
     /// `behind_ties`: it started on arrival, so behind every running job with the same key.
     Paused {
-        rank: Rank,
+        entry: Entry<Rank>,
         behind_ties: bool,
     },
-    Falling {
-        end: Time,
-        serial: i64,
-    },
+    Falling(Entry<(Time, i64)>),
 }
 
 struct Countdown {
@@ -76,11 +75,12 @@ struct Countdown {
     refill: Refill<Rank>,
     /// Running jobs whose keys have not moved yet: they have just started, or are restarting.
     paused: BTreeSet<Entry<Rank>>,
+    /// By seat.
     works_from: Heaps<Time>,
     /// The other running jobs, by weight.
     falling: BTreeMap<u32, BTreeSet<Entry<(Time, i64)>>>,
-    filed: Vec<Filed>,
-    resumed: Vec<(Rank, JobId, bool)>,
+    filed: BySeat<Filed>,
+    resumed: Vec<(Entry<Rank>, Seat, bool)>,
     stamp: u64,
     serial: i64,
 }
@@ -94,7 +94,7 @@ impl Countdown {
             paused: BTreeSet::new(),
             works_from: Heaps::new(1, jobs),
             falling: BTreeMap::new(),
-            filed: vec![Filed::Nowhere; jobs],
+            filed: BySeat::default(),
             resumed: Vec::new(),
             stamp: 0,
             serial: 1,
@@ -105,20 +105,16 @@ impl Countdown {
         if self.by_gpus { gpus } else { 1 }
     }
 
-    fn unfile(&mut self, job: JobId, gpus: u32) -> Filed {
-        let filed = std::mem::replace(&mut self.filed[job.index()], Filed::Nowhere);
+    fn unfile(&mut self, seat: Seat) -> Filed {
+        let filed = std::mem::take(&mut self.filed[seat]);
         match filed {
             Filed::Nowhere => {}
-            Filed::Paused { rank, .. } => {
-                self.paused.remove(&Entry { rank, job, gpus });
-                self.works_from.remove(0, job.0);
+            Filed::Paused { entry, .. } => {
+                self.paused.remove(&entry);
+                self.works_from.remove(0, seat.0);
             }
-            Filed::Falling { end, serial } => {
-                self.falling.entry(self.weight(gpus)).or_default().remove(&Entry {
-                    rank: (end, serial),
-                    job,
-                    gpus,
-                });
+            Filed::Falling(entry) => {
+                self.falling.entry(self.weight(entry.gpus)).or_default().remove(&entry);
             }
         }
         filed
@@ -126,29 +122,22 @@ impl Countdown {
 
     /// Files the paused jobs that have done work since the last round among the falling ones.
     fn unpause(&mut self, round: &Round) {
-        while let Some(&(from, job)) = self.works_from.peek(0)
+        while let Some(&(from, seat)) = self.works_from.peek(0)
             && from < round.now()
         {
-            let job = JobId(job);
-            if let Filed::Paused { rank, behind_ties } = self.unfile(job, round.job(job).gpus) {
-                self.resumed.push((rank, job, behind_ties));
+            if let Filed::Paused { entry, behind_ties } = self.unfile(Seat(seat)) {
+                self.resumed.push((entry, Seat(seat), behind_ties));
             }
         }
         self.resumed.sort_unstable();
         let first = self.serial;
         self.serial += self.resumed.len() as i64;
-        for (index, &(_, job, behind_ties)) in (0..).zip(&self.resumed) {
+        for (index, &(Entry { job, gpus, .. }, seat, behind_ties)) in (0..).zip(&self.resumed) {
             let serial = if behind_ties { first + index } else { index + 1 - self.serial };
-            let (end, gpus) = (
-                round.progress.running_job(job).map_or(Time::NEVER, |running| running.end),
-                round.job(job).gpus,
-            );
-            self.filed[job.index()] = Filed::Falling { end, serial };
-            self.falling.entry(self.weight(gpus)).or_default().insert(Entry {
-                rank: (end, serial),
-                job,
-                gpus,
-            });
+            let end = round.progress.running_in(seat).map_or(Time::NEVER, |running| running.end);
+            let entry = Entry { rank: (end, serial), job, gpus };
+            self.filed[seat] = Filed::Falling(entry);
+            self.falling.entry(self.weight(gpus)).or_default().insert(entry);
         }
         self.resumed.clear();
     }
@@ -192,7 +181,7 @@ impl Policy for Countdown {
     fn schedule(&mut self, round: &mut Round) {
         self.stamp += 2;
         for &job in round.ended() {
-            self.unfile(job, round.job(job).gpus);
+            self.unfile(round.seat(job));
         }
         self.unpause(round);
         for job in round.arrivals() {
@@ -205,25 +194,22 @@ impl Policy for Countdown {
             );
         }
         self.refill(round);
-        round.commit();
         for index in 0..self.refill.evicted.len() {
-            let Entry { job, gpus, .. } = self.refill.evicted[index];
-            self.unfile(job, gpus);
+            self.unfile(round.seat(self.refill.evicted[index].job));
         }
+        round.commit();
         self.refill.enqueue_evicted(round);
         for &entry in &self.refill.started {
-            self.filed[entry.job.index()] =
-                Filed::Paused { rank: entry.rank, behind_ties: entry.rank.stamp > self.stamp };
+            let seat = round.seat(entry.job);
+            self.filed[seat] = Filed::Paused { entry, behind_ties: entry.rank.stamp > self.stamp };
             self.paused.insert(entry);
-            self.works_from.set(
-                0,
-                entry.job.0,
-                round
-                    .progress
-                    .running_job(entry.job)
-                    .map_or(Time::NEVER, |running| running.works_from()),
-            );
+            let running = round.progress.running_in(seat);
+            self.works_from.set(0, seat.0, running.map_or(Time::NEVER, |job| job.works_from()));
         }
+    }
+
+    fn prefetch(&self, soon: EndingSoon) {
+        soon.later.inspect(|&seat| self.filed.prefetch(seat));
     }
 
     fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {

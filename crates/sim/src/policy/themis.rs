@@ -220,8 +220,8 @@ struct Themis {
     trial: Trial,
     /// The classes still on offer, each with the rank and position of its next job.
     heads: Vec<(Rank, usize, usize)>,
-    /// Sorted.
     running: Vec<JobId>,
+    /// Sorted.
     chosen: Vec<JobId>,
 }
 
@@ -322,8 +322,10 @@ impl Themis {
     fn place(&mut self, round: &mut Round) {
         if !round.only_counts() {
             round.clear();
+            self.running.clear();
             for class in &mut self.classes {
                 class.running.retain(|&index| round.place(class.jobs[index]));
+                self.running.extend(class.running.iter().map(|&index| class.jobs[index]));
             }
             return;
         }

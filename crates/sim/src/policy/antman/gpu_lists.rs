@@ -1,4 +1,4 @@
-//! The GPUs of each guaranteed job, numbered across the cluster, in buffers that are reused.
+//! The GPUs that each waiting guaranteed job has collected, numbered across the cluster, in buffers that are reused.
 
 use crate::JobId;
 

@@ -8,15 +8,18 @@ mod gpu_lists;
 mod reservations;
 mod sharing;
 mod slowdown;
+mod utilization;
 
 use super::waiting::{Entry, Waiting};
 use super::{Policy, PolicyDef, PolicyPlan, Room, Start};
 use crate::cluster::{Resources, Shape};
 use crate::config::{ConfigError, Kind, Param, Settings};
+use crate::engine::EndingSoon;
 use crate::random::Stream;
 use crate::{Priority, Round, WorkloadFacts};
 use reservations::Reservations;
-use sharing::{Sharing, Utilization};
+use sharing::Sharing;
+use utilization::{Measure, Utilization};
 
 static THRESHOLD: Param<f64> = Param::float(
     "antman.util_threshold",
@@ -45,11 +48,8 @@ pub(super) static ANTMAN: PolicyDef = PolicyDef::new(
 
 fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPlan, ConfigError> {
     let threshold = settings.get(&THRESHOLD);
-    let utilization = if settings.get(&UTILIZATION) == "fixed" {
-        Utilization::Fixed
-    } else {
-        Utilization::Profile
-    };
+    let measure =
+        if settings.get(&UTILIZATION) == "fixed" { Measure::Fixed } else { Measure::Profile };
     let share = if facts.all_prioritised { 0.0 } else { settings.get(&OPPORTUNISTIC_SHARE) };
     let seed = if 0.0 < share && share < 1.0 { settings.seed() } else { 0 };
     let build = move |start: &Start| {
@@ -61,7 +61,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
         AntMan {
             is_opportunistic: start.workload.jobs.iter().map(drawn).collect(),
             reservations: Reservations::new(start),
-            sharing: Sharing::new(start, utilization, threshold),
+            sharing: Sharing::new(start, Utilization::new(start, measure, threshold)),
             opportunists: Waiting::new(start.workload.jobs.len()),
         }
     };
@@ -88,11 +88,12 @@ struct AntMan {
 
 impl Policy for AntMan {
     fn schedule(&mut self, round: &mut Round) {
-        for &job in round.ended() {
-            if self.is_opportunistic[job.index()] {
-                self.sharing.end_opportunist(round, job);
+        for seat in round.ended().iter().map(|&job| round.seat(job)) {
+            if self.sharing.is_holder(seat) {
+                self.reservations.give_back(self.sharing.gpus_of(seat));
+                self.sharing.end_holder(round, seat);
             } else {
-                self.reservations.end(round, job, &mut self.sharing);
+                self.sharing.end_guest(round, seat);
             }
         }
         for job in round.arrivals() {
@@ -104,10 +105,19 @@ impl Policy for AntMan {
             }
         }
         self.reservations.collect(round, &mut self.sharing);
-        while let Some(head) = self.opportunists.first_within(self.sharing.largest_opening()) {
+        while let Some(head) =
+            self.opportunists.first_within(self.sharing.utilization.largest_opening())
+        {
             self.opportunists.take(&head);
-            self.sharing.start_opportunist(round, head.entry.job);
+            self.sharing.start_guest(round, head.entry.job);
         }
         self.sharing.update_paces(round);
+    }
+
+    fn prefetch(&self, soon: EndingSoon) {
+        self.sharing.prefetch(&soon);
+        if let Some(seat) = soon.sooner.filter(|&seat| self.sharing.is_holder(seat)) {
+            self.reservations.prefetch(self.sharing.gpus_of(seat));
+        }
     }
 }

@@ -8,6 +8,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::ops::{Bound, Range};
 
+use prefetch_index::prefetch_index;
+
 use super::gpu_lists::GpuLists;
 use super::sharing::Sharing;
 use crate::cluster::{Resources, Shape};
@@ -90,19 +92,22 @@ impl Reservations {
         self.empty_handed[index].jobs.insert(job);
     }
 
-    pub fn end(&mut self, round: &Round, job: JobId, sharing: &mut Sharing) {
-        sharing.end_holder(round, job, self.lists.get(job));
-        let (pair, per_node) = (Resources::pair(round.job(job).gpus), self.shape.node.gpus);
-        let mut done = 0;
+    /// Frees the GPUs of a job that has ended.
+    pub fn give_back(&mut self, gpus: &[u32]) {
+        let (pair, per_node) = (Resources::pair(gpus.len() as u32), self.shape.node.gpus);
         // A job holds whole nodes, then part of one more.
-        while let Some(&gpu) = self.lists.get(job).get(done) {
-            let (node, count) =
-                (gpu / per_node, per_node.min((self.lists.get(job).len() - done) as u32));
-            self.edit_node(node, |node| node.free = node.free + pair * count);
+        for held in gpus.chunks(per_node as usize) {
+            let node = held[0] / per_node;
+            self.edit_node(node, |node| node.free = node.free + pair * held.len() as u32);
             self.alert(node);
-            done += count as usize;
         }
-        self.lists.remove(job);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, gpus: &[u32]) {
+        for &gpu in gpus.iter().step_by(self.shape.node.gpus as usize) {
+            prefetch_index(&self.nodes, (gpu / self.shape.node.gpus) as usize);
+        }
     }
 
     /// One pass over the waiting jobs.
@@ -114,7 +119,7 @@ impl Reservations {
             match self.next_empty_handed() {
                 Some((job, class)) if alerted.is_none_or(|alerted| job < alerted) => {
                     self.visit(round, job, sharing);
-                    if self.lists.get(job).is_empty() {
+                    if self.lists.get(job).is_empty() && !round.is_placed(job) {
                         self.empty_handed[class].refused = true;
                     } else {
                         self.empty_handed[class].jobs.remove(&job);
@@ -197,7 +202,7 @@ impl Reservations {
         }
         if held(self) == gpus {
             sharing.start_holder(round, job, self.lists.get(job));
-            round.run_unbooked(job);
+            self.lists.remove(job);
         }
     }
 
@@ -242,7 +247,7 @@ impl Reservations {
             self.lists.push(job, gpu);
         }
         let gpus = &self.lists.get(job)[before..];
-        sharing.reserve(round, job, gpus);
+        sharing.reserve(round.job(job).model, gpus);
         round.emit(Some(job), What::TakesGpus { gpus, exclusive: true });
         let taken = Resources::pair(round.job(job).gpus) * count;
         self.edit_node(node, |node| node.free = node.free - taken);

@@ -1,105 +1,107 @@
-//! Each GPU's utilisation, the opportunistic jobs on it, and their pace.
+//! The jobs on each GPU, and the pace of the opportunistic ones, which are called guests here.
+//!
+//! A guest runs at the pace of its slowest GPU. It keeps count of the GPUs that are that slow, so
+//! it has to look at all of them only when the last of those speeds up.
 
-use rustc_hash::FxHashMap;
+use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
-use super::slowdown::holder_iterations;
-use crate::collections::{Heaps, MaxTree};
-use crate::engine::OwnUsage;
-use crate::policy::{Score, Start};
-use crate::{Job, JobId, Round, Stages, What};
+use super::slowdown::{Company, Slowdowns};
+use super::utilization::Utilization;
+use crate::engine::{BySeat, EndingSoon, OwnUsage, Seat};
+use crate::policy::Start;
+use crate::{Job, JobId, Round, What};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Utilization {
-    /// Whole ten-thousandths, which floats hold exactly.
-    Profile,
-    /// A running sum whose rounding drift breaks ties. The published results depend on it.
-    Fixed,
-}
-
-const FULL: f64 = 10_000.0;
-const FIXED_GUARANTEED: f64 = 0.1;
-const FIXED_ON_START: f64 = 0.01;
-const FIXED_OPPORTUNISTIC: f64 = 0.9;
-
+/// With [`Tenant`], sized to fill a cache line.
 #[derive(Clone, Debug, Default)]
+#[repr(align(64))]
 struct Gpu {
-    utilization: f64,
-    switch: u32,
-    is_owned: bool,
+    guests: SmallVec<[Seat; 9]>,
     /// The holder's model, once it has started.
-    running_holder: Option<u32>,
-    /// Indexes into `Sharing::guests`.
-    opportunists: SmallVec<[u32; 4]>,
-}
-
-/// A running opportunistic job, with all that its pace depends on in one place.
-#[derive(Debug)]
-struct Guest {
-    job: JobId,
-    model: u32,
-    /// Empty once the job has ended.
-    gpus: SmallVec<[u32; 4]>,
-    iteration_s: f64,
+    holder: Option<u32>,
+    is_owned: bool,
 }
 
 impl Gpu {
-    fn is_busy(&self) -> bool {
-        self.is_owned || !self.opportunists.is_empty()
+    #[inline]
+    fn company(&self) -> Company {
+        Company { holder: self.holder, guests: self.guests.len() as u32 }
+    }
+}
+
+/// A running job.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Tenant {
+    gpus: SmallVec<[u32; 9]>,
+    model: u32,
+    pace: Pace,
+}
+
+/// The longest iteration time on any of a guest's GPUs, and on how many. If on none, it is too long.
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
+struct Pace {
+    iteration_s: f64,
+    gpus: u32,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { iteration_s: f64::NEG_INFINITY, gpus: 0 }
+    }
+}
+
+impl Pace {
+    /// As for every job but a guest.
+    #[inline]
+    fn is_unset(self) -> bool {
+        self.iteration_s < 0.0
+    }
+
+    #[inline]
+    fn add(&mut self, iteration_s: f64) {
+        if iteration_s > self.iteration_s {
+            *self = Self { iteration_s, gpus: 0 };
+        }
+        self.gpus += u32::from(iteration_s == self.iteration_s);
+    }
+
+    /// Returns whether the guest's pace may have changed.
+    #[inline]
+    fn replace(&mut self, before_s: f64, after_s: f64) -> bool {
+        let slows = after_s > self.iteration_s;
+        self.gpus -= u32::from(before_s == self.iteration_s);
+        self.add(after_s);
+        slows || self.gpus == 0
     }
 }
 
 pub(super) struct Sharing {
-    mode: Utilization,
-    threshold: f64,
+    pub utilization: Utilization,
+    slowdowns: Slowdowns,
     gpus: Vec<Gpu>,
+    tenants: BySeat<Tenant>,
+    /// Guests whose pace may have changed in this round, some of them more than once.
+    disturbed: Vec<Seat>,
+    picked: Vec<(u32, f64)>,
     gpus_per_node: u32,
     busy_on_node: Vec<u32>,
     usage: OwnUsage,
-    /// For each switch, its GPUs below the threshold, by utilisation.
-    open: Heaps<Score>,
-    open_counts: MaxTree<u32>,
-    guests: Vec<Guest>,
-    vacant_guests: Vec<u32>,
-    guest_of_job: Vec<u32>,
-    /// Guests whose neighbours changed in this round.
-    disturbed: Vec<u32>,
-    /// The iteration time of a guest's model beside a holder's.
-    beside_holder_s: FxHashMap<(u32, u32), f64>,
 }
 
 impl Sharing {
-    pub fn new(start: &Start, mode: Utilization, threshold: f64) -> Self {
-        let shape = start.shape;
-        let gpus: Vec<Gpu> = (0..shape.total_gpus())
-            .map(|gpu| Gpu { switch: shape.switch_of(gpu / shape.node.gpus), ..Gpu::default() })
-            .collect();
-        let mut open = Heaps::new(shape.switches() as usize, gpus.len());
-        (0..)
-            .zip(&gpus)
-            .for_each(|(number, gpu)| open.set(gpu.switch as usize, number, Score::from(0.0)));
+    pub fn new(start: &Start, utilization: Utilization) -> Self {
         Self {
-            mode,
-            // However small the threshold, an idle GPU is below it.
-            threshold: if mode == Utilization::Profile {
-                ten_thousandths(threshold).max(1.0)
-            } else {
-                threshold.max(1e-9)
-            },
-            gpus,
-            gpus_per_node: shape.node.gpus,
-            busy_on_node: vec![0; shape.nodes as usize],
-            usage: OwnUsage::default(),
-            open_counts: MaxTree::new(
-                (0..shape.switches()).map(|switch| open.len(switch as usize) as u32),
-                0,
-            ),
-            open,
-            guests: Vec::new(),
-            vacant_guests: Vec::new(),
-            guest_of_job: vec![0; start.workload.jobs.len()],
+            utilization,
+            slowdowns: Slowdowns::default(),
+            gpus: vec![Gpu::default(); start.shape.total_gpus() as usize],
+            tenants: BySeat::default(),
             disturbed: Vec::new(),
-            beside_holder_s: FxHashMap::default(),
+            picked: Vec::new(),
+            gpus_per_node: start.shape.node.gpus,
+            busy_on_node: vec![0; start.shape.nodes as usize],
+            usage: OwnUsage::default(),
         }
     }
 
@@ -108,160 +110,170 @@ impl Sharing {
         self.gpus[gpu as usize].is_owned
     }
 
-    /// The most GPUs that an opportunistic job could get now.
+    /// The GPUs of a running job, or of one that has just ended.
     #[inline]
-    pub fn largest_opening(&self) -> u32 {
-        self.open_counts.max()
+    pub fn gpus_of(&self, seat: Seat) -> &[u32] {
+        &self.tenants[seat].gpus
     }
 
-    /// A guaranteed job reserves `gpus`.
-    pub fn reserve(&mut self, round: &Round, job: JobId, gpus: &[u32]) {
-        let utilization =
-            self.utilization(round, round.job(job).model, FIXED_GUARANTEED - FIXED_ON_START);
-        gpus.iter().for_each(|&gpu| self.change(gpu, utilization, |gpu| gpu.is_owned = true));
+    #[inline]
+    pub fn is_holder(&self, seat: Seat) -> bool {
+        self.tenants[seat].pace.is_unset()
     }
 
-    pub fn start_holder(&mut self, round: &Round, job: JobId, gpus: &[u32]) {
-        for &gpu in gpus {
-            self.gpus[gpu as usize].running_holder = Some(round.job(job).model);
-            if self.mode == Utilization::Fixed {
-                self.change(gpu, FIXED_ON_START, |_| {});
+    /// A guaranteed job of `model` reserves `gpus`.
+    pub fn reserve(&mut self, model: u32, gpus: &[u32]) {
+        let share = self.utilization.shares(model).on_reserving;
+        for &number in gpus {
+            self.prefetch_guests(number);
+            self.utilization.add(number, share);
+            let gpu = &mut self.gpus[number as usize];
+            gpu.is_owned = true;
+            if gpu.guests.is_empty() {
+                self.count_busy(number, true);
             }
-            self.disturb(gpu);
         }
     }
 
-    pub fn end_holder(&mut self, round: &Round, job: JobId, gpus: &[u32]) {
-        let utilization = self.utilization(round, round.job(job).model, FIXED_GUARANTEED);
-        for &gpu in gpus {
-            self.change(gpu, -utilization, |gpu| {
-                (gpu.is_owned, gpu.running_holder) = (false, None)
-            });
-            self.disturb(gpu);
+    /// Starts a guaranteed job on the `gpus` that it has reserved.
+    pub fn start_holder(&mut self, round: &mut Round, job: JobId, gpus: &[u32]) {
+        let (model, seat) = (round.job(job).model, round.start_unbooked(job));
+        self.tenants[seat] =
+            Tenant { gpus: SmallVec::from_slice(gpus), model, ..Tenant::default() };
+        let share = self.utilization.shares(model).on_starting;
+        for &number in gpus {
+            if share > 0.0 {
+                self.utilization.add(number, share);
+            }
+            let before = self.gpus[number as usize].company();
+            self.gpus[number as usize].holder = Some(model);
+            self.disturb(round, number, before, Company { holder: Some(model), ..before });
         }
     }
 
-    /// The job has at most [`Self::largest_opening`] GPUs.
-    pub fn start_opportunist(&mut self, round: &mut Round, job: JobId) {
+    pub fn end_holder(&mut self, round: &Round, seat: Seat) {
+        let Tenant { gpus, model, .. } = std::mem::take(&mut self.tenants[seat]);
+        let share = self.utilization.shares(model).as_holder;
+        for &number in &gpus {
+            self.prefetch_guests(number);
+            self.utilization.add(number, -share);
+        }
+        for &number in &gpus {
+            let gpu = &mut self.gpus[number as usize];
+            let before = gpu.company();
+            (gpu.is_owned, gpu.holder) = (false, None);
+            if before.guests == 0 {
+                self.count_busy(number, false);
+            }
+            self.disturb(round, number, before, Company { holder: None, ..before });
+        }
+    }
+
+    /// The job has at most [`Utilization::largest_opening`] GPUs.
+    pub fn start_guest(&mut self, round: &mut Round, job: JobId) {
         let &Job { gpus: count, model, .. } = round.job(job);
-        let switch = self
-            .open_counts
-            .first_at_least(count, 0)
-            .expect("the caller has checked for an opening");
-        let gpus: SmallVec<_> =
-            (0..count).filter_map(|_| self.open.pop(switch)).map(|(_, gpu)| gpu).collect();
-        let number = self.vacant_guests.pop().unwrap_or(self.guests.len() as u32);
-        let utilization = self.utilization(round, model, FIXED_OPPORTUNISTIC);
-        for &gpu in &gpus {
-            self.change(gpu, utilization, |gpu| gpu.opportunists.push(number));
-            self.disturb(gpu);
-        }
+        let share = self.utilization.shares(model).as_guest;
+        self.utilization.add_to_least(count, share, &mut self.picked);
+        let gpus: SmallVec<_> = self.picked.iter().map(|&(gpu, _)| gpu).collect();
+        gpus.iter().for_each(|&number| prefetch_index(&self.gpus, number as usize));
         round.emit(Some(job), What::TakesGpus { gpus: &gpus, exclusive: false });
-        round.run_unbooked(job);
-        let guest = Guest { job, model, gpus, iteration_s: round.solo_iteration_s(job) };
-        match self.guests.get_mut(number as usize) {
-            Some(vacant) => *vacant = guest,
-            None => self.guests.push(guest),
-        }
-        self.guest_of_job[job.index()] = number;
-    }
-
-    pub fn end_opportunist(&mut self, round: &Round, job: JobId) {
-        let number = self.guest_of_job[job.index()];
-        let utilization =
-            self.utilization(round, self.guests[number as usize].model, FIXED_OPPORTUNISTIC);
-        for gpu in std::mem::take(&mut self.guests[number as usize].gpus) {
-            self.change(gpu, -utilization, |gpu| gpu.opportunists.retain(|other| *other != number));
-            self.disturb(gpu);
-        }
-        self.vacant_guests.push(number);
-    }
-
-    /// Ends the round: sets the pace of the disturbed jobs, and reports the GPUs in use.
-    pub fn update_paces(&mut self, round: &mut Round) {
-        self.disturbed.sort_unstable();
-        self.disturbed.dedup();
-        while let Some(number) = self.disturbed.pop() {
-            let iteration_s = self.iteration_s(round, number);
-            let guest = &mut self.guests[number as usize];
-            if iteration_s != guest.iteration_s && !guest.gpus.is_empty() {
-                guest.iteration_s = iteration_s;
-                round.set_iteration_s(guest.job, iteration_s);
+        let (seat, mut pace) = (round.start_unbooked(job), Pace::default());
+        gpus.iter().for_each(|&number| self.prefetch_guests(number));
+        for &number in &gpus {
+            let before = self.gpus[number as usize].company();
+            let after = Company { guests: before.guests + 1, ..before };
+            self.disturb(round, number, before, after);
+            pace.add(self.slowdowns.iteration_s(round, model, after));
+            let gpu = &mut self.gpus[number as usize];
+            gpu.guests.push(seat);
+            if before.guests == 0 && !gpu.is_owned {
+                self.count_busy(number, true);
             }
+        }
+        self.tenants[seat] = Tenant { gpus, model, pace };
+        self.disturbed.push(seat);
+    }
+
+    pub fn end_guest(&mut self, round: &Round, seat: Seat) {
+        let Tenant { gpus, model, .. } = std::mem::take(&mut self.tenants[seat]);
+        let share = self.utilization.shares(model).as_guest;
+        for &number in &gpus {
+            self.prefetch_guests(number);
+            self.utilization.add(number, -share);
+        }
+        for &number in &gpus {
+            let gpu = &mut self.gpus[number as usize];
+            let before = gpu.company();
+            let place = gpu.guests.iter().position(|&guest| guest == seat);
+            gpu.guests.swap_remove(place.expect("a guest is listed on its GPUs"));
+            if before.guests == 1 && !gpu.is_owned {
+                self.count_busy(number, false);
+            }
+            self.disturb(round, number, before, Company { guests: before.guests - 1, ..before });
+        }
+    }
+
+    /// Ends the round: sets the pace of the disturbed guests, and reports the GPUs in use.
+    pub fn update_paces(&mut self, round: &mut Round) {
+        for &seat in &self.disturbed {
+            let tenant = &self.tenants[seat];
+            if tenant.pace.gpus == 0 {
+                tenant.gpus.iter().for_each(|&number| prefetch_index(&self.gpus, number as usize));
+            }
+        }
+        for seat in self.disturbed.drain(..) {
+            let Tenant { gpus, model, pace } = &mut self.tenants[seat];
+            // The guest has ended since, and a guaranteed job may have its seat.
+            if pace.is_unset() {
+                continue;
+            }
+            if pace.gpus == 0 {
+                *pace = Pace::default();
+                for company in gpus.iter().map(|&number| self.gpus[number as usize].company()) {
+                    pace.add(self.slowdowns.iteration_s(round, *model, company));
+                }
+            }
+            round.progress.set_compute_s(seat, pace.iteration_s);
         }
         round.own_usage = Some(self.usage);
     }
 
-    fn iteration_s(&mut self, round: &Round, guest: u32) -> f64 {
-        let &Guest { model, ref gpus, .. } = &self.guests[guest as usize];
-        let (mut crowd, mut beside_holders_s, mut last_holder) = (1, 0.0_f64, None);
-        for gpu in gpus.iter().map(|&gpu| &self.gpus[gpu as usize]) {
-            crowd = gpu.opportunists.len().max(crowd);
-            if let Some(holder) = gpu.running_holder.filter(|&holder| last_holder != Some(holder)) {
-                last_holder = Some(holder);
-                let beside_s = self.beside_holder_s.entry((model, holder)).or_insert_with(|| {
-                    holder_iterations(stages(round, model), stages(round, holder))
-                        * round.progress.model_iteration_s(holder)
-                });
-                beside_holders_s = beside_holders_s.max(*beside_s);
-            }
+    #[inline]
+    pub fn prefetch(&self, soon: &EndingSoon) {
+        soon.later.inspect(|&seat| self.tenants.prefetch(seat));
+        for &number in soon.sooner.map_or(&[][..], |seat| self.gpus_of(seat)) {
+            prefetch_index(&self.gpus, number as usize);
+            self.utilization.prefetch(number);
         }
-        beside_holders_s.max(crowd as f64 * round.progress.model_iteration_s(model))
     }
 
     #[inline]
-    fn utilization(&self, round: &Round, model: u32, fixed: f64) -> f64 {
-        if self.mode == Utilization::Fixed {
-            return fixed;
-        }
-        ten_thousandths(
-            stages(round, model).gpu_ms / 1000.0 / round.progress.model_iteration_s(model),
-        )
-        .min(FULL)
+    fn prefetch_guests(&self, gpu: u32) {
+        self.gpus[gpu as usize].guests.iter().for_each(|&seat| self.tenants.prefetch(seat));
     }
 
+    /// Tells the guests that are listed on a GPU that its company changes.
     #[inline]
-    fn disturb(&mut self, gpu: u32) {
-        for &guest in &self.gpus[gpu as usize].opportunists {
-            if self.disturbed.last() != Some(&guest) {
-                self.disturbed.push(guest);
+    fn disturb(&mut self, round: &Round, gpu: u32, before: Company, after: Company) {
+        for &seat in &self.gpus[gpu as usize].guests {
+            let Tenant { model, pace, .. } = &mut self.tenants[seat];
+            let before_s = self.slowdowns.iteration_s(round, *model, before);
+            let after_s = self.slowdowns.iteration_s(round, *model, after);
+            if pace.replace(before_s, after_s) {
+                round.progress.prefetch_seat(seat);
+                self.disturbed.push(seat);
             }
         }
     }
 
-    /// Adds to a GPU's utilisation, lets `edit` change its jobs, and keeps every index in step.
     #[inline]
-    fn change(&mut self, number: u32, utilization: f64, edit: impl FnOnce(&mut Gpu)) {
-        let gpu = &mut self.gpus[number as usize];
-        let was_busy = gpu.is_busy();
-        edit(gpu);
-        gpu.utilization += utilization;
-        let switch = gpu.switch as usize;
-        if gpu.utilization < self.threshold {
-            self.open.set(switch, number, gpu.utilization.into());
-        } else {
-            self.open.remove(switch, number);
-        }
-        let open = self.open.len(switch) as u32;
-        if self.open_counts.get(switch) != open {
-            self.open_counts.set(switch, open);
-        }
-        if gpu.is_busy() != was_busy {
-            let busy = &mut self.busy_on_node[(number / self.gpus_per_node) as usize];
-            let fragmented = |busy: u32| if busy == 0 { 0 } else { self.gpus_per_node - busy };
-            let after = if was_busy { *busy - 1 } else { *busy + 1 };
-            self.usage.busy_gpus = self.usage.busy_gpus + after - *busy;
-            self.usage.fragmented_gpus =
-                self.usage.fragmented_gpus + fragmented(after) - fragmented(*busy);
-            *busy = after;
-        }
+    fn count_busy(&mut self, gpu: u32, is_busy: bool) {
+        let busy = &mut self.busy_on_node[(gpu / self.gpus_per_node) as usize];
+        let fragmented = |busy: u32| if busy == 0 { 0 } else { self.gpus_per_node - busy };
+        let after = if is_busy { *busy + 1 } else { *busy - 1 };
+        self.usage.busy_gpus = self.usage.busy_gpus + after - *busy;
+        self.usage.fragmented_gpus =
+            self.usage.fragmented_gpus + fragmented(after) - fragmented(*busy);
+        *busy = after;
     }
-}
-
-fn stages(round: &Round, model: u32) -> Stages {
-    round.workload().models[model as usize].stages.expect("antman asks for stage times")
-}
-
-fn ten_thousandths(fraction: f64) -> f64 {
-    (fraction * FULL + 0.5).floor()
 }

@@ -1,10 +1,51 @@
-//! How long an opportunistic job takes beside a GPU's holder.
+//! How long an opportunistic job takes beside a GPU's other jobs.
 
-use crate::Stages;
+use rustc_hash::FxHashMap;
+
+use crate::{Round, Stages};
+
+/// The running jobs of a GPU.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Company {
+    /// The guaranteed job's model.
+    pub holder: Option<u32>,
+    pub guests: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Slowdowns {
+    /// The iteration time of a guest's model beside a holder's.
+    beside_holder_s: FxHashMap<(u32, u32), f64>,
+}
+
+impl Slowdowns {
+    /// For a guest of `model` that is one of the company.
+    #[inline(always)]
+    pub fn iteration_s(&mut self, round: &Round, model: u32, company: Company) -> f64 {
+        let taking_turns_s = f64::from(company.guests) * round.progress.model_iteration_s(model);
+        let Some(holder) = company.holder else { return taking_turns_s };
+        let beside_s = match self.beside_holder_s.get(&(model, holder)) {
+            Some(&known_s) => known_s,
+            None => self.work_out(round, model, holder),
+        };
+        if beside_s > taking_turns_s { beside_s } else { taking_turns_s }
+    }
+
+    #[cold]
+    fn work_out(&mut self, round: &Round, model: u32, holder: u32) -> f64 {
+        let stages = |model: u32| {
+            round.workload().models[model as usize].stages.expect("antman asks for stage times")
+        };
+        let beside_s = holder_iterations(stages(model), stages(holder))
+            * round.progress.model_iteration_s(holder);
+        self.beside_holder_s.insert((model, holder), beside_s);
+        beside_s
+    }
+}
 
 /// How many of the holder's iterations the guest needs to fit its stages into the gaps of the
 /// holder's. Infinite if the holder never leaves a resource that the guest needs.
-pub(super) fn holder_iterations(guest: Stages, holder: Stages) -> f64 {
+fn holder_iterations(guest: Stages, holder: Stages) -> f64 {
     let seconds = |stages: Stages| {
         (stages.load_ms / 1000.0, stages.gpu_ms / 1000.0, stages.network_ms / 1000.0)
     };

@@ -1,6 +1,6 @@
-//! The running jobs of each queue, in order. Jobs join only at the back, so plain lists do.
+//! The running jobs of each queue, in order. Jobs join only at the back, so linked lists do.
 
-use crate::JobId;
+use crate::engine::{BySeat, Seat};
 use crate::policy::waiting::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,60 +11,75 @@ pub struct Rank<K> {
     pub position: i64,
 }
 
-struct Line<K> {
-    /// A job that leaves makes a gap, and gaps are closed once they are the majority.
-    entries: Vec<Option<Entry<Rank<K>>>>,
-    gaps: usize,
+/// The end of a list.
+const NOBODY: Seat = Seat(u32::MAX);
+
+/// The neighbours in line. They have a table of their own, which is small enough to stay in the cache.
+#[derive(Clone, Copy)]
+struct Links {
+    ahead: Seat,
+    behind: Seat,
+}
+
+impl Default for Links {
+    fn default() -> Self {
+        Self { ahead: NOBODY, behind: NOBODY }
+    }
 }
 
 pub struct Lineup<K> {
-    lines: Vec<Line<K>>,
-    /// Each job's queue, and one more than its index there or 0.
-    places: Vec<[u32; 2]>,
+    /// The last job of each queue.
+    backs: Vec<Seat>,
+    entries: BySeat<Option<Entry<Rank<K>>>>,
+    links: BySeat<Links>,
     len: u32,
+    sorting: Vec<(Entry<Rank<K>>, Seat)>,
+}
+
+impl<K> Default for Lineup<K> {
+    fn default() -> Self {
+        let (entries, links) = Default::default();
+        Self { backs: Vec::new(), entries, links, len: 0, sorting: Vec::new() }
+    }
 }
 
 impl<K: Ord + Copy> Lineup<K> {
-    pub fn new(jobs: usize) -> Self {
-        Self { lines: Vec::new(), places: vec![[0; 2]; jobs], len: 0 }
-    }
-
     pub fn len(&self) -> u32 {
         self.len
     }
 
+    /// The seat is in line.
     #[inline]
-    pub fn get(&self, job: JobId) -> Option<Entry<Rank<K>>> {
-        let [queue, number] = self.places[job.index()];
-        self.lines.get(queue as usize)?.entries[number.checked_sub(1)? as usize]
+    pub fn get(&self, seat: Seat) -> Entry<Rank<K>> {
+        self.entries[seat].expect("the job is in line")
     }
 
     #[inline]
-    pub fn push(&mut self, entry: Entry<Rank<K>>) {
-        let queue = entry.rank.queue;
-        if self.lines.len() <= queue as usize {
-            self.lines.resize_with(queue as usize + 1, || Line { entries: Vec::new(), gaps: 0 });
+    pub fn push(&mut self, seat: Seat, entry: Entry<Rank<K>>) {
+        let queue = entry.rank.queue as usize;
+        if self.backs.len() <= queue {
+            self.backs.resize(queue + 1, NOBODY);
         }
-        let entries = &mut self.lines[queue as usize].entries;
-        entries.push(Some(entry));
-        self.places[entry.job.index()] = [queue, entries.len() as u32];
+        let ahead = std::mem::replace(&mut self.backs[queue], seat);
+        if ahead != NOBODY {
+            self.links[ahead].behind = seat;
+        }
+        self.links[seat] = Links { ahead, behind: NOBODY };
+        self.entries[seat] = Some(entry);
         self.len += 1;
     }
 
     /// Returns whether the job was there.
     #[inline]
-    pub fn remove(&mut self, job: JobId) -> bool {
-        let [queue, number] = std::mem::take(&mut self.places[job.index()]);
-        let Some(index) = number.checked_sub(1) else { return false };
-        let line = &mut self.lines[queue as usize];
-        line.entries[index as usize] = None;
-        line.gaps += 1;
-        while line.entries.pop_if(|entry| entry.is_none()).is_some() {
-            line.gaps -= 1;
+    pub fn remove(&mut self, seat: Seat) -> bool {
+        let Some(entry) = self.entries[seat].take() else { return false };
+        let Links { ahead, behind } = self.links[seat];
+        if ahead != NOBODY {
+            self.links[ahead].behind = behind;
         }
-        if 2 * line.gaps > line.entries.len() + 8 {
-            line.close_gaps();
-            line.renumber(&mut self.places);
+        match behind {
+            NOBODY => self.backs[entry.rank.queue as usize] = ahead,
+            _ => self.links[behind].ahead = ahead,
         }
         self.len -= 1;
         true
@@ -72,33 +87,40 @@ impl<K: Ord + Copy> Lineup<K> {
 
     #[inline]
     pub fn worst_first(&self) -> impl Iterator<Item = Entry<Rank<K>>> + '_ {
-        self.lines.iter().rev().flat_map(|line| line.entries.iter().rev().flatten().copied())
+        self.seats_worst_first().map(|seat| self.get(seat))
     }
 
-    /// Best first. The entries must stay in their queues.
-    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry<Rank<K>>> {
-        self.lines.iter_mut().flat_map(|line| line.entries.iter_mut().flatten())
-    }
-
-    /// Restores the order after keys have changed, or jobs have joined that do not rank last.
-    pub fn sort(&mut self) {
-        for line in &mut self.lines {
-            line.close_gaps();
-            line.entries.sort();
-            line.renumber(&mut self.places);
+    /// Puts the jobs in order of rank, then lets `rerank` change each, best first, within its queue.
+    pub fn sort(&mut self, mut rerank: impl FnMut(&mut Entry<Rank<K>>)) {
+        let mut sorting = std::mem::take(&mut self.sorting);
+        sorting.extend(self.seats_worst_first().map(|seat| (self.get(seat), seat)));
+        sorting.reverse();
+        // The stable sort is linear on a list that is nearly in order.
+        sorting.sort();
+        self.backs.clear();
+        self.len = 0;
+        for (mut entry, seat) in sorting.drain(..) {
+            rerank(&mut entry);
+            self.push(seat, entry);
         }
-    }
-}
-
-impl<K> Line<K> {
-    fn close_gaps(&mut self) {
-        self.entries.retain(Option::is_some);
-        self.gaps = 0;
+        self.sorting = sorting;
     }
 
-    fn renumber(&self, places: &mut [[u32; 2]]) {
-        for (number, entry) in (1..).zip(self.entries.iter().flatten()) {
-            places[entry.job.index()] = [entry.rank.queue, number];
-        }
+    #[inline]
+    pub fn prefetch(&self, seat: Seat) {
+        self.entries.prefetch(seat);
+        self.links.prefetch(seat);
+    }
+
+    #[inline]
+    fn seats_worst_first(&self) -> impl Iterator<Item = Seat> + '_ {
+        let (mut backs, mut next) = (self.backs.iter().rev(), NOBODY);
+        std::iter::from_fn(move || {
+            while next == NOBODY {
+                next = *backs.next()?;
+            }
+            let ahead = self.links[next].ahead;
+            Some(std::mem::replace(&mut next, ahead))
+        })
     }
 }

@@ -17,6 +17,7 @@ use super::expected_size::{DELTA, Sizes, with_samples};
 use super::memory_pack::{MemoryPack, SHARES, shares_are_measured};
 use super::{Policy, PolicyDef, PolicyPlan, Room};
 use crate::config::{ConfigError, Settings};
+use crate::engine::EndingSoon;
 use crate::{JobId, Round};
 
 const DEFAULT_LIMITS: &[f64] = &[3250.0, 7200.0];
@@ -82,9 +83,13 @@ struct Dlas<K, F>(Queues<K, F>);
 
 impl<K: Ord + Copy, F: Fn(&crate::Job, f64) -> K> Policy for Dlas<K, F> {
     fn schedule(&mut self, round: &mut Round) {
-        round.ended().iter().for_each(|&job| self.0.end(job));
+        round.ended().iter().for_each(|&job| self.0.end(round, job));
         round.arrivals().for_each(|job| self.0.arrive(round, job));
         self.0.schedule(round, None);
+    }
+
+    fn prefetch(&self, soon: EndingSoon) {
+        self.0.prefetch(&soon);
     }
 
     fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {

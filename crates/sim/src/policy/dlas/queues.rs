@@ -7,17 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::lineup::{Lineup, Rank};
 use super::rules::{Rules, TOLERANCE};
-use crate::collections::Heaps;
+use crate::collections::{Heaps, Tournament};
+use crate::engine::{EndingSoon, Seat};
 use crate::policy::refill::Refill;
 use crate::policy::waiting::Entry;
 use crate::{Job, JobId, Round, Time};
 
 /// Positions near this are those of running jobs; those of waiting jobs are near zero.
 const RUNNING: i64 = i64::MIN / 2;
-
-/// The lanes of `Queues::timers`.
-const DEMOTIONS: usize = 0;
-const PROMOTIONS: usize = 1;
 
 /// More than a stored time can drift from the same time worked out afresh.
 const DRIFT_S: f64 = 1e-4;
@@ -38,10 +35,12 @@ pub struct Queues<K, F> {
     order: F,
     running: Lineup<K>,
     histories: FxHashMap<JobId, History>,
-    timers: Heaps<Time>,
+    promotions: Heaps<Time>,
+    /// By seat.
+    demotions: Tournament,
     /// The round for a demotion is at a whole second of run time. A job that passes its limit before
     /// that is listed here, to be demoted in any earlier round.
-    early_limits: Heaps<Time>,
+    early_limits: Tournament,
     /// Jobs that were already due for promotion when preempted. They cause no round of their own.
     overdue: Vec<JobId>,
     due: Vec<JobId>,
@@ -59,10 +58,11 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
             refill: Refill::for_jobs(jobs),
             rules,
             order,
-            running: Lineup::new(jobs),
+            running: Lineup::default(),
             histories: FxHashMap::default(),
-            timers: Heaps::new(2, jobs),
-            early_limits: Heaps::new(1, jobs),
+            promotions: Heaps::new(1, jobs),
+            demotions: Tournament::default(),
+            early_limits: Tournament::default(),
             overdue: Vec::new(),
             due: Vec::new(),
             settling: Vec::new(),
@@ -81,8 +81,8 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         self.refill.enqueue(round, job, rank);
     }
 
-    pub fn end(&mut self, job: JobId) {
-        self.unfile(job);
+    pub fn end(&mut self, round: &Round, job: JobId) {
+        self.unfile(round.seat(job));
         if !self.histories.is_empty() {
             self.histories.remove(&job);
         }
@@ -95,7 +95,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         }
         self.move_due_jobs(round);
         if Self::IS_KEYED {
-            self.running.sort();
+            self.running.sort(|_| {});
         }
         let running = self.running.worst_first();
         match spare_gpus {
@@ -108,6 +108,15 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         self.settle(round);
         self.set_alarm(round);
         self.last_round = round.now();
+    }
+
+    #[inline]
+    pub fn prefetch(&self, soon: &EndingSoon) {
+        if let Some(seat) = soon.later {
+            self.running.prefetch(seat);
+            self.demotions.prefetch(seat.0);
+            self.early_limits.prefetch(seat.0);
+        }
     }
 
     fn next_serial(&mut self) -> i64 {
@@ -134,45 +143,42 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     }
 
     /// Returns whether the job was running.
-    fn unfile(&mut self, job: JobId) -> bool {
-        let was_running = self.running.remove(job);
-        if was_running {
-            self.timers.remove(DEMOTIONS, job.0);
-            self.early_limits.remove(0, job.0);
-        }
-        was_running
+    fn unfile(&mut self, seat: Seat) -> bool {
+        self.demotions.cancel(seat.0);
+        self.early_limits.cancel(seat.0);
+        self.running.remove(seat)
     }
 
     /// Gives the running jobs their present keys, and positions that keep their last order for ties.
     fn rekey_running(&mut self, round: &Round) {
-        let mut running = std::mem::replace(&mut self.running, Lineup::new(0));
-        running.sort();
-        for entry in running.entries_mut() {
+        let mut running = std::mem::take(&mut self.running);
+        running.sort(|entry| {
             entry.rank.key = (self.order)(round.job(entry.job), self.service(round, entry.job));
             entry.rank.position = RUNNING + self.next_serial();
-        }
+        });
         self.running = running;
     }
 
     fn move_due_jobs(&mut self, round: &mut Round) {
         let mut due = std::mem::take(&mut self.due);
-        let mut add = |job| due.push(JobId(job));
-        self.timers.visit_up_to(DEMOTIONS, round.now() + DRIFT_S, &mut add);
-        self.early_limits.visit_up_to(0, round.now() + DRIFT_S, &mut add);
-        self.timers.visit_up_to(PROMOTIONS, round.now() + TOLERANCE, &mut add);
+        let mut add = |seat| due.push(self.running.get(Seat(seat)).job);
+        self.demotions.visit_by(round.now() + DRIFT_S, &mut add);
+        self.early_limits.visit_by(round.now() + DRIFT_S, &mut add);
+        self.promotions.visit_up_to(0, round.now() + TOLERANCE, &mut |job| due.push(JobId(job)));
         due.append(&mut self.overdue);
         due.sort_unstable();
         due.dedup();
         for job in due.drain(..) {
-            match self.running.get(job) {
-                Some(entry) => self.demote(round, entry),
+            match round.progress.seat(job) {
+                Some(seat) => self.demote(round, seat),
                 None => self.promote(round, job),
             }
         }
         self.due = due;
     }
 
-    fn demote(&mut self, round: &mut Round, mut entry: Entry<Rank<K>>) {
+    fn demote(&mut self, round: &mut Round, seat: Seat) {
+        let mut entry = self.running.get(seat);
         // On a clock too coarse to reach the limit, a second round at the same instant counts as
         // reaching it.
         let timer_is_spent =
@@ -181,16 +187,16 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         let queue =
             self.rules.queue_for(self.service(round, job)).max(from + u32::from(timer_is_spent));
         if queue > from {
-            self.unfile(job);
+            self.unfile(seat);
             (entry.rank.queue, entry.rank.position) = (queue, self.next_serial());
-            self.running.push(entry);
+            self.running.push(seat, entry);
             self.settling.push(entry);
             round.note(Some(job), || format!("is demoted to queue {queue}"));
         }
     }
 
     fn promote(&mut self, round: &mut Round, job: JobId) {
-        self.timers.remove(PROMOTIONS, job.0);
+        self.promotions.remove(0, job.0);
         self.histories.insert(job, History { forgiven_s: round.run_s(job), ..History::default() });
         self.refill.dequeue(round, job);
         self.arrive(round, job);
@@ -200,7 +206,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     /// Called worst first. A job that has just been demoted stays at the back; any other goes to
     /// the front of its queue's waiting jobs.
     fn preempt(&mut self, round: &Round, Entry { mut rank, job, .. }: Entry<Rank<K>>) {
-        self.unfile(job);
+        self.unfile(round.seat(job));
         if rank.position < RUNNING / 2 {
             rank.position = -self.next_serial();
         }
@@ -213,7 +219,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
             match rank.queue {
                 0 => {}
                 _ if left_s <= TOLERANCE => self.overdue.push(job),
-                _ => self.timers.set(PROMOTIONS, job.0, round.now() + left_s),
+                _ => self.promotions.set(0, job.0, round.now() + left_s),
             }
         }
     }
@@ -221,13 +227,13 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     /// Files the jobs that started, and the demoted ones that kept running, behind the running jobs.
     fn settle(&mut self, round: &Round) {
         let mut settling = std::mem::take(&mut self.settling);
-        settling.retain(|entry| self.unfile(entry.job));
+        settling.retain(|entry| self.unfile(round.seat(entry.job)));
         for entry in &self.refill.started {
             settling.push(*entry);
             if let Some(history) = self.histories.get_mut(&entry.job) {
                 history.waited_s +=
                     history.waiting_since.take().map_or(0.0, |since| round.now() - since);
-                self.timers.remove(PROMOTIONS, entry.job.0);
+                self.promotions.remove(0, entry.job.0);
             }
         }
         settling.sort_unstable();
@@ -242,24 +248,24 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     }
 
     fn start_running(&mut self, round: &Round, entry: Entry<Rank<K>>) {
-        self.running.push(entry);
+        let seat = round.seat(entry.job);
+        self.running.push(seat, entry);
         if let Some((limit_s, at_s)) = self.rules.demotion_run_s(entry.rank.queue, entry.gpus) {
             let time = self.demotion_time(round, entry);
-            self.timers.set(DEMOTIONS, entry.job.0, time);
+            self.demotions.insert(seat.0, time);
             if limit_s < at_s {
-                self.early_limits.set(0, entry.job.0, time + (limit_s - at_s));
+                self.early_limits.insert(seat.0, time + (limit_s - at_s));
             }
         }
     }
 
     fn set_alarm(&self, round: &mut Round) {
-        let mut alarm = self.timers.peek(PROMOTIONS).map_or(Time::NEVER, |&(time, _)| time);
-        if let Some(&(first, _)) = self.timers.peek(DEMOTIONS) {
+        let mut alarm = self.promotions.peek(0).map_or(Time::NEVER, |&(time, _)| time);
+        let first = self.demotions.earliest();
+        if first < Time::NEVER {
             // Published results work the time out afresh in each round, and its last bits matter.
-            self.timers.visit_up_to(DEMOTIONS, first + DRIFT_S, &mut |job| {
-                let entry = self.running.get(JobId(job));
-                alarm =
-                    alarm.min(entry.map_or(Time::NEVER, |entry| self.demotion_time(round, entry)));
+            self.demotions.visit_by(first + DRIFT_S, |seat| {
+                alarm = alarm.min(self.demotion_time(round, self.running.get(Seat(seat))));
             });
         }
         round.wake_at(alarm.max(round.now()));

@@ -1,0 +1,104 @@
+//! An array of floats that finds its first least entry in logarithmic time.
+//!
+//! Eight entries share a cache line and a parent, so changing one seldom touches another line.
+
+use prefetch_index::prefetch_index;
+
+const WIDTH: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+struct Block([f64; WIDTH]);
+
+impl Block {
+    #[inline]
+    fn least(&self) -> f64 {
+        let lesser = |a: f64, b: f64| if a < b { a } else { b };
+        let [a, b, c, d] = std::array::from_fn(|at| lesser(self.0[at], self.0[at + WIDTH / 2]));
+        lesser(lesser(a, c), lesser(b, d))
+    }
+
+    #[inline]
+    fn position(&self, value: f64) -> usize {
+        let matches = (0..WIDTH).map(|at| u32::from(self.0[at] == value) << at);
+        matches.sum::<u32>().trailing_zeros() as usize
+    }
+}
+
+/// No entry is NaN.
+#[derive(Debug)]
+pub(crate) struct MinTree {
+    /// Counting the slots of all blocks from 0, slot `n` holds the least of block `n + 1`.
+    blocks: Vec<Block>,
+    /// The slot of the array's first entry.
+    first: usize,
+}
+
+impl MinTree {
+    pub fn new(len: usize, value: f64) -> Self {
+        let (mut first, mut room) = (0, WIDTH);
+        while room < len {
+            (first, room) = (first + room, room * WIDTH);
+        }
+        let blocks = vec![Block([f64::INFINITY; WIDTH]); (first + len).div_ceil(WIDTH)];
+        let mut tree = Self { blocks, first };
+        (0..len).for_each(|index| tree.set(index, value));
+        tree
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> f64 {
+        let slot = self.first + index;
+        self.blocks[slot / WIDTH].0[slot % WIDTH]
+    }
+
+    #[inline]
+    pub fn set(&mut self, index: usize, mut value: f64) {
+        let mut slot = self.first + index;
+        loop {
+            let block = &mut self.blocks[slot / WIDTH];
+            if std::mem::replace(&mut block.0[slot % WIDTH], value) == value || slot < WIDTH {
+                return;
+            }
+            (slot, value) = (slot / WIDTH - 1, block.least());
+        }
+    }
+
+    /// Some entry is finite.
+    #[inline]
+    pub fn first_least(&self) -> usize {
+        let least = self.blocks[0].least();
+        let mut slot = self.blocks[0].position(least);
+        while slot < self.first {
+            slot = (slot + 1) * WIDTH + self.blocks[slot + 1].position(least);
+        }
+        slot - self.first
+    }
+
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        prefetch_index(&self.blocks, (self.first + index) / WIDTH);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Stream;
+
+    #[test]
+    fn agrees_with_a_scan() {
+        let mut random = Stream::new(6, "least");
+        for len in [1, 7, 8, 9, 64, 65, 600] {
+            let (mut tree, mut values) = (MinTree::new(len, 3.0), vec![3.0; len]);
+            for _ in 0..2000 {
+                let index = [tree.first_least(), random.below(len)][random.below(2)];
+                values[index] = random.below(30) as f64 - 5.0;
+                tree.set(index, values[index]);
+                let first_least = (0..len).min_by(|&a, &b| values[a].total_cmp(&values[b]));
+                assert_eq!(Some(tree.first_least()), first_least);
+                assert_eq!(tree.get(index), values[index]);
+            }
+        }
+    }
+}

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use prefetch_index::prefetch_index;
+
 /// Numbered heaps (*lanes*) over the items `0..n`. An item is in at most one lane, so they share one
 /// table of positions. Equal keys are ordered by item.
 #[derive(Debug)]
@@ -15,6 +17,11 @@ pub(crate) struct Heaps<K> {
 impl<K: Ord + Copy> Heaps<K> {
     pub fn new(lanes: usize, items: usize) -> Self {
         Self { lanes: vec![Vec::new(); lanes], positions: vec![0; items] }
+    }
+
+    /// Quicker, for items that leave only by [`Self::pop`] and keep their keys until then.
+    pub fn without_removal(lanes: usize) -> Self {
+        Self::new(lanes, 0)
     }
 
     pub fn add_lane(&mut self) -> usize {
@@ -31,12 +38,12 @@ impl<K: Ord + Copy> Heaps<K> {
     #[inline]
     pub fn set(&mut self, lane: usize, item: u32, key: K) {
         let heap = &mut self.lanes[lane];
-        let at = match self.positions[item as usize] {
-            0 => {
+        let at = match self.positions.get(item as usize) {
+            None | Some(0) => {
                 heap.push((key, item));
                 heap.len() - 1
             }
-            position => position as usize - 1,
+            Some(&position) => position as usize - 1,
         };
         settle(heap, &mut self.positions, at, (key, item));
     }
@@ -44,23 +51,47 @@ impl<K: Ord + Copy> Heaps<K> {
     /// Does nothing if the item is absent.
     #[inline]
     pub fn remove(&mut self, lane: usize, item: u32) {
-        let Some(at) = (std::mem::take(&mut self.positions[item as usize]) as usize).checked_sub(1)
-        else {
-            return;
-        };
-        let heap = &mut self.lanes[lane];
-        if let Some(last) = heap.pop()
-            && at < heap.len()
-        {
-            settle(heap, &mut self.positions, at, last);
+        if let Some(at) = self.positions[item as usize].checked_sub(1) {
+            self.remove_at(lane, at as usize);
         }
     }
 
     #[inline]
     pub fn pop(&mut self, lane: usize) -> Option<(K, u32)> {
-        let least = *self.peek(lane)?;
-        self.remove(lane, least.1);
-        Some(least)
+        (!self.lanes[lane].is_empty()).then(|| self.remove_at(lane, 0))
+    }
+
+    #[inline]
+    fn remove_at(&mut self, lane: usize, at: usize) -> (K, u32) {
+        let heap = &mut self.lanes[lane];
+        let removed = heap.swap_remove(at);
+        if let Some(position) = self.positions.get_mut(removed.1 as usize) {
+            *position = 0;
+        }
+        if let Some(&last) = heap.get(at) {
+            settle(heap, &mut self.positions, at, last);
+        }
+        removed
+    }
+
+    /// The first step towards having an item's entry in the cache.
+    #[inline]
+    pub fn prefetch_position(&self, item: u32) {
+        prefetch_index(&self.positions, item as usize);
+    }
+
+    #[inline]
+    pub fn prefetch_entry(&self, lane: usize, item: u32) {
+        let at = (self.positions[item as usize] as usize).saturating_sub(1);
+        for at in [at, at.saturating_sub(1) / 2, 2 * at + 1] {
+            prefetch_index(&self.lanes[lane], at);
+        }
+    }
+
+    /// The items that could be least once the least has gone.
+    #[inline]
+    pub fn runners_up(&self, lane: usize) -> impl Iterator<Item = u32> {
+        self.lanes[lane].iter().skip(1).take(2).map(|&(_, item)| item)
     }
 
     /// Visits the items whose key is at most `bound`, in no particular order.
@@ -109,7 +140,9 @@ fn settle<K: Ord + Copy>(
 ) {
     let mut fill = |heap: &mut [(K, u32)], at: usize, with: (K, u32)| {
         heap[at] = with;
-        positions[with.1 as usize] = at as u32 + 1;
+        if let Some(position) = positions.get_mut(with.1 as usize) {
+            *position = at as u32 + 1;
+        }
     };
     let start = at;
     while at > 0 && entry < heap[(at - 1) / 2] {
@@ -119,6 +152,9 @@ fn settle<K: Ord + Copy>(
     if at == start {
         while 2 * at + 1 < heap.len() {
             let left = 2 * at + 1;
+            // The lower levels of a large heap are not in the cache.
+            prefetch_index(&*heap, 4 * left + 3);
+            prefetch_index(&*heap, 4 * left + 7);
             let child = left + usize::from(left + 1 < heap.len() && heap[left + 1] < heap[left]);
             if entry <= heap[child] {
                 break;
@@ -136,6 +172,15 @@ mod tests {
 
     use super::*;
     use crate::random::Stream;
+
+    #[test]
+    fn pops_in_order_without_positions() {
+        let (mut random, mut heaps) = (Stream::new(7, "heaps"), Heaps::without_removal(1));
+        let mut entries: Vec<_> = (0..200).map(|item| (random.below(30), item)).collect();
+        entries.iter().for_each(|&(key, item)| heaps.set(0, item, key));
+        entries.sort_unstable();
+        assert!(std::iter::from_fn(|| heaps.pop(0)).eq(entries));
+    }
 
     #[test]
     fn agrees_with_a_sorted_map() {

@@ -61,14 +61,6 @@ impl Tournament {
         }
     }
 
-    /// Takes away the item's time, if it has one.
-    #[inline]
-    pub fn cancel(&mut self, item: u32) {
-        if self.times.get(self.leaves() + item as usize).is_some_and(|&time| time < Time::NEVER) {
-            self.update(item, Time::NEVER);
-        }
-    }
-
     /// Takes away the time of an item that was inserted. Quickest for the first item.
     #[inline]
     pub fn remove(&mut self, item: u32) {
@@ -82,26 +74,6 @@ impl Tournament {
             at /= 2;
         }
         (times[1], winners[1]) = winner;
-    }
-
-    /// Visits the items whose time is at most `by`, in no particular order.
-    #[inline]
-    pub fn visit_by(&self, by: Time, mut visit: impl FnMut(u32)) {
-        if self.earliest() <= by {
-            self.visit_below(1, by, &mut visit);
-        }
-    }
-
-    fn visit_below(&self, top: usize, by: Time, visit: &mut impl FnMut(u32)) {
-        visit(self.winners[top]);
-        // The others each lost to the winner, or to one that did.
-        let mut at = self.leaves() + self.winners[top] as usize;
-        while at > top {
-            if self.times[at ^ 1] <= by {
-                self.visit_below(at ^ 1, by, visit);
-            }
-            at /= 2;
-        }
     }
 
     /// The first item in that one of `2^depth` groups to which `item` belongs.
@@ -163,20 +135,14 @@ mod tests {
                 None => tournament.insert(item as u32, time),
                 Some(_) if random.below(2) == 0 => tournament.update(item as u32, time),
                 Some(_) => {
-                    [Tournament::remove, Tournament::cancel][step % 2](
-                        &mut tournament,
-                        item as u32,
-                    );
+                    tournament.remove(item as u32);
                     times[item] = None;
                 }
             }
             let earliest = times.iter().flatten().fold(Time::NEVER, |first, &time| first.min(time));
             assert_eq!(tournament.earliest(), earliest);
 
-            let (by, mut due) = (Time(0.0), Vec::new());
-            tournament.visit_by(by, |item| due.push(item as usize));
-            due.sort_unstable();
-            assert!((0..100).filter(|&item| times[item].is_some_and(|time| time <= by)).eq(due));
+            let by = Time(0.0);
             let first = tournament.first_by(by).and_then(|item| times[item as usize]);
             assert_eq!(first, Some(earliest).filter(|&earliest| earliest <= by));
         }

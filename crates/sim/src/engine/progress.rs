@@ -14,6 +14,8 @@ use crate::{Job, JobId, JobResult, Time, Workload};
 /// A job predicted to end this close after a round ends in it.
 pub(crate) const END_TOLERANCE_S: f64 = 1e-4;
 
+const JOBS_FETCHED_AHEAD: usize = 8;
+
 /// An entry of `Progress::standings` is one more than the job's seat, so that the table starts as
 /// untouched pages, with a flag added once the job has ended.
 const UNSEATED: u32 = 0;
@@ -72,6 +74,9 @@ impl<'a> Progress<'a> {
     /// Jobs arrive in order.
     #[inline]
     pub fn admit(&mut self, job: &Job) {
+        // The processor does not see these two streams among all the other traffic.
+        prefetch_index(self.jobs, self.results.len() + JOBS_FETCHED_AHEAD);
+        prefetch_index(&self.results, self.results.len() + JOBS_FETCHED_AHEAD);
         self.results.push(JobResult {
             id: job.id,
             gpus: job.gpus,
@@ -173,6 +178,12 @@ impl<'a> Progress<'a> {
             Some(running) => running.run_s(self.now),
             None => self.results.get(job.index()).map_or(0.0, |so_far| so_far.run_s),
         }
+    }
+
+    /// [`Self::run_s`] for a seated job, mostly without a look at the tables by job.
+    #[inline]
+    pub fn seated_run_s(&self, job: JobId, seat: Seat) -> f64 {
+        self.running_in(seat).map_or_else(|| self.run_s(job), |running| running.run_s(self.now))
     }
 
     /// Starts or resumes a seated job at solo speed.
@@ -336,6 +347,14 @@ impl<'a> Progress<'a> {
         // A result can lie across two cache lines.
         prefetch_index(&self.results, job.index());
         prefetch_index(&self.results, job.index() + 1);
+    }
+
+    #[inline]
+    pub fn prefetch_start(&self, job: JobId) {
+        self.prefetch_job(job);
+        prefetch_index(self.jobs, job.index());
+        prefetch_index(self.jobs, job.index() + 1);
+        prefetch_index(&self.iterations_left, job.index());
     }
 
     #[inline(always)]

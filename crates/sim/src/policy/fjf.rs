@@ -6,7 +6,7 @@ use crate::{JobId, Round};
 
 pub(super) static FJF: PolicyDef =
     PolicyDef::new("fjf", "Fit job first: fifo that passes over jobs that do not fit.", |_, _| {
-        Ok(PolicyPlan::new(|start| Fjf(Refill::new(start))).never_preempts())
+        Ok(PolicyPlan::new(|_| Fjf(Refill::default())).never_preempts())
     });
 
 /// With equal ranks, jobs are in arrival order.

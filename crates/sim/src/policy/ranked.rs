@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 
 use super::refill::Refill;
 use super::waiting::Entry;
-use super::{Policy, PolicyPlan, Start};
+use super::{Policy, PolicyPlan};
 use crate::engine::progress::Progress;
 use crate::{Job, JobId, Model, Round, Time, Workload};
 
@@ -82,7 +82,7 @@ impl PolicyPlan {
     pub fn ranked<K: Ord + Copy + 'static>(
         key: impl Fn(JobView) -> K + Clone + Send + Sync + 'static,
     ) -> Self {
-        Self::new(move |start| Ranked::new(start, key.clone())).refills()
+        Self::new(move |_| Ranked::new(key.clone())).refills()
     }
 }
 
@@ -96,8 +96,8 @@ pub(super) struct Ranked<K, F> {
 }
 
 impl<K: Ord + Copy, F: Fn(JobView) -> K> Ranked<K, F> {
-    pub fn new(start: &Start, key: F) -> Self {
-        Self { key, running: Vec::new(), refill: Refill::new(start), serial: 1 }
+    pub fn new(key: F) -> Self {
+        Self { key, running: Vec::new(), refill: Refill::default(), serial: 1 }
     }
 
     pub fn has_running_jobs(&self) -> bool {

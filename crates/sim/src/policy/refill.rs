@@ -6,7 +6,6 @@
 
 use std::iter::Peekable;
 
-use super::Start;
 use super::memory_pack::MemoryPack;
 use super::waiting::{Entry, Waiting};
 use crate::{JobId, Round};
@@ -25,14 +24,16 @@ pub(super) struct Refill<R> {
     passed_over: Vec<Entry<R>>,
 }
 
-impl<R: Ord + Copy> Refill<R> {
-    pub fn new(start: &Start) -> Self {
-        Self::for_jobs(start.workload.jobs.len())
+impl<R: Ord + Copy> Default for Refill<R> {
+    fn default() -> Self {
+        Self::new(Waiting::default())
     }
+}
 
-    pub fn for_jobs(jobs: usize) -> Self {
+impl<R: Ord + Copy> Refill<R> {
+    pub fn new(waiting: Waiting<R>) -> Self {
         Self {
-            waiting: Waiting::new(jobs),
+            waiting,
             pack: None,
             started: Vec::new(),
             evicted: Vec::new(),
@@ -43,7 +44,12 @@ impl<R: Ord + Copy> Refill<R> {
 
     #[inline]
     pub fn enqueue(&mut self, round: &Round, job: JobId, rank: R) {
-        self.waiting.push(Entry { rank, job, gpus: round.job(job).gpus }, self.variant(round, job));
+        self.requeue(round, Entry { rank, job, gpus: round.job(job).gpus });
+    }
+
+    #[inline]
+    pub fn requeue(&mut self, round: &Round, entry: Entry<R>) {
+        self.waiting.push(entry, self.variant(round, entry.job));
     }
 
     pub fn dequeue(&mut self, round: &Round, job: JobId) {
@@ -54,13 +60,20 @@ impl<R: Ord + Copy> Refill<R> {
     #[inline]
     pub fn enqueue_evicted(&mut self, round: &Round) {
         for index in 0..self.evicted.len() {
-            let Entry { rank, job, .. } = self.evicted[index];
-            self.enqueue(round, job, rank);
+            self.requeue(round, self.evicted[index]);
         }
     }
 
     pub fn queue(&self) -> Box<dyn Iterator<Item = JobId> + '_> {
         Box::new(self.waiting.in_order())
+    }
+
+    /// Whether [`Self::run`] could look at the running jobs.
+    #[inline]
+    pub fn is_contested(&self, round: &Round) -> bool {
+        !round.only_counts()
+            || self.pack.is_some()
+            || self.waiting.gpus() > round.free_gpus().into()
     }
 
     /// Refills the cluster. `running` lists the running jobs, worst first.
@@ -87,7 +100,7 @@ impl<R: Ord + Copy> Refill<R> {
         self.started.clear();
         self.evicted.clear();
         if !self.waiting.is_empty() {
-            self.count_out(spare, running.peekable());
+            self.count_out(round, spare, running.peekable());
             self.evicted.iter().for_each(|entry| round.release(entry.job));
             for entry in &self.started {
                 let placed = round.place(entry.job);
@@ -122,14 +135,19 @@ impl<R: Ord + Copy> Refill<R> {
         }
         self.waiting.reopen();
         while let Some(entry) = self.passed_over.pop() {
-            self.enqueue(round, entry.job, entry.rank);
+            self.requeue(round, entry);
         }
     }
 
     /// A running job keeps its GPUs unless a better waiting one needs them, so running jobs are
     /// contested from the worst up, only as far as each waiting job requires.
     #[inline]
-    fn count_out(&mut self, mut spare: u32, mut running: Peekable<impl Iterator<Item = Entry<R>>>) {
+    fn count_out(
+        &mut self,
+        round: &Round,
+        mut spare: u32,
+        mut running: Peekable<impl Iterator<Item = Entry<R>>>,
+    ) {
         // Once a job is refused, so is every later one that is as large.
         let mut largest = u32::MAX;
         loop {
@@ -152,6 +170,7 @@ impl<R: Ord + Copy> Refill<R> {
             if spare >= head.entry.gpus {
                 spare -= head.entry.gpus;
                 self.waiting.take(&head);
+                self.waiting.successor(&head).inspect(|&job| round.progress.prefetch_start(job));
                 self.started.push(head.entry);
             } else {
                 largest = spare;

@@ -40,7 +40,7 @@ fn plan<const BY_GPUS: bool>() -> PolicyPlan {
         if start.steady {
             Box::new(Countdown::new(start, BY_GPUS))
         } else {
-            Box::new(Ranked::new(start, key))
+            Box::new(Ranked::new(key))
         }
     };
     PolicyPlan::boxed(build).refills()
@@ -67,6 +67,8 @@ enum Filed {
         entry: Entry<Rank>,
         behind_ties: bool,
     },
+    /// Falling, but listed in `Countdown::unsorted`.
+    Unsorted(Entry<(Time, i64)>),
     Falling(Entry<(Time, i64)>),
 }
 
@@ -79,6 +81,8 @@ struct Countdown {
     works_from: Heaps<Time>,
     /// The other running jobs, by weight.
     falling: BTreeMap<u32, BTreeSet<Entry<(Time, i64)>>>,
+    /// The seats of jobs that join those only once GPUs run short. Many will have ended by then.
+    unsorted: Vec<Seat>,
     filed: BySeat<Filed>,
     resumed: Vec<(Entry<Rank>, Seat, bool)>,
     stamp: u64,
@@ -90,10 +94,11 @@ impl Countdown {
         let jobs = start.workload.jobs.len();
         Self {
             by_gpus,
-            refill: Refill::new(start),
+            refill: Refill::default(),
             paused: BTreeSet::new(),
             works_from: Heaps::new(1, jobs),
             falling: BTreeMap::new(),
+            unsorted: Vec::new(),
             filed: BySeat::default(),
             resumed: Vec::new(),
             stamp: 0,
@@ -108,7 +113,7 @@ impl Countdown {
     fn unfile(&mut self, seat: Seat) -> Filed {
         let filed = std::mem::take(&mut self.filed[seat]);
         match filed {
-            Filed::Nowhere => {}
+            Filed::Nowhere | Filed::Unsorted(_) => {}
             Filed::Paused { entry, .. } => {
                 self.paused.remove(&entry);
                 self.works_from.remove(0, seat.0);
@@ -135,14 +140,22 @@ impl Countdown {
         for (index, &(Entry { job, gpus, .. }, seat, behind_ties)) in (0..).zip(&self.resumed) {
             let serial = if behind_ties { first + index } else { index + 1 - self.serial };
             let end = round.progress.running_in(seat).map_or(Time::NEVER, |running| running.end);
-            let entry = Entry { rank: (end, serial), job, gpus };
-            self.filed[seat] = Filed::Falling(entry);
-            self.falling.entry(self.weight(gpus)).or_default().insert(entry);
+            self.filed[seat] = Filed::Unsorted(Entry { rank: (end, serial), job, gpus });
+            self.unsorted.push(seat);
         }
         self.resumed.clear();
     }
 
     fn refill(&mut self, round: &mut Round) {
+        if !self.refill.is_contested(round) {
+            return self.refill.run(round, std::iter::empty());
+        }
+        while let Some(seat) = self.unsorted.pop() {
+            if let Filed::Unsorted(entry) = self.filed[seat] {
+                self.filed[seat] = Filed::Falling(entry);
+                self.falling.entry(self.weight(entry.gpus)).or_default().insert(entry);
+            }
+        }
         let (now, stamp) = (round.now(), self.stamp);
         let worst_first = |(&weight, jobs)| {
             let entries = BTreeSet::iter(jobs).rev().map(

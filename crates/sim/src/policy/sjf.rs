@@ -6,7 +6,7 @@ use crate::{JobId, Round};
 
 pub(super) static SJF: PolicyDef =
     PolicyDef::new("sjf", "Shortest job first, without preemption.", |_, _| {
-        Ok(PolicyPlan::new(|start| Sjf { waiting: Heaps::new(1, start.workload.jobs.len()) })
+        Ok(PolicyPlan::new(|_| Sjf { waiting: Heaps::without_removal(1) })
             .never_preempts()
             .in_order())
     });

@@ -33,30 +33,43 @@ pub(super) struct Waiting<R> {
     classes: Vec<Class>,
     heaps: Heaps<R>,
     pass: u64,
-    len: usize,
+    gpus: u64,
+}
+
+impl<R: Ord + Copy> Default for Waiting<R> {
+    fn default() -> Self {
+        Self { classes: Vec::new(), heaps: Heaps::without_removal(0), pass: 1, gpus: 0 }
+    }
 }
 
 impl<R: Ord + Copy> Waiting<R> {
-    pub fn new(jobs: usize) -> Self {
-        Self { classes: Vec::new(), heaps: Heaps::new(0, jobs), pass: 1, len: 0 }
+    /// Allows [`Self::remove`], at a price in speed.
+    pub fn with_removal(jobs: usize) -> Self {
+        Self { heaps: Heaps::new(0, jobs), ..Self::default() }
+    }
+
+    /// What all the jobs ask for.
+    #[inline]
+    pub fn gpus(&self) -> u64 {
+        self.gpus
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.gpus == 0
     }
 
     #[inline]
     pub fn push(&mut self, entry: Entry<R>, variant: u32) {
         let lane = self.lane(entry.gpus, variant);
         self.heaps.set(lane, entry.job.0, entry.rank);
-        self.len += 1;
+        self.gpus += u64::from(entry.gpus);
     }
 
     pub fn remove(&mut self, job: JobId, gpus: u32, variant: u32) {
         let lane = self.lane(gpus, variant);
         self.heaps.remove(lane, job.0);
-        self.len -= 1;
+        self.gpus -= u64::from(gpus);
     }
 
     /// The first job of at most `gpus` GPUs in a class that is not closed.
@@ -82,7 +95,13 @@ impl<R: Ord + Copy> Waiting<R> {
     #[inline]
     pub fn take(&mut self, head: &Head<R>) {
         self.heaps.pop(self.classes[head.class].lane);
-        self.len -= 1;
+        self.gpus -= u64::from(head.entry.gpus);
+    }
+
+    /// The job that has moved up since `head` was taken.
+    #[inline]
+    pub fn successor(&self, head: &Head<R>) -> Option<JobId> {
+        self.heaps.peek(self.classes[head.class].lane).map(|&(_, job)| JobId(job))
     }
 
     /// Hides the head's class until [`Self::reopen`].

@@ -62,7 +62,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
             is_opportunistic: start.workload.jobs.iter().map(drawn).collect(),
             reservations: Reservations::new(start),
             sharing: Sharing::new(start, Utilization::new(start, measure, threshold)),
-            opportunists: Waiting::new(start.workload.jobs.len()),
+            opportunists: Waiting::default(),
         }
     };
     Ok(PolicyPlan::new(build)
@@ -109,6 +109,7 @@ impl Policy for AntMan {
             self.opportunists.first_within(self.sharing.utilization.largest_opening())
         {
             self.opportunists.take(&head);
+            self.opportunists.successor(&head).inspect(|&job| round.progress.prefetch_start(job));
             self.sharing.start_guest(round, head.entry.job);
         }
         self.sharing.update_paces(round);

@@ -91,7 +91,7 @@ impl<K: Ord + Copy> Lineup<K> {
     }
 
     /// Puts the jobs in order of rank, then lets `rerank` change each, best first, within its queue.
-    pub fn sort(&mut self, mut rerank: impl FnMut(&mut Entry<Rank<K>>)) {
+    pub fn sort(&mut self, mut rerank: impl FnMut(&mut Entry<Rank<K>>, Seat)) {
         let mut sorting = std::mem::take(&mut self.sorting);
         sorting.extend(self.seats_worst_first().map(|seat| (self.get(seat), seat)));
         sorting.reverse();
@@ -100,7 +100,7 @@ impl<K: Ord + Copy> Lineup<K> {
         self.backs.clear();
         self.len = 0;
         for (mut entry, seat) in sorting.drain(..) {
-            rerank(&mut entry);
+            rerank(&mut entry, seat);
             self.push(seat, entry);
         }
         self.sorting = sorting;

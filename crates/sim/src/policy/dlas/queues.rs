@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::lineup::{Lineup, Rank};
 use super::rules::{Rules, TOLERANCE};
-use crate::collections::{Heaps, Tournament};
+use crate::collections::Heaps;
 use crate::engine::{EndingSoon, Seat};
 use crate::policy::refill::Refill;
-use crate::policy::waiting::Entry;
+use crate::policy::waiting::{Entry, Waiting};
 use crate::{Job, JobId, Round, Time};
 
 /// Positions near this are those of running jobs; those of waiting jobs are near zero.
@@ -37,15 +37,16 @@ pub struct Queues<K, F> {
     histories: FxHashMap<JobId, History>,
     promotions: Heaps<Time>,
     /// By seat.
-    demotions: Tournament,
+    demotions: Heaps<Time>,
     /// The round for a demotion is at a whole second of run time. A job that passes its limit before
     /// that is listed here, to be demoted in any earlier round.
-    early_limits: Tournament,
+    early_limits: Heaps<Time>,
     /// Jobs that were already due for promotion when preempted. They cause no round of their own.
     overdue: Vec<JobId>,
-    due: Vec<JobId>,
+    /// With the seats of those that run.
+    due: Vec<(JobId, Option<Seat>)>,
     /// Running jobs that are to get a position at the back of their queue's running ones.
-    settling: Vec<Entry<Rank<K>>>,
+    settling: Vec<(Entry<Rank<K>>, Seat)>,
     serial: i64,
     last_round: Time,
 }
@@ -54,15 +55,17 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     const IS_KEYED: bool = size_of::<K>() > 0;
 
     pub fn new(jobs: usize, rules: Rules, order: F) -> Self {
+        let waiting =
+            if rules.promotes() { Waiting::with_removal(jobs) } else { Waiting::default() };
         Self {
-            refill: Refill::for_jobs(jobs),
+            refill: Refill::new(waiting),
             rules,
             order,
             running: Lineup::default(),
             histories: FxHashMap::default(),
             promotions: Heaps::new(1, jobs),
-            demotions: Tournament::default(),
-            early_limits: Tournament::default(),
+            demotions: Heaps::new(1, jobs),
+            early_limits: Heaps::new(1, jobs),
             overdue: Vec::new(),
             due: Vec::new(),
             settling: Vec::new(),
@@ -95,7 +98,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         }
         self.move_due_jobs(round);
         if Self::IS_KEYED {
-            self.running.sort(|_| {});
+            self.running.sort(|_, _| {});
         }
         let running = self.running.worst_first();
         match spare_gpus {
@@ -114,8 +117,12 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     pub fn prefetch(&self, soon: &EndingSoon) {
         if let Some(seat) = soon.later {
             self.running.prefetch(seat);
-            self.demotions.prefetch(seat.0);
-            self.early_limits.prefetch(seat.0);
+            self.demotions.prefetch_position(seat.0);
+            self.early_limits.prefetch_position(seat.0);
+        }
+        if let Some(seat) = soon.sooner {
+            self.demotions.prefetch_entry(0, seat.0);
+            self.early_limits.prefetch_entry(0, seat.0);
         }
     }
 
@@ -124,36 +131,38 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         self.serial
     }
 
-    /// Seconds run since the last promotion.
+    /// Seconds run since the last promotion, by a job that has `seat`.
     #[inline]
-    fn run_s(&self, round: &Round, job: JobId) -> f64 {
-        round.run_s(job) - self.histories.get(&job).map_or(0.0, |history| history.forgiven_s)
+    fn run_s(&self, round: &Round, job: JobId, seat: Seat) -> f64 {
+        let forgiven_s = self.histories.get(&job).map_or(0.0, |history| history.forgiven_s);
+        round.progress.seated_run_s(job, seat) - forgiven_s
     }
 
     #[inline]
-    fn service(&self, round: &Round, job: JobId) -> f64 {
-        self.rules.service(self.run_s(round, job), round.job(job).gpus)
+    fn service(&self, round: &Round, entry: Entry<Rank<K>>, seat: Seat) -> f64 {
+        self.rules.service(self.run_s(round, entry.job, seat), entry.gpus)
     }
 
     /// When a running job is to be demoted.
     #[inline]
-    fn demotion_time(&self, round: &Round, entry: Entry<Rank<K>>) -> Time {
-        let marks = self.rules.demotion_run_s(entry.rank.queue, entry.gpus);
-        marks.map_or(Time::NEVER, |(_, at_s)| round.now() + (at_s - self.run_s(round, entry.job)))
+    fn demotion_time(&self, round: &Round, seat: Seat) -> Time {
+        let Entry { rank, job, gpus } = self.running.get(seat);
+        let marks = self.rules.demotion_run_s(rank.queue, gpus);
+        marks.map_or(Time::NEVER, |(_, at_s)| round.now() + (at_s - self.run_s(round, job, seat)))
     }
 
     /// Returns whether the job was running.
     fn unfile(&mut self, seat: Seat) -> bool {
-        self.demotions.cancel(seat.0);
-        self.early_limits.cancel(seat.0);
+        self.demotions.remove(0, seat.0);
+        self.early_limits.remove(0, seat.0);
         self.running.remove(seat)
     }
 
     /// Gives the running jobs their present keys, and positions that keep their last order for ties.
     fn rekey_running(&mut self, round: &Round) {
         let mut running = std::mem::take(&mut self.running);
-        running.sort(|entry| {
-            entry.rank.key = (self.order)(round.job(entry.job), self.service(round, entry.job));
+        running.sort(|entry, seat| {
+            entry.rank.key = (self.order)(round.job(entry.job), self.service(round, *entry, seat));
             entry.rank.position = RUNNING + self.next_serial();
         });
         self.running = running;
@@ -161,15 +170,16 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
 
     fn move_due_jobs(&mut self, round: &mut Round) {
         let mut due = std::mem::take(&mut self.due);
-        let mut add = |seat| due.push(self.running.get(Seat(seat)).job);
-        self.demotions.visit_by(round.now() + DRIFT_S, &mut add);
-        self.early_limits.visit_by(round.now() + DRIFT_S, &mut add);
-        self.promotions.visit_up_to(0, round.now() + TOLERANCE, &mut |job| due.push(JobId(job)));
-        due.append(&mut self.overdue);
+        let mut add = |seat| due.push((self.running.get(Seat(seat)).job, Some(Seat(seat))));
+        self.demotions.visit_up_to(0, round.now() + DRIFT_S, &mut add);
+        self.early_limits.visit_up_to(0, round.now() + DRIFT_S, &mut add);
+        self.promotions
+            .visit_up_to(0, round.now() + TOLERANCE, &mut |job| due.push((JobId(job), None)));
+        due.extend(self.overdue.drain(..).map(|job| (job, None)));
         due.sort_unstable();
         due.dedup();
-        for job in due.drain(..) {
-            match round.progress.seat(job) {
+        for (job, seat) in due.drain(..) {
+            match seat {
                 Some(seat) => self.demote(round, seat),
                 None => self.promote(round, job),
             }
@@ -182,16 +192,26 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         // On a clock too coarse to reach the limit, a second round at the same instant counts as
         // reaching it.
         let timer_is_spent =
-            self.last_round == round.now() && self.demotion_time(round, entry) <= round.now();
+            self.last_round == round.now() && self.demotion_time(round, seat) <= round.now();
         let (job, from) = (entry.job, entry.rank.queue);
-        let queue =
-            self.rules.queue_for(self.service(round, job)).max(from + u32::from(timer_is_spent));
+        let queue = self
+            .rules
+            .queue_for(self.service(round, entry, seat))
+            .max(from + u32::from(timer_is_spent));
         if queue > from {
             self.unfile(seat);
             (entry.rank.queue, entry.rank.position) = (queue, self.next_serial());
             self.running.push(seat, entry);
-            self.settling.push(entry);
+            self.settling.push((entry, seat));
+            self.prefetch_next_demotions(round);
             round.note(Some(job), || format!("is demoted to queue {queue}"));
+        }
+    }
+
+    fn prefetch_next_demotions(&self, round: &Round) {
+        for seat in self.demotions.runners_up(0).chain(self.early_limits.runners_up(0)).map(Seat) {
+            self.running.prefetch(seat);
+            round.progress.prefetch_seat(seat);
         }
     }
 
@@ -205,13 +225,14 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
 
     /// Called worst first. A job that has just been demoted stays at the back; any other goes to
     /// the front of its queue's waiting jobs.
-    fn preempt(&mut self, round: &Round, Entry { mut rank, job, .. }: Entry<Rank<K>>) {
-        self.unfile(round.seat(job));
+    fn preempt(&mut self, round: &Round, Entry { mut rank, job, gpus }: Entry<Rank<K>>) {
+        let seat = round.seat(job);
+        self.unfile(seat);
         if rank.position < RUNNING / 2 {
             rank.position = -self.next_serial();
         }
-        self.refill.enqueue(round, job, rank);
-        let run_s = self.run_s(round, job);
+        self.refill.requeue(round, Entry { rank, job, gpus });
+        let run_s = self.run_s(round, job, seat);
         if let Some(mark_s) = self.rules.promotion_wait_s(run_s).filter(|_| run_s > 0.0) {
             let history = self.histories.entry(job).or_default();
             history.waiting_since = Some(round.now());
@@ -227,9 +248,9 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     /// Files the jobs that started, and the demoted ones that kept running, behind the running jobs.
     fn settle(&mut self, round: &Round) {
         let mut settling = std::mem::take(&mut self.settling);
-        settling.retain(|entry| self.unfile(round.seat(entry.job)));
+        settling.retain(|&(_, seat)| self.unfile(seat));
         for entry in &self.refill.started {
-            settling.push(*entry);
+            settling.push((*entry, round.seat(entry.job)));
             if let Some(history) = self.histories.get_mut(&entry.job) {
                 history.waited_s +=
                     history.waiting_since.take().map_or(0.0, |since| round.now() - since);
@@ -237,35 +258,33 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
             }
         }
         settling.sort_unstable();
-        for mut entry in settling.drain(..) {
+        for (mut entry, seat) in settling.drain(..) {
             // The next rekeying renumbers jobs in the order that it finds, which must be this round's.
             if !Self::IS_KEYED {
                 entry.rank.position = RUNNING + self.next_serial();
             }
-            self.start_running(round, entry);
+            self.start_running(round, entry, seat);
         }
         self.settling = settling;
     }
 
-    fn start_running(&mut self, round: &Round, entry: Entry<Rank<K>>) {
-        let seat = round.seat(entry.job);
+    fn start_running(&mut self, round: &Round, entry: Entry<Rank<K>>, seat: Seat) {
         self.running.push(seat, entry);
         if let Some((limit_s, at_s)) = self.rules.demotion_run_s(entry.rank.queue, entry.gpus) {
-            let time = self.demotion_time(round, entry);
-            self.demotions.insert(seat.0, time);
+            let time = self.demotion_time(round, seat);
+            self.demotions.set(0, seat.0, time);
             if limit_s < at_s {
-                self.early_limits.insert(seat.0, time + (limit_s - at_s));
+                self.early_limits.set(0, seat.0, time + (limit_s - at_s));
             }
         }
     }
 
     fn set_alarm(&self, round: &mut Round) {
         let mut alarm = self.promotions.peek(0).map_or(Time::NEVER, |&(time, _)| time);
-        let first = self.demotions.earliest();
-        if first < Time::NEVER {
+        if let Some(&(first, _)) = self.demotions.peek(0) {
             // Published results work the time out afresh in each round, and its last bits matter.
-            self.demotions.visit_by(first + DRIFT_S, |seat| {
-                alarm = alarm.min(self.demotion_time(round, self.running.get(Seat(seat))));
+            self.demotions.visit_up_to(0, first + DRIFT_S, &mut |seat| {
+                alarm = alarm.min(self.demotion_time(round, Seat(seat)));
             });
         }
         round.wake_at(alarm.max(round.now()));

@@ -94,6 +94,10 @@ impl Rules {
         })
     }
 
+    pub fn promotes(&self) -> bool {
+        self.promote.is_some()
+    }
+
     /// The wait at which a job that has run for `run_s` is promoted.
     #[inline]
     pub fn promotion_wait_s(&self, run_s: f64) -> Option<f64> {

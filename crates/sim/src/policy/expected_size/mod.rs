@@ -26,7 +26,7 @@ pub(super) static SHORTEST_EXPECTED: PolicyDef = PolicyDef::new(
     |_, _| {
         Ok(with_samples(PolicyPlan::new(|start| {
             let sizes = Sizes::new(start);
-            Ranked::new(start, move |job: JobView| sizes.expected_remainder(job.attained_gpu_s()))
+            Ranked::new(move |job: JobView| sizes.expected_remainder(job.attained_gpu_s()))
         })))
     },
 );
@@ -37,7 +37,7 @@ pub(super) static GITTINS: PolicyDef =
         Ok(with_samples(PolicyPlan::new(move |start| {
             let sizes = Sizes::new(start);
             Gittins {
-                ranked: Ranked::new(start, move |job: JobView| {
+                ranked: Ranked::new(move |job: JobView| {
                     Reverse(sizes.gittins_index(job.attained_gpu_s(), delta))
                 }),
                 delta,

@@ -45,6 +45,7 @@ pub(crate) struct Context {
 
 /// Runs the command line on the process's arguments, with the policies and placements of `registry`.
 pub fn main(registry: Registry) -> ExitCode {
+    crate::pages::start_small();
     main_with_args(registry, std::env::args_os())
 }
 

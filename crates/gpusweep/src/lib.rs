@@ -15,6 +15,7 @@ mod commands;
 mod console;
 mod error;
 mod files;
+mod pages;
 mod sweep;
 
 pub use cli::{main, main_with_args};

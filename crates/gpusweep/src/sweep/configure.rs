@@ -33,6 +33,7 @@ impl<'p> Configured<'p> {
     ) -> Result<Self, ConfigError> {
         let mut settings = Settings::new(given);
         let source = gpusweep_workload::configure(&mut settings, library)?;
+        crate::pages::prepare_for(source.facts().jobs);
         let workload_params = settings.used().len();
         let simulation = registry.configure(&mut settings, source.facts())?;
         let offered_gpus = source.offered_gpus();

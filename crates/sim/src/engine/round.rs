@@ -287,6 +287,12 @@ impl Round<'_> {
             .map_or(0, |placement| placement.variant(self.workload.model(self.job(job))))
     }
 
+    /// Every job before this one arrived in an earlier round, and none from it on.
+    #[inline]
+    pub(crate) fn first_arrival(&self) -> JobId {
+        JobId(self.arrivals.start)
+    }
+
     /// The earliest round asked for so far in this one.
     pub(crate) fn requested_wake(&self) -> Time {
         self.wake

@@ -20,6 +20,7 @@ mod shortest_remaining;
 mod sjf;
 mod smallest;
 mod themis;
+mod trial;
 mod waiting;
 
 pub(crate) use definition::Room;

@@ -12,7 +12,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::muri::trial::{Offer, Trial};
+use super::trial::{Offer, Trial};
 use super::{Policy, PolicyDef, PolicyPlan, Score};
 use crate::config::{Kind, Param};
 use crate::{JobId, Round, Time};
@@ -296,7 +296,7 @@ impl Themis {
 
     /// Makes the jobs that a refill in order of rank places their classes' running ones.
     fn choose(&mut self, round: &mut Round) {
-        let first_arrival = round.arrivals().next().unwrap_or(JobId(u32::MAX));
+        let first_arrival = round.first_arrival();
         let head = |class: &mut Class, index, position| {
             class.rank_at(position, first_arrival).map(|rank| (rank, index, position))
         };

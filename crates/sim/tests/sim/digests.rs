@@ -1,23 +1,35 @@
 //! Pinned results. Stored runs are served by hash, so a result may change only together with the
 //! model version of the component that changed it. Each line therefore names the versions too.
 
+use std::sync::Arc;
+
 use gpusweep_sim::config::Settings;
 use gpusweep_sim::random::Stream;
-use gpusweep_sim::{Registry, RunOptions};
+use gpusweep_sim::{Needs, Registry, RunOptions, Workload};
+use gpusweep_workload::Library;
 
 use crate::harness::{given, random_workload};
 
 const PINNED: &str = include_str!("digests.txt");
 
+/// A case that gives no number of jobs gets a few, of odd sizes.
+fn workload_of(settings: &mut Settings, case: &str) -> Arc<Workload> {
+    if case.contains("workload.jobs") {
+        let library = Library::new("", "");
+        let source = gpusweep_workload::configure(settings, &library).unwrap();
+        return source.complete(settings, Needs::default()).unwrap().build();
+    }
+    random_workload(&mut Stream::new(7, "digests"), 150, &[1, 1, 2, 3, 4, 8, 12], false).into()
+}
+
 /// The settings, the versions, and the start of a hash over the jobs' digest and the first release's metrics.
 fn line(registry: &Registry, case: &str) -> String {
     const FIRST_METRICS: usize = 28;
-    let workload =
-        random_workload(&mut Stream::new(7, "digests"), 150, &[1, 1, 2, 3, 4, 8, 12], false);
     let given = given(&format!(
         "cluster.nodes=5 cluster.nodes_per_switch=3 cluster.gpus_per_node=4 seed=1 {case}"
     ));
     let mut settings = Settings::new(&given);
+    let workload = workload_of(&mut settings, case);
     let outcome = registry
         .configure(&mut settings, &workload.facts())
         .unwrap()

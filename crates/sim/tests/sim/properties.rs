@@ -84,3 +84,19 @@ fn nothing_is_overbooked_no_job_is_lost_work_is_conserved_and_every_run_ends() {
         (0..SEEDS).for_each(|seed| check(&registry, &combination, seed));
     }
 }
+
+/// A watched run lays out every round, while an unwatched one counts whenever its jobs pack.
+#[test]
+fn odd_sizes_that_come_and_go_change_nothing_unwatched() {
+    let registry = Registry::builtin();
+    let sizes = [[1, 1, 2, 4, 8, 16].repeat(6), vec![3, 12]].concat();
+    for policy in registry.policies() {
+        for (seed, placement) in (0..8).zip(["yarn", "best-fit"].into_iter().cycle()) {
+            let workload = random_workload(&mut Stream::new(seed, "odd"), 120, &sizes, seed < 4);
+            let settings = format!("policy={} placement={placement} cluster.nodes=3", policy.name);
+            let simulation = configure(&registry, &workload, &settings).unwrap();
+            let unwatched = simulation.run(&workload, RunOptions::default()).unwrap();
+            assert!(unwatched == watch(&simulation, &workload, |_| {}), "{settings}, seed {seed}");
+        }
+    }
+}

@@ -70,6 +70,7 @@ impl Plan {
         library: &Library,
     ) -> Result<Self, SpecError> {
         let size = spec.grid_size();
+        crate::pages::prepare_for(size);
         let chunk = (size / (8 * rayon::current_num_threads())).clamp(1, MOST_POINTS_PER_CHUNK);
         let starts: Vec<usize> = (0..size).step_by(chunk).collect();
         let mut merger = Merger::default();

@@ -1,6 +1,5 @@
 //! How much of each GPU is in use, and which GPUs are open to opportunistic jobs.
 
-use crate::cluster::Shape;
 use crate::collections::{MaxTree, MinTree};
 use crate::policy::Start;
 
@@ -39,7 +38,7 @@ pub(super) struct Utilization {
 
 impl Utilization {
     pub fn new(start: &Start, measure: Measure, threshold: f64) -> Self {
-        let shape: Shape = start.shape;
+        let shape = start.shape;
         let gpus = (0..shape.switches())
             .map(|switch| shape.nodes_under(switch).len() as u32 * shape.node.gpus);
         let shares = start.workload.models.iter().map(|model| match measure {

@@ -13,8 +13,8 @@ mod pairing;
 mod rules;
 mod seats;
 mod timing;
-pub(super) mod trial;
 
+use super::trial::{Offer, Trial};
 use super::{Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::config::{ConfigError, Settings};
 use crate::{JobId, Round};
@@ -24,7 +24,6 @@ use mixes::Mixes;
 use pairing::Pairing;
 use rules::{Matching, Rules};
 use seats::Seats;
-use trial::{Offer, Trial};
 
 pub(super) static MURI_S: PolicyDef = PolicyDef::new(
     "muri-s",
@@ -136,7 +135,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
 
     /// Makes each candidate a group of one. Returns the GPUs that they want.
     fn pick_candidates(&mut self, round: &mut Round) -> i64 {
-        let first_arrival = round.arrivals().next().unwrap_or(JobId(u32::MAX));
+        let first_arrival = round.first_arrival();
         self.heads.clear();
         for (index, class) in self.classes.iter_mut().enumerate() {
             class.groups.clear();

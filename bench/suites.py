@@ -163,7 +163,7 @@ def growth(bench: Bench) -> Iterator[Figure]:
                         "workload.jobs": 100 * nodes,
                         "workload.arrivals_per_hour": rate * nodes,
                     },
-                    repeats=2,
+                    repeats=5,
                 )
                 for nodes in (1_000, 10_000)
             )

@@ -1,5 +1,7 @@
 //! The formats that are plain tables with one job a row, each described by its column names.
 
+use std::collections::BTreeSet;
+
 use gpusweep_sim::config::Value;
 
 use super::Builder;
@@ -176,27 +178,18 @@ pub(super) struct Mapped<'m> {
 impl<'m> Mapped<'m> {
     pub fn new(mapping: &'m Mapping) -> Self {
         let named = MAPPABLE.into_iter().zip(&mapping.columns);
-        let named: Vec<(Field, &str)> =
+        let mut required: Vec<(Field, &str)> =
             named.filter_map(|(field, name)| Some((field, name.as_deref()?))).collect();
-        // A field's own name is hashed as the default however it is spelt, so it must read as one.
-        let is_own = |&(field, name): &(Field, &str)| {
-            let mut own = GPUSWEEP.required.iter().chain(GPUSWEEP.optional);
-            own.any(|&(other, own)| other == field && own == fold(name))
-        };
+        let mapped = required.clone();
         let is_free = |&(field, name): &(Field, &str)| {
-            !named.iter().filter(|column| !is_own(column)).any(|&(other, taken)| {
-                other == field || (other, field) == (End, Duration) || fold(taken) == fold(name)
+            !mapped.iter().any(|&(other, taken)| {
+                other == field || (other, field) == (End, Duration) || fold(taken) == name
             })
         };
-        let is_left_out = |column: &(Field, &str)| {
-            is_free(column) && named.iter().all(|&(field, _)| field != column.0)
-        };
-        let mut required = named.clone();
         // An empty name says that the file lacks the field, whatever its columns are called.
-        required
-            .retain(|column| !fold(column.1).is_empty() && (!is_own(column) || is_free(column)));
-        required.extend(GPUSWEEP.required.iter().copied().filter(is_left_out));
-        let optional = GPUSWEEP.optional.iter().copied().filter(is_left_out).collect();
+        required.retain(|(_, name)| !name.is_empty());
+        required.extend(GPUSWEEP.required.iter().copied().filter(is_free));
+        let optional = GPUSWEEP.optional.iter().copied().filter(is_free).collect();
         Self { mapping, required, optional }
     }
 
@@ -209,12 +202,21 @@ impl<'m> Mapped<'m> {
         }
     }
 
+    fn columns_read(&self) -> BTreeSet<(usize, String)> {
+        let columns = self.required.iter().chain(&self.optional);
+        columns.map(|&(field, name)| (field as usize, fold(name))).collect()
+    }
+
     /// Reports the parameters that shaped `jobs`.
     pub fn report(&self, jobs: &mut Builder) {
         let Mapping { columns, time_unit, duration_unit, gpu_unit } = self.mapping;
+        // Folding `Duration_S` gives the default, which yields to `start` and `end` where a name
+        // that was given does not. Such a spelling has to be hashed as typed.
+        let folds = self.columns_read() == Mapped::new(&self.mapping.folded()).columns_read();
         for (param, name) in COLUMNS.iter().zip(columns) {
             if let Some(name) = name {
-                jobs.shaped_by(&param.decl, Value::text(&fold(name)));
+                let name = if folds { fold(name) } else { name.to_string() };
+                jobs.shaped_by(&param.decl, Value::text(&name));
             }
         }
         let time_unit = if jobs.dated { &None } else { time_unit };

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use gpusweep_sim::config::{FromValue, Param, Settings};
+use gpusweep_sim::config::{FromValue, Param, Settings, Value};
 
+use super::header::fold;
 use crate::params::{self, COLUMNS};
 
 /// These are only looked at here. A reader reports those that it heeds, and they alone come into
@@ -29,6 +30,17 @@ pub(super) struct Mapping {
     pub time_unit: Option<Arc<str>>,
     pub duration_unit: Option<Arc<str>>,
     pub gpu_unit: Option<Arc<str>>,
+}
+
+impl Mapping {
+    /// What a replay of the folded names would be given.
+    pub fn folded(&self) -> Self {
+        let columns = std::array::from_fn(|at| {
+            let name = fold(self.columns[at].as_deref()?);
+            Some(&*name).filter(|name| !is_default(&COLUMNS[at], &Value::text(name))).map(Arc::from)
+        });
+        Self { columns, ..self.clone() }
+    }
 }
 
 impl Options {
@@ -60,6 +72,9 @@ impl Options {
 /// A value as text, unless it is the default.
 fn peek<T>(settings: &Settings, param: &Param<T>) -> Option<Arc<str>> {
     let given = settings.peek(param.decl.name)?;
-    let at_default = param.decl.default.value().is_some_and(|default| default.same_as(given));
-    FromValue::from_value(Some(given).filter(|_| !at_default))
+    FromValue::from_value(Some(given).filter(|given| !is_default(param, given)))
+}
+
+fn is_default<T>(param: &Param<T>, value: &Value) -> bool {
+    param.decl.default.value().is_some_and(|default| default.same_as(value))
 }

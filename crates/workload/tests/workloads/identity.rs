@@ -126,22 +126,27 @@ fn inputs_are_found_beside_the_spec_first_and_listed() {
 }
 
 #[test]
-fn column_names_that_hash_alike_read_alike() {
+fn two_spellings_of_a_column_hash_alike_only_where_they_read_alike() {
     let folder = Folder::with(",submit_s,duration_s,gpus,from,to,user\nx,0,7,1,10,30,ana\n");
-    for (base, usual, respelt, job) in [
+    let (plain, start_and_end) = ("0 0 7 1 user=ana", "columns.start=from; columns.end=to");
+    for (base, spellings, jobs) in [
+        ("", ["duration=duration_s", "duration=Duration_S"], [plain, plain]),
         (
-            "columns.start=from; columns.end=to",
-            "duration=duration_s",
-            "duration=Duration_S",
-            "0 0 20 1 user=ana",
+            start_and_end,
+            ["duration=duration_s", "duration=Duration_S"],
+            ["0 0 20 1 user=ana", plain],
         ),
-        ("columns.queue=user", "user=user", "user=User", "0 0 7 1 queue=ana"),
-        ("", "job_id=", "job_id=''", "0 0 7 1 user=ana"),
+        (
+            "columns.queue=user",
+            ["user=user", "user=User"],
+            ["0 0 7 1 queue=ana", "0 0 7 1 user=ana queue=ana"],
+        ),
+        ("", ["job_id=", "job_id=''"], [plain, "x 0 7 1 user=ana"]),
     ] {
-        let sets = [usual, respelt].map(|column| format!("{base}; columns.{column}"));
+        let sets = spellings.map(|column| format!("{base}; columns.{column}"));
         let [one, other] = sets.each_ref().map(|set| folder.point(&format!("trace=trace; {set}")));
-        assert_eq!(one.identity, other.identity, "{respelt}");
-        assert_eq!(sets.map(|set| folder.jobs(&set)), [[job], [job]]);
+        assert_eq!(sets.map(|set| folder.jobs(&set)), jobs.map(|job| [job]));
+        assert_eq!(one.identity == other.identity, jobs[0] == jobs[1], "{base} {spellings:?}");
     }
     folder.refuses("columns.model=Model", &["the header lacks `Model`"]);
 }

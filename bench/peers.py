@@ -68,7 +68,10 @@ def gpu_scheduler_cpu_s(python: Path, checkout: Path, trace: Path) -> float:
 
 
 def signac_cpu_s(python: Path) -> tuple[float, float]:
-    """CPU seconds for each new and each cached run that does nothing."""
-    with tempfile.TemporaryDirectory() as folder:
-        new_s, cached_s = measure([python, "-c", SIGNAC], Path(folder)).stdout.split()
-    return float(new_s), float(cached_s)
+    """CPU seconds for each new and each cached run that does nothing, the quickest of three."""
+    attempts = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            new_s, cached_s = measure([python, "-c", SIGNAC], Path(folder)).stdout.split()
+        attempts.append((float(new_s), float(cached_s)))
+    return min(new_s for new_s, _ in attempts), min(cached_s for _, cached_s in attempts)

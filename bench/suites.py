@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import peers
-from bench.measure import Gpusweep, Settings, measure
+from bench.measure import Cost, Gpusweep, Settings, measure
 
 EXPERIMENTS = Path(__file__).parent.parent / "experiments"
 
@@ -125,22 +125,28 @@ def elastic(bench: Bench) -> Iterator[Figure]:
         )
 
 
+def tiny_sweep(ours: Gpusweep, runs: int) -> tuple[dict[str, Cost], int]:
+    """Its cost when new and when cached, and the files in its store."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, spec = Path(name), Path(name, "tiny.toml")
+        spec.write_text(
+            f'name = "tiny"\nbase.workload.jobs = 10\ngrid.seed = {{ from = 1, to = {runs} }}\n'
+        )
+        costs = {state: ours.run(spec, folder, {}) for state in ("new", "cached")}
+        return costs, len(list(folder.glob("store/**/*")))
+
+
 def tiny_runs(bench: Bench) -> Iterator[Figure]:
+    """On one thread, like signac."""
     per_run_s = {}
-    for runs in (100_000, 1_000_000):
-        with tempfile.TemporaryDirectory() as name:
-            folder, spec = Path(name), Path(name, "tiny.toml")
-            spec.write_text(
-                f'name = "tiny"\nbase.workload.jobs = 10\ngrid.seed = {{ from = 1, to = {runs} }}\n'
-            )
-            for state in ("new", "cached"):
-                cost = bench.ours.run(spec, folder, {}, threads=2)
-                per_run_s[runs, state] = cost.cpu_s / runs
-                yield Figure(f"{runs:,} {state} runs, CPU time each", cost.cpu_s / runs * 1e6, "us")
-                yield Figure(f"{runs:,} {state} runs, memory", cost.peak_mb, "MB", at_most=2048)
-            yield Figure(
-                f"{runs:,} runs, store", len(list(folder.glob("store/**/*"))), "files", at_most=300
-            )
+    for runs, repeats in ((100_000, 3), (1_000_000, 1)):
+        sweeps = [tiny_sweep(bench.ours, runs) for _ in range(repeats)]
+        for state in ("new", "cached"):
+            cost = min((costs[state] for costs, _ in sweeps), key=lambda cost: cost.cpu_s)
+            per_run_s[runs, state] = cost.cpu_s / runs
+            yield Figure(f"{runs:,} {state} runs, CPU time each", cost.cpu_s / runs * 1e6, "us")
+            yield Figure(f"{runs:,} {state} runs, memory", cost.peak_mb, "MB", at_most=2048)
+        yield Figure(f"{runs:,} runs, store", sweeps[0][1], "files", at_most=300)
     if bench.signac:
         targets = zip(
             ("new", "cached"), peers.signac_cpu_s(bench.peer_python), (10, 20), strict=True

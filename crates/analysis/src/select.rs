@@ -98,6 +98,7 @@ impl Selector {
         self.0.iter().map(|&(key, _)| key)
     }
 
+    #[inline]
     pub fn keeps(&self, runs: &RunTable, row: usize) -> bool {
         self.0.iter().all(|(key, codes)| {
             let code = runs.column(*key).code(row);

@@ -37,7 +37,9 @@ pub fn write(
 ) {
     let mut number = itoa::Buffer::new();
     text.clear();
-    text.extend(["format = ", number.format(FORMAT), "\n"]);
+    text.push_str("format = ");
+    text.push_str(number.format(FORMAT));
+    text.push('\n');
     if let Some(hash) = executable {
         text.push_str("executable = ");
         push_content(text, hash);
@@ -46,12 +48,15 @@ pub fn write(
 
     text.push_str("[models]\n");
     let mut components: SmallVec<[&Component; 8]> = components.iter().collect();
-    components.sort_unstable_by_key(|c| (c.role, c.name, c.version));
+    // The first letter decides nearly always, and far more quickly.
+    components.sort_unstable_by_key(|c| (c.role.bytes().next(), c.role, c.name, c.version));
     for component in components {
         push_segment(text, component.role);
         text.push('.');
         push_segment(text, component.name);
-        text.extend([" = ", number.format(component.version), "\n"]);
+        text.push_str(" = ");
+        text.push_str(number.format(component.version));
+        text.push('\n');
     }
 
     text.push_str(PARAMS_HEADER);
@@ -97,16 +102,27 @@ pub fn read(text: &str, schema: &Schema) -> Result<Params, UnknownSetting> {
 }
 
 fn push_key(text: &mut String, key: &str) {
-    for (at, segment) in key.split('.').enumerate() {
-        if at > 0 {
-            text.push('.');
-        }
-        push_segment(text, segment);
+    let mut rest = key;
+    // On so few bytes, `split` takes longer to set up than this takes to finish.
+    while let Some(dot) = rest.bytes().position(|byte| byte == b'.') {
+        push_segment(text, &rest[..dot]);
+        text.push('.');
+        rest = &rest[dot + 1..];
     }
+    push_segment(text, rest);
 }
 
+#[inline]
 pub(crate) fn push_segment(text: &mut String, segment: &str) {
-    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    const IS_BARE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+            byte += 1;
+        }
+        table
+    };
+    let is_bare = |byte: u8| IS_BARE[usize::from(byte)];
     if !segment.is_empty() && segment.bytes().all(is_bare) {
         text.push_str(segment);
     } else {

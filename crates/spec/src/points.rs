@@ -20,6 +20,7 @@ pub struct Point {
 }
 
 impl Point {
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.given.iter().find(|(given, _)| **given == *key).map(|(_, value)| value)
     }

@@ -116,8 +116,14 @@ impl Record {
     }
 
     /// In the order that they were given.
+    #[inline]
     pub fn metrics(&self) -> impl ExactSizeIterator<Item = (&str, f64)> {
         self.source.layout.metrics.iter().map(String::as_str).zip(self.values.iter().copied())
+    }
+
+    /// In the same order. Records that were stored alike share one list.
+    pub fn metric_names(&self) -> &[String] {
+        &self.source.layout.metrics
     }
 
     pub fn metric(&self, name: &str) -> Option<f64> {

@@ -29,8 +29,7 @@ pub fn chart(
         let mut pooled = Vec::new();
         for row in groups.ok_rows(slot.group).take(MAX_SEEDS) {
             let hash = runs.hash(row);
-            let times =
-                jcts(hash).map_err(|cause| Error::Jobs { hash: hex(hash).to_string(), cause })?;
+            let times = jcts(hash).map_err(|cause| Error::Jobs { hash: hex(hash), cause })?;
             pooled.extend(condense(times.into_iter().map(|time| (1.0, time)).collect()));
             chart.rows.push(row);
         }

@@ -87,7 +87,7 @@ fn draw_one(
     } else {
         format!("Drawn from the {} runs in {}.{HASHES_EXTENSION}.", hashes.len(), plan.name)
     });
-    let hashes = hashes.iter().fold(String::new(), |lines, hash| lines + &*hex(hash) + "\n");
+    let hashes = hashes.iter().fold(String::new(), |lines, hash| lines + &hex(hash) + "\n");
     let (svg, png) = draw::render(&chart, plan.title.as_deref(), &hashes);
     Ok(Some(Drawn { name: plan.name.clone(), svg, png, hashes }))
 }

@@ -1,15 +1,14 @@
 //! Whole Arrow arrays from our columns.
 
 use polars_arrow::array::{
-    Array, ArrayRef, BooleanArray, DictionaryArray, ListArray, PrimitiveArray, Utf8Array,
-    new_null_array,
+    Array, ArrayRef, BooleanArray, DictionaryArray, ListArray, NullArray, PrimitiveArray, Utf8Array,
 };
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::datatypes::{ArrowDataType, Field};
 use polars_arrow::offset::Offsets;
 
 use crate::table::{Code, Coded, NULL};
-use crate::{ParamType, Value};
+use crate::{ParamType, RunHash, Value};
 
 pub const TEXT: ArrowDataType = ArrowDataType::LargeUtf8;
 pub const INT: ArrowDataType = ArrowDataType::Int64;
@@ -33,6 +32,11 @@ pub fn leaf(array: &dyn Array) -> &dyn Array {
         .as_any()
         .downcast_ref::<ListArray<i64>>()
         .map_or(array, |list| leaf(list.values().as_ref()))
+}
+
+/// Stands for nulls of whatever type the column has.
+pub fn nulls(rows: usize) -> ArrayRef {
+    NullArray::new(ArrowDataType::Null, rows).boxed()
 }
 
 /// NaN is null.
@@ -67,6 +71,12 @@ impl Texts {
     }
 }
 
+pub fn hashes(hashes: &[RunHash]) -> ArrayRef {
+    let offsets = Offsets::try_from_lengths(hashes.iter().map(|hash| 2 * hash.len()));
+    let offsets = offsets.expect("text in memory is shorter than 2^63 bytes");
+    Texts { bytes: const_hex::encode(hashes.as_flattened()).into_bytes(), offsets }.into_array()
+}
+
 pub fn texts<S: std::ops::Deref<Target = str>>(items: impl IntoIterator<Item = S>) -> ArrayRef {
     let mut texts = Texts::default();
     items.into_iter().for_each(|item| texts.push(&item));
@@ -88,13 +98,11 @@ pub fn coded(
     kind: &ParamType,
     rows: impl ExactSizeIterator<Item = usize>,
 ) -> ArrayRef {
-    // polars fills an 8 MB buffer for its first array of nulls, which only a long table repays.
-    if column.is_unused() && rows.len() > 4096 {
-        return new_null_array(data_type(kind), rows.len());
+    if column.is_unused() {
+        return nulls(rows.len());
     }
     let codes: Vec<Code> = rows.map(|row| column.code(row)).collect();
-    let has_dictionary =
-        !column.is_unused() && !matches!(kind, ParamType::Bool | ParamType::List(_));
+    let has_dictionary = !matches!(kind, ParamType::Bool | ParamType::List(_));
     if has_dictionary && column.values.len() < codes.len() / 2 {
         dictionary(&codes, plain(kind, &column.values.iter().map(Some).collect::<Vec<_>>()))
     } else {

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use polars_arrow::array::ArrayRef;
 use polars_arrow::datatypes::ArrowDataType;
+use polars_parquet::write::{CompressionOptions, ZstdLevel};
 
 use super::arrays::{self, INT, REAL, TEXT, Texts};
 use super::{ROWS_PER_GROUP, TableWriter};
 use crate::folder::Staged;
-use crate::table::{Code, hex};
+use crate::table::Code;
 use crate::{Error, RunHash};
 
 /// A row of `jobs.parquet`. A time that is not finite is written as null.
@@ -123,7 +124,12 @@ impl<Row> DetailWriter<Row> {
         let fields = ["hash"].iter().chain(texts).map(|&name| (name, TEXT));
         let fields = fields.chain(numbers.iter().cloned()).map(|(name, kind)| (name.into(), kind));
         Ok(Self {
-            writer: TableWriter::new(file, fields).map_err(Error::writing(&path))?,
+            writer: TableWriter::new(
+                file,
+                fields,
+                CompressionOptions::Zstd(ZstdLevel::try_new(1).ok()),
+            )
+            .map_err(Error::writing(&path))?,
             path,
             kinds: numbers.iter().map(|(_, kind)| kind.clone()).collect(),
             hashes: vec![],
@@ -153,7 +159,7 @@ impl<Row> DetailWriter<Row> {
         if codes.is_empty() {
             return Ok(());
         }
-        let hashes = arrays::texts(take(&mut self.hashes).iter().map(hex));
+        let hashes = arrays::hashes(&take(&mut self.hashes));
         let mut columns: Vec<ArrayRef> = vec![arrays::dictionary(&codes, hashes)];
         columns.extend(self.texts.iter_mut().map(|texts| take(texts).into_array()));
         columns.extend(self.numbers.iter_mut().zip(&self.kinds).map(|(numbers, kind)| {

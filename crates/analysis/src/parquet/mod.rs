@@ -5,6 +5,7 @@
 
 mod arrays;
 pub(crate) mod details;
+mod pages;
 pub(crate) mod runs;
 pub(crate) mod summary;
 
@@ -16,9 +17,8 @@ use polars_arrow::array::ArrayRef;
 use polars_arrow::datatypes::{ArrowDataType, Field};
 use polars_parquet::parquet::error::ParquetError;
 use polars_parquet::write::{
-    CompressionOptions, Compressor, DynIter, DynStreamingIterator, Encoding,
-    FallibleStreamingIterator, FileWriter, KeyValue, StatisticsOptions, Version, WriteOptions,
-    ZstdLevel, array_to_pages, schema_to_metadata_key, to_nested, to_parquet_leaves,
+    CompressionOptions, Compressor, DynIter, DynStreamingIterator, FallibleStreamingIterator,
+    FileWriter, KeyValue, StatisticsOptions, Version, WriteOptions, schema_to_metadata_key,
 };
 
 use crate::table::Key;
@@ -34,41 +34,28 @@ impl<W: Write> TableWriter<W> {
     fn new(
         sink: W,
         columns: impl IntoIterator<Item = (String, ArrowDataType)>,
+        compression: CompressionOptions,
     ) -> io::Result<Self> {
         let schema = columns.into_iter().map(|(name, kind)| Field::new(name.into(), kind, true));
         let options = WriteOptions {
             statistics: StatisticsOptions::empty(),
             version: Version::V1,
-            compression: CompressionOptions::Zstd(ZstdLevel::try_new(1).ok()),
+            compression,
             data_page_size: None,
         };
         FileWriter::try_new(sink, schema.collect(), options).map(Self).map_err(to_io)
     }
 
-    /// Writes a row group from one array per column. A dictionary array stands for its values.
+    /// Writes a row group from one array per column.
     fn write_group(
         &mut self,
         rows: usize,
         arrays: impl Iterator<Item = ArrayRef> + Send + Sync,
     ) -> io::Result<()> {
         let options = self.0.options();
-        let types = self.0.parquet_schema().fields().to_vec();
-        let columns = arrays.zip(types).map(move |(array, kind)| {
-            let encoding = match array.dtype() {
-                ArrowDataType::Dictionary(..) => Encoding::RleDictionary,
-                _ => Encoding::Plain,
-            };
-            // Without structs, each column has exactly one leaf. polars' own search for leaves fills
-            // an 8 MB buffer on meeting a column of nulls.
-            let nesting = to_nested(array.as_ref(), &kind)?.remove(0);
-            let leaf_kind = to_parquet_leaves(kind).remove(0);
-            let pages = array_to_pages(
-                arrays::leaf(array.as_ref()),
-                leaf_kind,
-                &nesting,
-                options,
-                encoding,
-            )?;
+        let leaves = self.0.parquet_schema().columns().to_vec();
+        let columns = arrays.zip(leaves).map(move |(array, leaf)| {
+            let pages = pages::of(array.as_ref(), &leaf, options)?;
             let pages =
                 pages.map(|page| page.map_err(|cause| ParquetError::OutOfSpec(cause.to_string())));
             let compressed = Compressor::new_from_vec(pages, options.compression, vec![]);
@@ -140,7 +127,8 @@ impl<'a> Columns<'a> {
     }
 
     fn write(self, sink: impl Write, rows: usize, metadata: Option<String>) -> io::Result<()> {
-        let mut writer = TableWriter::new(sink, self.fields)?;
+        // Hashes and measured floats hardly shrink, so a codec that tries harder only costs time.
+        let mut writer = TableWriter::new(sink, self.fields, CompressionOptions::Snappy)?;
         for start in (0..rows).step_by(ROWS_PER_GROUP) {
             let range = start..rows.min(start + ROWS_PER_GROUP);
             let arrays = self.builders.iter().flat_map(|build| build(range.clone()));

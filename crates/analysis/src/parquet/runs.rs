@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arrays::{self, INT, REAL, TEXT};
 use super::{Columns, METADATA_KEY, to_io};
-use crate::table::{Code, Key, hex};
+use crate::table::{Code, Key};
 use crate::{Baseline, MetricId, ParamId, RunTable, Schema, Status, Value};
 
 /// What the columns alone do not say, stored as JSON in the file's footer.
@@ -25,7 +25,7 @@ struct Metadata {
 
 pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> io::Result<()> {
     let mut columns = Columns::default();
-    columns.add("hash", TEXT, |rows| arrays::texts(runs.hashes[rows].iter().map(hex)));
+    columns.add("hash", TEXT, |rows| arrays::hashes(&runs.hashes[rows]));
     columns.add_key(runs, Key::Label, |row| row);
     columns.add("status", TEXT, |rows| {
         let codes: Vec<Code> =
@@ -37,8 +37,12 @@ pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> 
     }
     for (index, metric) in runs.schema.metrics.iter().enumerate() {
         columns.add(&metric.name, if metric.is_count { INT } else { REAL }, move |rows| {
-            let values = rows.map(|row| runs.metric(row, MetricId(index)).unwrap_or(f64::NAN));
-            let values: Vec<f64> = values.collect();
+            let column = runs.metric_column(MetricId(index));
+            let Some(known) = column.get(rows.start..).filter(|known| !known.is_empty()) else {
+                return arrays::nulls(rows.len());
+            };
+            let mut values = known[..known.len().min(rows.len())].to_vec();
+            values.resize(rows.len(), f64::NAN);
             if metric.is_count { arrays::counts(&values) } else { arrays::reals(values) }
         });
     }

@@ -94,6 +94,12 @@ impl RunTable {
         self.hashes.is_empty()
     }
 
+    /// Makes room for `rows` more, in every column that comes into use.
+    pub fn reserve(&mut self, rows: usize) {
+        self.hashes.reserve(rows);
+        self.statuses.reserve(rows);
+    }
+
     /// Adds a row and returns its index. It is [`Status::Failed`] until set otherwise.
     pub fn push(&mut self, hash: RunHash, label: Option<&str>) -> usize {
         let row = self.len();
@@ -123,14 +129,23 @@ impl RunTable {
     }
 
     /// The fast form of [`set_param`](Self::set_param).
+    #[inline]
     pub fn set_interned(&mut self, row: usize, ValueId(param, code): ValueId) {
         assert!(row < self.len(), "row {row} was not pushed");
-        self.params[param.0].set(row, code);
+        let column = &mut self.params[param.0];
+        if column.is_unused() {
+            column.reserve(self.hashes.capacity());
+        }
+        column.set(row, code);
     }
 
+    #[inline]
     pub fn set_metric(&mut self, row: usize, metric: MetricId, value: f64) {
-        assert!(row < self.len(), "row {row} was not pushed");
-        set_growing(&mut self.metrics[metric.0], row, value, f64::NAN);
+        let column = &mut self.metrics[metric.0];
+        if row >= column.len() {
+            column.resize(self.hashes.len(), f64::NAN);
+        }
+        column[row] = value;
     }
 
     pub fn hash(&self, row: usize) -> &RunHash {
@@ -153,18 +168,13 @@ impl RunTable {
     pub fn metric(&self, row: usize, metric: MetricId) -> Option<f64> {
         self.metrics[metric.0].get(row).copied().filter(|value| !value.is_nan())
     }
-}
 
-#[inline]
-fn set_growing<T: Copy>(column: &mut Vec<T>, row: usize, value: T, null: T) {
-    if row < column.len() {
-        column[row] = value;
-    } else {
-        column.resize(row, null);
-        column.push(value);
+    /// NaN, and rows past the end, are null.
+    pub(crate) fn metric_column(&self, metric: MetricId) -> &[f64] {
+        &self.metrics[metric.0]
     }
 }
 
-pub(crate) fn hex(hash: &RunHash) -> impl std::ops::Deref<Target = str> {
-    blake3::Hash::from_bytes(*hash).to_hex()
+pub(crate) fn hex(hash: &RunHash) -> String {
+    const_hex::encode(hash)
 }

@@ -99,8 +99,8 @@ impl Sweep<'_> {
     }
 }
 
-pub(crate) fn hex(hash: &Hash) -> impl std::ops::Deref<Target = str> + std::fmt::Display + use<> {
-    blake3::Hash::from_bytes(*hash).to_hex()
+pub(crate) fn hex(hash: &Hash) -> String {
+    const_hex::encode(hash)
 }
 
 /// Enough of a hash for `show`.

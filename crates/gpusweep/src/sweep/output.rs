@@ -62,13 +62,16 @@ impl Sweep<'_> {
         let names = self.context.registry.metrics().into_iter().map(|metric| metric.name);
         let ids: FxHashMap<&str, MetricId> =
             names.filter_map(|name| Some((name, self.table.schema().metric(name)?))).collect();
+        // Most records share their list of names with many others, so its address stands for it.
+        let mut by_layout: FxHashMap<*const [String], Vec<Option<MetricId>>> = FxHashMap::default();
         for (at, row) in self.plan.rows.iter().enumerate() {
             let Some(record) = &records[row.run as usize] else { continue };
             self.table.set_status(at, record.stalled().map_or(Status::Ok, |_| Status::Stalled));
-            for (name, value) in record.metrics() {
-                if let Some(&id) = ids.get(name) {
-                    self.table.set_metric(at, id, value);
-                }
+            let columns = by_layout.entry(record.metric_names()).or_insert_with(|| {
+                record.metrics().map(|(name, _)| ids.get(name).copied()).collect()
+            });
+            for (column, (_, value)) in columns.iter().zip(record.metrics()) {
+                column.inspect(|&id| self.table.set_metric(at, id, value));
             }
         }
     }

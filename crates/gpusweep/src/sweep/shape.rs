@@ -37,7 +37,7 @@ impl Observed {
     pub fn matches(&self, point: &Point, settings: &Settings) -> bool {
         let is_same = |((known, from_point), used): (&(Used, bool), &Used)| {
             std::ptr::eq(known.decl, used.decl)
-                && known.key == used.key
+                && (std::ptr::eq(&*known.key, &*used.key) || known.key == used.key)
                 && *from_point == is_from_point(used, point)
                 && (*from_point || known.value == used.value)
         };

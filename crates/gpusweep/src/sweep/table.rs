@@ -24,6 +24,7 @@ pub(super) fn fill(spec: &Spec, plan: &Plan, context: &Context) -> Result<RunTab
     let mut table = RunTable::new(schema).map_err(Error::input)?;
     let columns = plan.shapes.iter().map(|shape| Columns::new(shape, &ids, &mut table));
     let columns = columns.collect::<Result<Vec<_>>>()?;
+    table.reserve(plan.rows.len());
     let mut point = Point::default();
     for row in &plan.rows {
         spec.fill(row.point as usize, &mut point);

@@ -132,10 +132,12 @@ impl<'a> Settings<'a> {
 
     /// A given value, without putting it in use. If it affects a result, record it with
     /// [`Self::resolve`], or read it and [`Self::pin`] it.
+    #[inline]
     pub fn peek(&self, key: &str) -> Option<&'a Value> {
         self.given.iter().find(|(given, _)| **given == *key).map(|(_, value)| value)
     }
 
+    #[inline]
     pub fn depend_on(&mut self, component: Component) {
         if !self.components.contains(&component) {
             self.components.push(component);
@@ -169,6 +171,7 @@ impl<'a> Settings<'a> {
         typed
     }
 
+    #[inline(always)]
     fn mark(
         &mut self,
         decl: &'static Decl,
@@ -182,6 +185,7 @@ impl<'a> Settings<'a> {
     }
 }
 
+#[inline]
 fn as_declared(kind: Kind, value: &Value) -> Value {
     match (kind, value) {
         // Adding zero turns -0.0 into 0.0, which would otherwise be a second spelling.

@@ -39,6 +39,7 @@ impl Value {
     }
 
     /// Equality that ignores spelling: `1` equals `1.0`, and a word equals the same text.
+    #[inline]
     pub fn same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Bool(a), Self::Bool(b)) => a == b,

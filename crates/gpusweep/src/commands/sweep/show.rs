@@ -32,10 +32,10 @@ impl Args {
         if self.json {
             let metrics = metrics.iter().map(|&(name, value)| (name.to_owned(), json!(value)));
             let object = json!({
-                "hash": *hex(record.hash()),
+                "hash": hex(record.hash()),
                 "status": status,
                 "reason": record.stalled(),
-                "digest": *hex(record.digest()),
+                "digest": hex(record.digest()),
                 "config": config,
                 "metrics": metrics.collect::<serde_json::Map<_, _>>(),
                 "version": provenance.version,

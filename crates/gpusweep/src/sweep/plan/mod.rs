@@ -78,6 +78,7 @@ impl Plan {
             let survey =
                 |&at: &usize| Survey::new(at..size.min(at + chunk), spec, registry, library);
             let surveys: Vec<Survey> = wave.par_iter().map(survey).collect();
+            merger.reserve(surveys.iter().map(|survey| survey.points.len()).sum());
             surveys.into_iter().for_each(|survey| merger.add(survey));
         }
         let Merger { mut plan, findings, shapes, .. } = merger;
@@ -116,6 +117,13 @@ struct Merger {
 }
 
 impl Merger {
+    fn reserve(&mut self, points: usize) {
+        self.runs.reserve(points);
+        self.plan.hashes.reserve(points);
+        self.plan.runs.reserve(points);
+        self.plan.rows.reserve(points);
+    }
+
     fn add(&mut self, survey: Survey) {
         let plan = &mut self.plan;
         self.findings.merge(survey.findings);

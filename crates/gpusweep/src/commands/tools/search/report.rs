@@ -168,7 +168,7 @@ impl<'a> Report<'a> {
                     "reason": probe.failure,
                     "metrics": metrics.map(|(c, value)| (c.metric.to_owned(), json!(value))).collect::<Map<_, _>>(),
                     "seeds_passing": probe.runs_passing,
-                    "hashes": probe.hashes.iter().map(|hash| hex(hash).to_string()).collect::<Vec<_>>(),
+                    "hashes": probe.hashes.iter().map(hex).collect::<Vec<_>>(),
                 })
             });
             json!({

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::Time;
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct JobId(pub u32);
 
 impl JobId {

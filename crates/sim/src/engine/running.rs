@@ -4,7 +4,7 @@
 use crate::{JobId, Time};
 
 /// A running job as of `since`. It fills one cache line.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(64))]
 pub(crate) struct Running {
     pub job: JobId,
@@ -20,12 +20,6 @@ pub(crate) struct Running {
     since: Time,
     iterations_left: f64,
     run_s: f64,
-}
-
-impl Default for Running {
-    fn default() -> Self {
-        Self { is_live: false, ..Self::new(JobId(0), Time::NEVER, 0.0, 0.0) }
-    }
 }
 
 impl Running {

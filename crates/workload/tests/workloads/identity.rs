@@ -130,7 +130,7 @@ fn two_spellings_of_a_column_hash_alike_only_where_they_read_alike() {
     let folder = Folder::with(",submit_s,duration_s,gpus,from,to,user\nx,0,7,1,10,30,ana\n");
     let (plain, start_and_end) = ("0 0 7 1 user=ana", "columns.start=from; columns.end=to");
     for (base, spellings, jobs) in [
-        ("", ["duration=duration_s", "duration=Duration_S"], [plain, plain]),
+        ("columns.model=", ["duration=duration_s", "duration=Duration_S"], [plain, plain]),
         (
             start_and_end,
             ["duration=duration_s", "duration=Duration_S"],

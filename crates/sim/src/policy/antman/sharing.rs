@@ -7,7 +7,7 @@ use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
 use super::slowdown::{Company, Slowdowns};
-use super::utilization::Utilization;
+use super::utilization::{Shares, Utilization};
 use crate::engine::{BySeat, EndingSoon, OwnUsage, Seat};
 use crate::policy::Start;
 use crate::{Job, JobId, Round, What};
@@ -152,13 +152,7 @@ impl Sharing {
     }
 
     pub fn end_holder(&mut self, round: &Round, seat: Seat) {
-        let Tenant { gpus, model, .. } = std::mem::take(&mut self.tenants[seat]);
-        let share = self.utilization.shares(model).as_holder;
-        for &number in &gpus {
-            self.prefetch_guests(number);
-            self.utilization.add(number, -share);
-        }
-        for &number in &gpus {
+        for number in self.vacate(seat, |shares| shares.as_holder) {
             let gpu = &mut self.gpus[number as usize];
             let before = gpu.company();
             (gpu.is_owned, gpu.holder) = (false, None);
@@ -195,13 +189,7 @@ impl Sharing {
     }
 
     pub fn end_guest(&mut self, round: &Round, seat: Seat) {
-        let Tenant { gpus, model, .. } = std::mem::take(&mut self.tenants[seat]);
-        let share = self.utilization.shares(model).as_guest;
-        for &number in &gpus {
-            self.prefetch_guests(number);
-            self.utilization.add(number, -share);
-        }
-        for &number in &gpus {
+        for number in self.vacate(seat, |shares| shares.as_guest) {
             let gpu = &mut self.gpus[number as usize];
             let before = gpu.company();
             let place = gpu.guests.iter().position(|&guest| guest == seat);
@@ -245,6 +233,18 @@ impl Sharing {
             prefetch_index(&self.gpus, number as usize);
             self.utilization.prefetch(number);
         }
+    }
+
+    /// Takes a job that has ended off the utilisation of its GPUs, and returns them.
+    #[inline]
+    fn vacate(&mut self, seat: Seat, share: impl Fn(Shares) -> f64) -> SmallVec<[u32; 9]> {
+        let Tenant { gpus, model, .. } = std::mem::take(&mut self.tenants[seat]);
+        let share = share(self.utilization.shares(model));
+        for &number in &gpus {
+            self.prefetch_guests(number);
+            self.utilization.add(number, -share);
+        }
+        gpus
     }
 
     #[inline]

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from bench import peers
 from bench.measure import Cost, Gpusweep, Settings, measure
@@ -159,26 +160,25 @@ def tiny_runs(bench: Bench) -> Iterator[Figure]:
 
 
 def growth(bench: Bench) -> Iterator[Figure]:
+    """Medians of runs taken in turn. The quickest would favour the short run, which alone can fall
+    wholly within a quiet moment of a shared host."""
     for load, rate in JOBS_PER_NODE_HOUR.items():
         for policy in ("fifo", "srtf", "tiresias", "antman"):
-            small, large = (
-                bench.ours.one_run(
-                    {
-                        "policy": policy,
-                        "cluster.nodes": nodes,
-                        "workload.jobs": 100 * nodes,
-                        "workload.arrivals_per_hour": rate * nodes,
-                    },
-                    repeats=5,
-                )
+            sizes: list[Settings] = [
+                {
+                    "policy": policy,
+                    "cluster.nodes": nodes,
+                    "workload.jobs": 100 * nodes,
+                    "workload.arrivals_per_hour": rate * nodes,
+                }
                 for nodes in (1_000, 10_000)
-            )
-            name = f"{policy} at {load}"
-            yield Figure(f"{name}, a million jobs", large.simulate_s, "s")
-            yield Figure(
-                f"{name}, over 100,000", large.simulate_s / small.simulate_s, "x", at_most=15
-            )
-            yield Figure(f"{name}, memory", large.peak_mb, "MB", at_most=500)
+            ]
+            pairs = [[bench.ours.one_run(size) for size in sizes] for _ in range(7)]
+            small_s, large_s = (median(pair[at].simulate_s for pair in pairs) for at in (0, 1))
+            name, peak_mb = f"{policy} at {load}", max(large.peak_mb for _, large in pairs)
+            yield Figure(f"{name}, a million jobs", large_s, "s")
+            yield Figure(f"{name}, over 100,000", large_s / small_s, "x", at_most=15)
+            yield Figure(f"{name}, memory", peak_mb, "MB", at_most=500)
 
 
 def large_traces(bench: Bench) -> Iterator[Figure]:

@@ -44,8 +44,11 @@ impl Tournament {
             self.grow();
         }
         let mut at = self.leaves() + item as usize;
-        while at > 0 && time < self.times[at] {
-            (self.times[at], self.winners[at]) = (time, item);
+        // Where the item stops winning cannot be foreseen, so going on is cheaper than asking.
+        let (times, winners, mask) = self.masked();
+        while at > 0 {
+            let held = (times[at & mask], winners[at & mask]);
+            (times[at & mask], winners[at & mask]) = play(held, (time, item));
             at /= 2;
         }
     }
@@ -65,9 +68,7 @@ impl Tournament {
     #[inline]
     pub fn remove(&mut self, item: u32) {
         let (mut at, mut winner) = (self.leaves() + item as usize, (Time::NEVER, item));
-        // The mask changes no index, but spares the bounds checks.
-        let mask = self.times.len().checked_sub(1).expect("the tree has a root");
-        let (times, winners) = (&mut self.times[..=mask], &mut self.winners[..=mask]);
+        let (times, winners, mask) = self.masked();
         while at > 1 {
             (times[at & mask], winners[at & mask]) = winner;
             winner = play(winner, (times[(at ^ 1) & mask], winners[(at ^ 1) & mask]));
@@ -91,6 +92,13 @@ impl Tournament {
             prefetch_index(&self.times, at);
             prefetch_index(&self.winners, at);
         }
+    }
+
+    /// The mask changes no index, but spares the bounds checks.
+    #[inline(always)]
+    fn masked(&mut self) -> (&mut [Time], &mut [u32], usize) {
+        let mask = self.times.len().checked_sub(1).expect("the tree has a root");
+        (&mut self.times[..=mask], &mut self.winners[..=mask], mask)
     }
 
     #[inline]

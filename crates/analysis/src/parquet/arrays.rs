@@ -1,7 +1,7 @@
 //! Whole Arrow arrays from our columns.
 
 use polars_arrow::array::{
-    Array, ArrayRef, BooleanArray, DictionaryArray, ListArray, NullArray, PrimitiveArray, Utf8Array,
+    Array, ArrayRef, BooleanArray, DictionaryArray, ListArray, PrimitiveArray, Utf8Array,
 };
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::datatypes::{ArrowDataType, Field};
@@ -34,9 +34,9 @@ pub fn leaf(array: &dyn Array) -> &dyn Array {
         .map_or(array, |list| leaf(list.values().as_ref()))
 }
 
-/// Stands for nulls of whatever type the column has.
-pub fn nulls(rows: usize) -> ArrayRef {
-    NullArray::new(ArrowDataType::Null, rows).boxed()
+/// An empty array stands for a column of nulls. polars' own arrays of nulls fill an 8 MB buffer.
+pub fn nulls() -> ArrayRef {
+    reals(Vec::new())
 }
 
 /// NaN is null.
@@ -99,7 +99,7 @@ pub fn coded(
     rows: impl ExactSizeIterator<Item = usize>,
 ) -> ArrayRef {
     if column.is_unused() {
-        return nulls(rows.len());
+        return nulls();
     }
     let codes: Vec<Code> = rows.map(|row| column.code(row)).collect();
     let has_dictionary = !matches!(kind, ParamType::Bool | ParamType::List(_));

@@ -55,7 +55,7 @@ impl<W: Write> TableWriter<W> {
         let options = self.0.options();
         let leaves = self.0.parquet_schema().columns().to_vec();
         let columns = arrays.zip(leaves).map(move |(array, leaf)| {
-            let pages = pages::of(array.as_ref(), &leaf, options)?;
+            let pages = pages::of(array.as_ref(), rows, &leaf, options)?;
             let pages =
                 pages.map(|page| page.map_err(|cause| ParquetError::OutOfSpec(cause.to_string())));
             let compressed = Compressor::new_from_vec(pages, options.compression, vec![]);

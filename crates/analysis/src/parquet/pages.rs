@@ -15,11 +15,14 @@ use super::arrays;
 /// A dictionary array stands for its values. Without structs, a column has exactly one leaf.
 pub fn of(
     array: &dyn Array,
+    rows: usize,
     leaf: &ColumnDescriptor,
     options: WriteOptions,
 ) -> PolarsResult<DynIter<'static, PolarsResult<Page>>> {
+    if array.len() < rows {
+        return Ok(DynIter::new([nulls(rows, leaf)].into_iter()));
+    }
     let encoding = match array.dtype() {
-        ArrowDataType::Null => return Ok(DynIter::new([nulls(array.len(), leaf)].into_iter())),
         ArrowDataType::Dictionary(..) => Encoding::RleDictionary,
         _ => Encoding::Plain,
     };

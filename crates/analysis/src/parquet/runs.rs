@@ -39,7 +39,7 @@ pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> 
         columns.add(&metric.name, if metric.is_count { INT } else { REAL }, move |rows| {
             let column = runs.metric_column(MetricId(index));
             let Some(known) = column.get(rows.start..).filter(|known| !known.is_empty()) else {
-                return arrays::nulls(rows.len());
+                return arrays::nulls();
             };
             let mut values = known[..known.len().min(rows.len())].to_vec();
             values.resize(rows.len(), f64::NAN);

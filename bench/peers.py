@@ -32,12 +32,15 @@ assert all(job.finish_time >= 0 for job in jobs)
 """
 
 SIGNAC = """
-import signac, time
+import signac, sys, time
+inits = sys.argv[1] == "True"
 project = signac.init_project()
 for _ in ("new", "cached"):
     started = time.process_time()
     for seed in range(5000):
         job = project.open_job({"seed": seed, "policy": "fifo"})
+        if inits:
+            job.init()
         if "jct" not in job.doc:
             job.doc["jct"] = 0.0
     print((time.process_time() - started) / 5000)
@@ -67,11 +70,15 @@ def gpu_scheduler_cpu_s(python: Path, checkout: Path, trace: Path) -> float:
     return min(float(measure(command, checkout / "sim").stdout) for _ in range(5))
 
 
-def signac_cpu_s(python: Path) -> tuple[float, float]:
-    """CPU seconds for each new and each cached run that does nothing, the quickest of three."""
+def signac_cpu_s(python: Path, inits: bool = False) -> tuple[float, float]:
+    """CPU seconds for each new and each cached run that does nothing, the quickest of three.
+
+    With `inits` it calls `Job.init`, which also checks a cached run's stored parameters.
+    """
     attempts = []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
-            new_s, cached_s = measure([python, "-c", SIGNAC], Path(folder)).stdout.split()
+            command: list[str | Path] = [python, "-c", SIGNAC, str(inits)]
+            new_s, cached_s = measure(command, Path(folder)).stdout.split()
         attempts.append((float(new_s), float(cached_s)))
     return min(new_s for new_s, _ in attempts), min(cached_s for _, cached_s in attempts)

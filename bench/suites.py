@@ -157,6 +157,9 @@ def tiny_runs(bench: Bench) -> Iterator[Figure]:
             yield Figure(
                 f"{state}, speed-up", peer_s / per_run_s[100_000, state], "x", at_least=speed_up
             )
+        _, checked_s = peers.signac_cpu_s(bench.peer_python, inits=True)
+        yield Figure("signac, a cached run with Job.init", checked_s * 1e6, "us")
+        yield Figure("cached, speed-up over that", checked_s / per_run_s[100_000, "cached"], "x")
 
 
 def growth(bench: Bench) -> Iterator[Figure]:

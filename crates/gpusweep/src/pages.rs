@@ -1,8 +1,8 @@
 //! Huge pages, for large work only.
 //!
-//! They spare a large run most of its page faults and of its misses in the table of pages, which is
-//! about a third of its time. To a small sweep they would add only memory. The allocator asks for
-//! them everywhere, so the process declines them until it knows that the work is large.
+//! They spare a large run most of its page faults and of its misses in the table of pages. To a small
+//! sweep they would add only memory. The allocator asks for them everywhere, so the process
+//! declines them until it knows that the work is large.
 
 use std::sync::Once;
 

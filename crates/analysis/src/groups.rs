@@ -106,11 +106,10 @@ impl<'a> Groups<'a> {
     }
 
     pub fn mean(&self, group: usize, metric: MetricId) -> Option<Estimate> {
-        let column = Some(self.runs.metric_column(metric)).filter(|column| !column.is_empty())?;
-        let statuses = &self.runs.statuses[..];
-        stats::mean(self.rows(group).iter().filter_map(|&row| {
-            column.get(row).copied().filter(|value| !value.is_nan() && statuses[row] == Status::Ok)
-        }))
+        if self.runs.is_unused(metric) {
+            return None;
+        }
+        stats::mean(self.ok_rows(group).filter_map(|row| self.runs.metric(row, metric)))
     }
 
     /// Visits the ok rows of two groups that share a seed. A run without a seed meets every row.

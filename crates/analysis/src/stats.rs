@@ -31,11 +31,11 @@ pub fn mean(mut samples: impl Iterator<Item = f64>) -> Option<Estimate> {
     // samples an interval of exactly no width.
     let origin = samples.next()?;
     let (mut count, mut sum, mut squares) = (1, 0.0, 0.0);
-    samples.for_each(|sample| {
+    for sample in samples {
         count += 1;
         sum += sample - origin;
         squares += (sample - origin) * (sample - origin);
-    });
+    }
     if count == 1 {
         return Some(Estimate::exact(origin));
     }

@@ -37,12 +37,11 @@ pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> 
     }
     for (index, metric) in runs.schema.metrics.iter().enumerate() {
         columns.add(&metric.name, if metric.is_count { INT } else { REAL }, move |rows| {
-            let column = runs.metric_column(MetricId(index));
-            let Some(known) = column.get(rows.start..).filter(|known| !known.is_empty()) else {
+            if runs.is_unused(MetricId(index)) {
                 return arrays::nulls();
-            };
-            let mut values = known[..known.len().min(rows.len())].to_vec();
-            values.resize(rows.len(), f64::NAN);
+            }
+            let values = rows.map(|row| runs.metric(row, MetricId(index)).unwrap_or(f64::NAN));
+            let values: Vec<f64> = values.collect();
             if metric.is_count { arrays::counts(&values) } else { arrays::reals(values) }
         });
     }

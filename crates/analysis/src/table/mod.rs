@@ -143,6 +143,7 @@ impl RunTable {
     pub fn set_metric(&mut self, row: usize, metric: MetricId, value: f64) {
         let column = &mut self.metrics[metric.0];
         if row >= column.len() {
+            assert!(row < self.hashes.len(), "row {row} was not pushed");
             column.resize(self.hashes.len(), f64::NAN);
         }
         column[row] = value;
@@ -169,9 +170,9 @@ impl RunTable {
         self.metrics[metric.0].get(row).copied().filter(|value| !value.is_nan())
     }
 
-    /// NaN, and rows past the end, are null.
-    pub(crate) fn metric_column(&self, metric: MetricId) -> &[f64] {
-        &self.metrics[metric.0]
+    /// Whether the metric was set in no row.
+    pub(crate) fn is_unused(&self, metric: MetricId) -> bool {
+        self.metrics[metric.0].is_empty()
     }
 }
 

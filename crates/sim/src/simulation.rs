@@ -107,7 +107,7 @@ impl Registry {
             && shape.switches() == 1;
         let packs = match may_pack {
             false => Packs::Never,
-            true if packing::misfits(&shape, sizes).is_empty() => Packs::Always,
+            true if packing::misfits(&shape, sizes).next().is_none() => Packs::Always,
             true => Packs::WithoutSomeSizes,
         };
 

@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::ledger::Detail;
 use super::{EndingSoon, Round};
 use crate::cluster::Shape;
@@ -15,17 +17,19 @@ use crate::{JobId, Workload};
 
 /// Of `sizes`, those that a consolidating refill of one switch could waste room on, when earlier
 /// sizes have the first claim to count as packing.
-pub(crate) fn misfits(shape: &Shape, sizes: impl Iterator<Item = u32>) -> Vec<u32> {
+pub(crate) fn misfits(
+    shape: &Shape,
+    sizes: impl Iterator<Item = u32>,
+) -> impl Iterator<Item = u32> {
     let divide = |a: u32, b: u32| a.is_multiple_of(b) || b.is_multiple_of(a);
-    let (mut packing, mut misfits) = (vec![shape.node.gpus], Vec::new());
-    for gpus in sizes {
-        if !shape.only_gpus_bind(gpus) || !packing.iter().all(|&other| divide(gpus, other)) {
-            misfits.push(gpus);
-        } else if gpus < shape.node.gpus {
+    let mut packing: SmallVec<[u32; 8]> = smallvec![shape.node.gpus];
+    sizes.filter(move |&gpus| {
+        let packs = shape.only_gpus_bind(gpus) && packing.iter().all(|&other| divide(gpus, other));
+        if packs && gpus < shape.node.gpus {
             packing.push(gpus);
         }
-    }
-    misfits
+        !packs
+    })
 }
 
 /// A refilling policy on a ledger that starts as [`Detail::Nodes`], with a consolidating placement.
@@ -44,7 +48,7 @@ impl PacksWhenItCan {
         workload.jobs.iter().for_each(|job| *jobs_of_size.entry(job.gpus).or_insert(0) += 1);
         let mut commonest_first: Vec<u32> = jobs_of_size.keys().copied().collect();
         commonest_first.sort_by_key(|gpus| Reverse::<usize>(jobs_of_size[gpus]));
-        let mut misfits = misfits(shape, commonest_first.into_iter());
+        let mut misfits: Vec<u32> = misfits(shape, commonest_first.into_iter()).collect();
         misfits.sort_unstable();
         Self { policy, misfits, unfinished_misfits: 0, shelved: None }
     }

@@ -70,7 +70,7 @@ fn is_from_point(used: &Used, point: &Point) -> bool {
 fn is_unhashed(used: &Used) -> bool {
     match used.identity {
         Identity::Content(_) => true,
-        Identity::Default => !used.decl.default.value().is_some_and(|v| v.same_as(&used.value)),
+        Identity::Default => !used.decl.is_default(&used.value),
         Identity::Value => false,
     }
 }

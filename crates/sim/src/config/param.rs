@@ -88,6 +88,11 @@ impl Decl {
         (!entry.is_empty() && !entry.contains('.')).then_some(entry)
     }
 
+    /// Whether `value` is the default, however it is spelt.
+    pub fn is_default(&self, value: &Value) -> bool {
+        self.default.value().is_some_and(|default| default.same_as(value))
+    }
+
     /// The full key of this field in the table entry `entry`: the inverse of [`Self::entry_of`].
     pub fn key_in(&self, entry: &str) -> String {
         self.name.replacen('*', entry, 1)

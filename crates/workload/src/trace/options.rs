@@ -37,7 +37,9 @@ impl Mapping {
     pub fn folded(&self) -> Self {
         let columns = std::array::from_fn(|at| {
             let name = fold(self.columns[at].as_deref()?);
-            Some(&*name).filter(|name| !is_default(&COLUMNS[at], &Value::text(name))).map(Arc::from)
+            Some(&*name)
+                .filter(|name| !COLUMNS[at].decl.is_default(&Value::text(name)))
+                .map(Arc::from)
         });
         Self { columns, ..self.clone() }
     }
@@ -72,9 +74,5 @@ impl Options {
 /// A value as text, unless it is the default.
 fn peek<T>(settings: &Settings, param: &Param<T>) -> Option<Arc<str>> {
     let given = settings.peek(param.decl.name)?;
-    FromValue::from_value(Some(given).filter(|given| !is_default(param, given)))
-}
-
-fn is_default<T>(param: &Param<T>, value: &Value) -> bool {
-    param.decl.default.value().is_some_and(|default| default.same_as(value))
+    FromValue::from_value(Some(given).filter(|given| !param.decl.is_default(given)))
 }

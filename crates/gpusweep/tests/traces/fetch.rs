@@ -9,12 +9,16 @@ use crate::server::{Reply, Server};
 const MURI: &str = "/pkusys/Muri/4e69a78ce75f629a5a00abd48150a1860b341ce6/simulator/trace-data/";
 
 fn fetch(scratch: &Scratch, name: &str, server: &Server) -> Ran {
+    fetch_command(scratch, name, server).output().unwrap().into()
+}
+
+fn fetch_command(scratch: &Scratch, name: &str, server: &Server) -> Command {
     let mut command = scratch.command(&["fetch", name, "--mirror", &server.url]);
     // A proxy would take the request away from loopback.
     for name in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"] {
         command.env_remove(name).env_remove(name.to_lowercase());
     }
-    command.output().unwrap().into()
+    command
 }
 
 fn listing(scratch: &Scratch, folder: &str) -> Vec<String> {
@@ -55,6 +59,43 @@ fn a_failure_says_what_to_put_where_and_leaves_nothing() {
         fetch(&scratch, "itp", &server).exits(1).says("cluster10.csv unpacked from");
         assert_eq!(listing(&scratch, "."), [""; 0]);
     }
+}
+
+#[test]
+fn a_sites_own_authority_is_trusted_once_the_system_names_it() {
+    let scratch = Scratch::new();
+    let certify = |name: &str, extra: &str| {
+        let args = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 \
+             -subj /CN={name} -keyout {name}.key -out {name}.pem {extra}"
+        );
+        let mut openssl = Command::new("openssl");
+        openssl.args(args.split_whitespace()).current_dir(scratch.root());
+        Ran::from(openssl.output().expect("this test needs `openssl`")).exits(0);
+    };
+    certify("site", "");
+    certify("other", "");
+    certify(
+        "mirror",
+        "-CA site.pem -CAkey site.key -addext subjectAltName=IP:127.0.0.1 \
+         -addext basicConstraints=critical,CA:FALSE",
+    );
+    scratch.write("roots/0a1b2c3d.0", scratch.read("site.pem"));
+    let server =
+        Server::start_tls(&scratch.path("mirror.pem"), &scratch.path("mirror.key"), |_| {
+            Reply::Body(b"another file".into())
+        });
+    let fetch_trusting = |variable: &str, roots: &str| {
+        let mut command = fetch_command(&scratch, "muri", &server);
+        command.env_remove("SSL_CERT_FILE").env_remove("SSL_CERT_DIR").env(variable, roots);
+        Ran::from(command.output().unwrap()).exits(1)
+    };
+    fetch_trusting("SSL_CERT_FILE", "other.pem").says("UnknownIssuer");
+    assert_eq!(server.requests(), [""; 0]);
+    // The body has arrived if its hash is what fails.
+    fetch_trusting("SSL_CERT_FILE", "site.pem").says("not the pinned");
+    fetch_trusting("SSL_CERT_DIR", "roots").says("not the pinned");
+    assert_eq!(server.requests().len(), 2);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Getting a published file's bytes, checked against its pinned hash.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 use std::time::Duration;
 
 use gpusweep_workload::PublishedFile;
+use ureq::tls::{RootCerts, TlsConfig};
 
 /// Far above any pinned file, so that a wrong server cannot fill the memory.
 const MAX_BYTES: u64 = 64 << 20;
@@ -17,7 +19,14 @@ pub(super) struct Downloader<'a> {
 
 impl<'a> Downloader<'a> {
     pub fn new(base_url: &'a str) -> Self {
+        #[expect(deprecated, reason = "it lacks post-quantum secrecy, but these files are public")]
+        let provider = rustls::crypto::ring::default_provider();
+        // The system's roots, since many sites sign traffic with an authority of their own.
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(provider));
         let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
             .timeout_resolve(Some(Duration::from_secs(15)))
             .timeout_connect(Some(Duration::from_secs(15)))
             .timeout_recv_response(Some(Duration::from_secs(30)))

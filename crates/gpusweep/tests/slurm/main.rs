@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod sites;
 
 use std::fs;
 use std::process::Command;
@@ -24,17 +25,21 @@ if [ -e refuse-$job ]; then echo "sbatch: error: over the limit" >&2; exit 1; fi
 printf '%s\0' "$@" > job-$job.args
 for script; do :; done
 cp "$script" job-$job.sh
-printf 'Welcome to the cluster\n%s;north\n' $job
+printf 'Welcome to the cluster\n%s\n' $job
 "#;
 
 struct Cluster(Scratch);
 
 impl Cluster {
     fn new() -> Self {
+        Self::with_sbatch(SBATCH)
+    }
+
+    fn with_sbatch(sbatch: &str) -> Self {
         let scratch = Scratch::new();
         scratch.write("grid.toml", SPEC);
         scratch.write("jobs.csv", TRACE);
-        scratch.write("bin/sbatch.txt", SBATCH);
+        scratch.write("bin/sbatch.txt", sbatch);
         // A file that one of our threads has open for writing cannot be executed.
         let mut install = Command::new("install");
         install.args(["sbatch.txt", "sbatch"]).current_dir(scratch.path("bin"));
@@ -47,8 +52,14 @@ impl Cluster {
     }
 
     fn submit_from(&self, spec: &str, args: &[&str]) -> Ran {
+        self.submit_command(spec).args(args).output().unwrap().into()
+    }
+
+    fn submit_command(&self, spec: &str) -> Command {
         let path = format!("{}:{}", self.0.path("bin").display(), std::env::var("PATH").unwrap());
-        self.0.command(&["submit", spec]).args(args).env("PATH", path).output().unwrap().into()
+        let mut command = self.0.command(&["submit", spec]);
+        command.env("PATH", path);
+        command
     }
 
     fn args(&self, job: u32) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! `submit` and `status`.
 
+mod options;
 mod sbatch;
 mod script;
 mod status;

@@ -14,6 +14,8 @@ pub struct Jobs<'a> {
     pub store: &'a str,
     pub data: &'a str,
     pub out: &'a str,
+    /// An empty file, made once the tables are written.
+    pub done: &'a str,
     pub shards: u32,
 }
 
@@ -41,12 +43,14 @@ impl Jobs<'_> {
         format!(
             "{}set -eu\n\
              {} --shards {} --check {THREADS}\n\
-             exec {} --out {} {THREADS}\n",
+             {} --out {} {THREADS}\n\
+             : > {}\n",
             self.header("-aggregate"),
             self.gpusweep("status"),
             self.shards,
             self.gpusweep("run"),
             shell_words([self.out]),
+            shell_words([self.done]),
         )
     }
 

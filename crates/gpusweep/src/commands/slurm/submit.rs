@@ -1,13 +1,14 @@
 //! `submit`: freezes a sweep, and queues the shards that have runs missing.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use gpusweep_store::Provenance;
 use gpusweep_words::counted;
 
-use super::sbatch::{self, Sbatch};
+use super::options::UserOptions;
+use super::sbatch::{Job, Sbatch};
 use super::script::{self, Jobs, MAX_SHARDS};
 use super::{Counts, Progress, last_shards_file, name_shards, submissions};
 use crate::console::{note, outln, to_stdout};
@@ -17,6 +18,7 @@ use crate::{Context, Error, Result};
 const SNAPSHOT: &str = "snapshot.json";
 const ARRAY_SCRIPT: &str = "array.sbatch";
 const AGGREGATE_SCRIPT: &str = "aggregate.sbatch";
+const DONE: &str = "tables-written";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -60,19 +62,19 @@ struct Submission<'a> {
     /// `None` when the store has every run.
     array_script: Option<String>,
     aggregate_script: String,
-    sbatch_args: &'a [String],
+    options: UserOptions<'a>,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result {
-        sbatch::refuse_array(&self.sbatch_args)?;
+        let options = UserOptions::check(&self.sbatch_args)?;
         let sweep = Sweep::open(context, &self.spec, Threads::default())?;
         let out = sweep.output_folder(self.out.as_deref())?;
         let progress = Progress::of(&sweep, self.shards)?;
         let tasks = progress.unfinished();
         // Even the job that only writes the tables plans the snapshot, which takes the inputs.
         sweep.check_inputs()?;
-        let submission = self.prepare(context, &sweep, &out, &tasks)?;
+        let submission = self.prepare(context, &sweep, &out, &tasks, options)?;
 
         let (name, Counts { done, missing }) = (sweep.spec.name(), progress.total());
         let runs = counted(done + missing, "run");
@@ -98,13 +100,14 @@ impl Args {
         submission.submit()
     }
 
-    fn prepare(
+    fn prepare<'a>(
         &self,
         context: &Context,
         sweep: &Sweep,
         out: &Path,
         tasks: &[u32],
-    ) -> Result<Submission<'_>> {
+        options: UserOptions<'a>,
+    ) -> Result<Submission<'a>> {
         let snapshot = sweep.snapshot();
         // Named by content, so a later submission never changes what queued jobs will read.
         let name =
@@ -119,6 +122,7 @@ impl Args {
             store: &absolute(&context.store)?,
             data: &absolute(&context.data)?,
             out: &absolute(out)?,
+            done: &format!("{folder}/{DONE}"),
             shards: self.shards,
         };
         Ok(Submission {
@@ -126,7 +130,7 @@ impl Args {
             aggregate_script: jobs.aggregate_script(),
             folder,
             snapshot,
-            sbatch_args: &self.sbatch_args,
+            options,
         })
     }
 }
@@ -143,24 +147,26 @@ impl Submission<'_> {
 
     fn array_call(&self) -> Option<Sbatch> {
         let logs = script::log_options(&self.folder, "shard", "%a-%A");
-        let call = Sbatch::new(logs, self.sbatch_args, [self.path(ARRAY_SCRIPT)]);
+        let call = Sbatch::new(logs, &self.options, [self.path(ARRAY_SCRIPT)]);
         self.array_script.is_some().then_some(call)
     }
 
     /// With `afterok` it would wait for ever after a failed task, and nothing would say so.
-    fn aggregate_call(&self, array_id: Option<String>) -> Sbatch {
-        let logs = script::log_options(&self.folder, "aggregate", "%j");
-        let dependency = array_id.map(|id| format!("--dependency=afterany:{id}"));
-        Sbatch::new(
-            logs,
-            self.sbatch_args,
-            dependency.into_iter().chain([self.path(AGGREGATE_SCRIPT)]),
-        )
+    fn aggregate_call(&self, array: Option<&Job>) -> Sbatch {
+        let mut fixed = Vec::new();
+        if let Some(array) = array {
+            // Given several clusters, each call picks its own, where the id would be another job's.
+            fixed.extend(array.cluster.iter().map(|name| format!("--clusters={name}")));
+            fixed.push(format!("--dependency=afterany:{}", array.id));
+        }
+        fixed.push(self.path(AGGREGATE_SCRIPT));
+        Sbatch::new(script::log_options(&self.folder, "aggregate", "%j"), &self.options, fixed)
     }
 
     fn print(&self) -> Result {
         let array = self.array_call();
-        let aggregate = self.aggregate_call(array.as_ref().map(|_| "ARRAY_ID".to_owned()));
+        let placeholder = Job { id: "ARRAY_ID".to_owned(), cluster: None };
+        let aggregate = self.aggregate_call(array.is_some().then_some(&placeholder));
         to_stdout(|out| {
             for ((_, script), call) in self.scripts().zip(array.into_iter().chain([aggregate])) {
                 writeln!(out, "==> {}\n{script}", call.command_line())?;
@@ -172,31 +178,44 @@ impl Submission<'_> {
     fn write(&self) -> Result {
         let folder = Path::new(&self.folder);
         fs::create_dir_all(folder).map_err(|cause| Error::cannot_write(folder, cause))?;
+        let done = folder.join(DONE);
+        if let Err(cause) = fs::remove_file(&done)
+            && cause.kind() != ErrorKind::NotFound
+        {
+            return Err(Error::cannot_write(&done, cause));
+        }
         let mut files = self.scripts().chain([(SNAPSHOT, &self.snapshot)]);
         files.try_for_each(|(name, text)| replace(&folder.join(name), text))
     }
 
     fn submit(&self) -> Result {
         let array = self.array_call().map(|call| call.submit()).transpose();
-        let array_id = array.map_err(Error::failed)?.map(|array| array.job_id.to_string());
-        let aggregate = self.aggregate_call(array_id.clone()).submit().map_err(|reason| {
-            let queued = array_id.as_ref().map(|id| {
-                format!(
-                    ". The array is queued as job {id}: when it has ended, submit again to write \
+        let array = array.map_err(Error::failed)?;
+        let aggregate = self.aggregate_call(array.as_ref()).submit().map_err(|mut reason| {
+            if let Some(array) = &array {
+                reason += &format!(
+                    ". The array is queued as {array}: when it has ended, submit again to write \
                      the tables"
-                )
-            });
-            Error::failed(reason + &queued.unwrap_or_default())
+                );
+            }
+            Error::failed(reason)
         })?;
-        let (id, folder) = (aggregate.job_id, &self.folder);
-        if aggregate.failed {
+        let folder = &self.folder;
+        // The status of `sbatch --wait` does not tell: it is 0 for a job cancelled in the queue.
+        if self.options.waits && !Path::new(&self.path(DONE)).exists() {
             return Err(Error::failed(format!(
-                "job {id} wrote no tables; see the logs in {folder}"
+                "{aggregate} wrote no tables. See the logs in {folder}; a job that has none was \
+                 cancelled before it started"
             )));
         }
+        if let Some(cluster) = &aggregate.cluster {
+            note!("Submitted to the cluster {cluster}");
+        }
         note!("Scripts and logs are in {folder}; `gpusweep status` counts the finished runs");
-        array_id.map_or(Ok(()), |id| outln!("array {id}"))?;
-        outln!("aggregate {id}")
+        if let Some(array) = array {
+            outln!("array {}", array.id)?;
+        }
+        outln!("aggregate {}", aggregate.id)
     }
 }
 

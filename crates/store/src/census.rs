@@ -26,17 +26,24 @@ pub struct Census {
 /// What all the copies of one run hold between them.
 #[derive(Clone)]
 pub struct Run {
-    digest: Hash,
-    /// Of the copy with the most metrics.
+    pub digest: Hash,
+    /// Of the first copy.
     source: Arc<Source>,
     pub attachments: Vec<Attachment>,
 }
 
 impl Census {
     pub fn take(folder: &Path) -> Result<Self, Error> {
+        Self::of_packs(folder, |_| true)
+    }
+
+    /// Has the runs of only some packs. The survey is still of all.
+    pub fn of_packs(folder: &Path, counts: impl Fn(&Path) -> bool) -> Result<Self, Error> {
         let mut census = Self::default();
         let add = |Record { hash, digest, source, attachments, .. }| {
-            census.add(hash, Run { digest, source, attachments });
+            if counts(&source.pack) {
+                census.add(hash, Run { digest, source, attachments });
+            }
         };
         census.survey = folder::read_records(folder, |_| true, Check::Everything, add)?;
         Ok(census)
@@ -50,7 +57,7 @@ impl Census {
             }
             Entry::Occupied(mut run) => {
                 self.duplicates += 1;
-                run.get_mut().absorb(copy);
+                add_attachments(&mut run.get_mut().attachments, copy.attachments);
             }
         }
     }
@@ -64,25 +71,9 @@ impl Census {
 }
 
 impl Run {
-    fn metric_count(&self) -> usize {
-        self.source.layout.metrics.len()
-    }
-
-    fn absorb(&mut self, copy: Self) {
-        if copy.metric_count() > self.metric_count() {
-            self.source = copy.source;
-        }
-        add_attachments(&mut self.attachments, copy.attachments);
-    }
-
-    pub fn is_best_copy(&self, record: &Record) -> bool {
-        record.digest == self.digest && record.values.len() >= self.metric_count()
-    }
-
     pub fn adds_to(&self, held: &Self) -> bool {
         let is_held = |name| held.attachments.iter().any(|other| other.name() == name);
-        self.metric_count() > held.metric_count()
-            || !self.attachments.iter().map(Attachment::name).all(is_held)
+        !self.attachments.iter().map(Attachment::name).all(is_held)
     }
 
     fn conflict(&self, hash: Hash, other: &Self) -> Conflict {

@@ -82,6 +82,8 @@ pub enum ProblemKind {
     /// The text is the system's reason.
     Unreadable(String),
     Stray,
+    /// `gc` could not give a new pack the readers of this one. The text is the system's reason.
+    OtherReaders(String),
     /// Packs were replaced faster than they could be read.
     Busy,
 }
@@ -106,6 +108,11 @@ impl fmt::Display for Problem {
             ProblemKind::Stray => {
                 write!(f, "{path} is not a pack. It is left alone; move it out of the store")
             }
+            ProblemKind::OtherReaders(cause) => write!(
+                f,
+                "{path} is left alone, since a new pack cannot be given its owner or group: \
+                 {cause}. Someone in that group can compact it"
+            ),
             ProblemKind::Busy => write!(
                 f,
                 "{path} changed faster than it could be read, so some runs may have been \

@@ -3,14 +3,17 @@
 //! Each takes a census. Copying then reads the packs a second time, so memory holds one record's
 //! attachments at most.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::access::Readers;
 use crate::census::{Census, Runs};
 use crate::folder::{self, Survey};
-use crate::pack::{Check, Draft};
+use crate::pack::{Check, Draft, format};
 use crate::record::Attachment;
 use crate::{Conflict, Error, NewRecord, Problem, ProblemKind, Record, Store};
 
@@ -110,59 +113,88 @@ impl Store {
             merged.push(Merged { added, already_present: offered - added, problems });
             wanted.push((other, theirs.runs));
         }
-        self.write_pack(wanted)?;
+        wanted.retain(|(_, runs)| !runs.is_empty());
+        if !wanted.is_empty() {
+            self.write_pack(self.new_draft()?, wanted)?;
+        }
         Ok(merged)
     }
 
-    /// Rewrites the healthy records as one pack without duplicates, and then removes the packs that
-    /// it read and the temporary files of dead writers. Others may use the store meanwhile.
+    /// Rewrites the healthy records without duplicates, and then removes the packs that it read and
+    /// the temporary files of dead writers. Others may use the store meanwhile.
+    ///
+    /// Packs that the same people can read become one pack, which exactly those people can read.
     pub fn gc(&self, conflicts: Conflicts) -> Result<Compacted, Error> {
         let mut census = Census::take(&self.folder)?;
         if conflicts == Conflicts::Refuse {
             census.refuse_conflicts()?;
         }
-        census.runs.retain(|hash, _| !census.conflicts.contains_key(hash));
-        let Survey { packs, temporaries, problems } = census.survey;
-        let (damaged, problems): (Vec<_>, _) =
-            problems.into_iter().partition(|found| matches!(found.kind, ProblemKind::Damaged(_)));
-
-        // These go first: on a full disk they may be what makes room.
-        let abandoned = temporaries.iter().filter(|path| is_abandoned(path));
-        let temporaries_removed = self.remove(abandoned)?;
-        let runs = census.runs.len();
-        let is_compact = packs.len() <= 1
-            && census.duplicates == 0
-            && census.conflicts.is_empty()
-            && damaged.is_empty();
-        let mut packs_removed = 0;
-        if !is_compact {
-            self.write_pack(vec![(self, census.runs)])?;
-            packs_removed = self.remove(packs.iter())?;
-        }
-        Ok(Compacted {
-            runs,
-            packs_removed,
-            duplicates_removed: census.duplicates,
-            conflicts_removed: census.conflicts.len(),
-            temporaries_removed,
-            repaired: damaged.into_iter().map(|problem| problem.path).collect(),
+        let Survey { packs, temporaries, problems } = std::mem::take(&mut census.survey);
+        let conflicts = std::mem::take(&mut census.conflicts);
+        let mut done = Compacted {
+            runs: census.runs.len() - conflicts.len(),
+            packs_removed: 0,
+            duplicates_removed: 0,
+            conflicts_removed: conflicts.len(),
+            // These go first: on a full disk they may be what makes room.
+            temporaries_removed: self
+                .remove(temporaries.iter().filter(|path| is_abandoned(path)))?,
+            repaired: Vec::new(),
             problems,
-        })
+        };
+
+        let by_readers = Readers::of_each(&packs);
+        let mut whole = (by_readers.len() == 1).then_some(census);
+        for (readers, mut packs) in by_readers {
+            let mut census = match whole.take() {
+                Some(census) => census,
+                None => {
+                    let wanted: BTreeSet<&Path> = packs.iter().map(PathBuf::as_path).collect();
+                    let census = Census::of_packs(&self.folder, |pack| wanted.contains(pack))?;
+                    let read: BTreeSet<&PathBuf> = census.survey.packs.iter().collect();
+                    packs.retain(|pack| read.contains(pack));
+                    census
+                }
+            };
+            let held = census.runs.len();
+            census.runs.retain(|hash, _| !conflicts.contains_key(hash));
+            let is_repaired = |problem: &Problem| {
+                matches!(problem.kind, ProblemKind::Damaged(_)) && packs.contains(&problem.path)
+            };
+            let is_sound = census.runs.len() == held && !done.problems.iter().any(is_repaired);
+            if is_sound && packs.len() <= 1 && census.duplicates == 0 {
+                continue;
+            }
+            if !census.runs.is_empty() {
+                let draft = self.new_draft()?;
+                if let Err(cause) = readers.admit(draft.file()) {
+                    let kind = ProblemKind::OtherReaders(cause.to_string());
+                    done.problems
+                        .extend(packs.into_iter().map(|path| Problem { path, kind: kind.clone() }));
+                    continue;
+                }
+                self.write_pack(draft, vec![(self, census.runs)])?;
+            }
+            done.packs_removed += self.remove(packs.iter())?;
+            done.duplicates_removed += census.duplicates;
+            let repaired = done.problems.extract_if(.., |problem| is_repaired(problem));
+            done.repaired.extend(repaired.map(|problem| problem.path));
+        }
+        Ok(done)
     }
 
-    /// Seals one pack that holds the given runs of each store, or fails leaving nothing.
-    fn write_pack(&self, mut wanted: Vec<(&Store, Runs)>) -> Result<(), Error> {
-        wanted.retain(|(_, runs)| !runs.is_empty());
-        if wanted.is_empty() {
-            return Ok(());
-        }
+    fn new_draft(&self) -> Result<Draft, Error> {
         let failed = Error::writing(&self.folder);
         fs::create_dir_all(&self.folder).map_err(&failed)?;
-        let mut draft = Draft::create(&self.folder).map_err(&failed)?;
+        Draft::create(&self.folder).map_err(&failed)
+    }
+
+    /// Seals `draft` with the given runs of each store, or fails leaving nothing.
+    fn write_pack(&self, mut draft: Draft, wanted: Vec<(&Store, Runs)>) -> Result<(), Error> {
         for (source, runs) in wanted {
             source.copy(runs, &mut draft, &self.folder)?;
         }
-        draft.seal().map(drop).map_err(&failed)
+        draft.seal().map(drop).map_err(Error::writing(&self.folder))
     }
 
     /// `target` is the draft's folder.
@@ -171,7 +203,7 @@ impl Store {
         let copy = |record: Record| {
             if copied.is_ok()
                 && let Entry::Occupied(run) = runs.entry(record.hash)
-                && run.get().is_best_copy(&record)
+                && run.get().digest == record.digest
             {
                 copied = self.copy_record(&record, &run.remove().attachments, draft, target);
             }
@@ -216,5 +248,9 @@ impl Store {
 
 fn is_abandoned(temporary: &Path) -> bool {
     let modified = fs::metadata(temporary).and_then(|metadata| metadata.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
+    let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER));
+    // A name alone does not make a file ours.
+    let mut start = Vec::new();
+    let read = |file: File| file.take(format::MAGIC.len() as u64).read_to_end(&mut start);
+    is_old && File::open(temporary).and_then(read).is_ok() && format::MAGIC.starts_with(&start)
 }

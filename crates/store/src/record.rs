@@ -147,18 +147,14 @@ impl Record {
         self.attachment_names().any(|held| held == name)
     }
 
-    /// Takes what another copy of the same run adds. A later release may report more metrics
-    /// under the same hash, so the copy with the most is kept.
-    pub(crate) fn absorb(&mut self, mut copy: Self) -> Result<(), Box<Conflict>> {
+    /// Takes the attachments that another copy of the same run adds.
+    pub(crate) fn absorb(&mut self, copy: Self) -> Result<(), Box<Conflict>> {
         if copy.digest != self.digest {
             return Err(Box::new(Conflict {
                 hash: self.hash,
                 digests: [self.digest, copy.digest],
                 packs: [self.pack().to_owned(), copy.pack().to_owned()],
             }));
-        }
-        if copy.values.len() > self.values.len() {
-            std::mem::swap(self, &mut copy);
         }
         add_attachments(&mut self.attachments, copy.attachments);
         Ok(())

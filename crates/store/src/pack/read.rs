@@ -46,11 +46,20 @@ impl Pack {
         if let Some(version) = format::newer_version(header) {
             return Ok(Err(ProblemKind::NewerFormat(version)));
         }
-        if !header.starts_with(format::MAGIC) && !folder::has_generated_name(path) {
-            return Ok(Err(ProblemKind::Stray));
-        }
+        // A pack may be cut short within its first bytes.
+        let is_cut = format::MAGIC.starts_with(header) && folder::has_generated_name(path);
+        let is_marked = header.starts_with(format::MAGIC) || is_cut;
         let fault = (header != format::header()).then(|| "its header is wrong".to_owned());
-        Ok(Ok(Self { path: path.into(), file, fault }))
+        let mut pack = Self { path: path.into(), file, fault };
+        // A name alone does not make a file ours, and `gc` removes what is.
+        if is_marked || (folder::has_generated_name(path) && pack.has_frames()?) {
+            return Ok(Ok(pack));
+        }
+        Ok(Err(ProblemKind::Stray))
+    }
+
+    fn has_frames(&mut self) -> io::Result<bool> {
+        Ok(self.index(|_| false)?.is_some() || !self.scan(|_| false)?.0.is_empty())
     }
 
     /// Visits each healthy record whose key is `wanted`, and returns the first damage found.

@@ -76,6 +76,10 @@ impl Draft {
         })
     }
 
+    pub fn file(&self) -> &File {
+        self.file.get_ref()
+    }
+
     pub fn len(&self) -> u64 {
         self.contents.len
     }

@@ -14,21 +14,35 @@ fn merge(into: &Store, other: &Store) -> Result<Merged, Error> {
 fn copies_of_a_run_combine_in_lookups_gc_and_merges() {
     let (_scratch, store) = new_store();
     let plain = Run { metrics: vec![("jobs".into(), 3.0)], ..Run::numbered(0) };
-    let mut richer = plain.with_attachments(&[]);
-    richer.metrics.push(("added_later".into(), 1.5));
+    let bare = plain.with_attachments(&[]);
     write_pack(&store, &[plain.with_attachments(&[("jobs", b"rows")])]);
-    write_pack(&store, &[richer.clone(), plain.with_attachments(&[("timeline", b"steps")])]);
-    let combined = [richer.with_attachments(&[("jobs", b"rows"), ("timeline", b"steps")])];
+    write_pack(&store, &[bare.clone(), plain.with_attachments(&[("timeline", b"steps")])]);
+    let combined = [plain.with_attachments(&[("jobs", b"rows"), ("timeline", b"steps")])];
     assert_eq!(served(&store, &combined), combined);
 
     let (_scratch, target) = new_store();
-    write_pack(&target, &[richer]);
+    write_pack(&target, &[bare]);
     assert_eq!(merge(&target, &store).unwrap().added, 1);
     assert_eq!(served(&target, &combined), combined);
 
     assert_eq!(store.gc(Conflicts::Refuse).unwrap().duplicates_removed, 2);
     assert_eq!(served(&store, &combined), combined);
     assert_eq!(store.verify().unwrap().duplicates, 0);
+}
+
+#[test]
+fn copies_with_different_metrics_still_open_and_compact() {
+    let (_scratch, store) = new_store();
+    let plain = Run::numbered(0);
+    let mut richer = plain.clone();
+    richer.metrics.push(("added_later".into(), 1.5));
+    let copies = [plain, richer];
+    write_pack(&store, &copies[..1]);
+    write_pack(&store, &copies[1..]);
+    let before = served(&store, &copies[..1]);
+    assert!(copies.contains(&before[0]));
+    assert_eq!(store.gc(Conflicts::Refuse).unwrap().duplicates_removed, 1);
+    assert_eq!(served(&store, &copies[..1]), before);
 }
 
 #[test]

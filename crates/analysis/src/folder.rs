@@ -1,43 +1,26 @@
-//! The output folder. Files are staged beside their final place and then renamed, so a reader sees
-//! the old file or the new one, and a sweep that fails leaves the previous results whole.
+//! The folder that the output is written to. It is the caller's private one, so files are simply
+//! created, and moving them to where a user looks is the caller's business.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
-
-use tempfile::NamedTempFile;
+use std::path::{Path, PathBuf};
 
 use crate::Error;
 
-/// Lists what the last sweep wrote, with checksums. Only a file that is listed and unchanged is
-/// ever deleted as stale.
-const LEDGER: &str = ".gpusweep-files.json";
-const STAGED_PREFIX: &str = ".gpusweep-staged-";
-/// A younger staged file may belong to a sweep that is still running.
-const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
-
-type Ledger = BTreeMap<String, String>;
-
 pub(crate) struct Folder {
     root: PathBuf,
-    finished: Vec<(String, NamedTempFile, blake3::Hash)>,
+    finished: Vec<PathBuf>,
 }
 
-/// A file on its way into the folder. Dropping it deletes it.
+/// A file being written.
 pub(crate) struct Staged {
-    name: String,
     pub path: PathBuf,
-    file: BufWriter<NamedTempFile>,
-    checksum: blake3::Hasher,
+    file: BufWriter<File>,
 }
 
 impl Write for Staged {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write(bytes)?;
-        self.checksum.update(&bytes[..written]);
-        Ok(written)
+        self.file.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -53,20 +36,15 @@ impl Folder {
 
     pub fn stage(&self, name: &str) -> Result<Staged, Error> {
         let path = self.root.join(name);
-        // `create_new` gives the usual permissions, where a plain temporary file is private.
-        let file = tempfile::Builder::new()
-            .prefix(STAGED_PREFIX)
-            .make_in(&self.root, |path| File::create_new(path))
+        let file = fs::create_dir_all(path.parent().unwrap_or(&self.root))
+            .and_then(|()| File::create(&path))
             .map_err(Error::writing(&path))?;
-        let file = BufWriter::with_capacity(1 << 16, file);
-        Ok(Staged { name: name.into(), path, file, checksum: blake3::Hasher::new() })
+        Ok(Staged { path, file: BufWriter::with_capacity(1 << 16, file) })
     }
 
-    pub fn keep(&mut self, staged: Staged) -> Result<(), Error> {
-        let synced = staged.file.into_inner().map_err(io::IntoInnerError::into_error);
-        let synced = synced.and_then(|file| file.as_file().sync_data().map(|()| file));
-        let file = synced.map_err(Error::writing(&staged.path))?;
-        self.finished.push((staged.name, file, staged.checksum.finalize()));
+    pub fn keep(&mut self, mut staged: Staged) -> Result<(), Error> {
+        staged.flush().map_err(Error::writing(&staged.path))?;
+        self.finished.push(staged.path);
         Ok(())
     }
 
@@ -80,50 +58,7 @@ impl Folder {
         self.keep(staged)
     }
 
-    /// Moves the kept files into place, deletes stale ones, and returns the new files' paths.
-    pub fn commit(mut self) -> Result<Vec<PathBuf>, Error> {
-        let ledger: Ledger =
-            self.finished.iter().map(|(name, _, sum)| (name.clone(), sum.to_string())).collect();
-        let paths = ledger.keys().map(|name| self.root.join(name)).collect();
-        self.write(LEDGER, |file| Ok(serde_json::to_writer_pretty(file, &ledger)?))?;
-        // First, because where case is ignored a stale name can be a new one.
-        self.delete_stale(&ledger)?;
-        for (name, file, _) in std::mem::take(&mut self.finished) {
-            let path = self.root.join(&name);
-            let parent = path.parent().unwrap_or(&self.root);
-            fs::create_dir_all(parent).map_err(Error::writing(parent))?;
-            file.persist(&path).map_err(|failure| Error::writing(&path)(failure.error))?;
-        }
-        self.delete_abandoned();
-        Ok(paths)
+    pub fn into_paths(self) -> Vec<PathBuf> {
+        self.finished
     }
-
-    fn delete_stale(&self, current: &Ledger) -> Result<(), Error> {
-        let previous = fs::read(self.root.join(LEDGER)).unwrap_or_default();
-        let previous: Ledger = serde_json::from_slice(&previous).unwrap_or_default();
-        for (name, checksum) in previous.iter().filter(|(name, _)| !current.contains_key(*name)) {
-            let is_inside = Path::new(name).components().all(|c| matches!(c, Component::Normal(_)));
-            let path = self.root.join(name);
-            if is_inside && checksum_of(&path).is_ok_and(|now| now.to_hex().as_str() == checksum) {
-                fs::remove_file(&path).map_err(Error::writing(&path))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Tidies up after killed sweeps. A failure here costs only disk space.
-    fn delete_abandoned(&self) {
-        for entry in fs::read_dir(&self.root).into_iter().flatten().flatten() {
-            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-            if entry.file_name().to_string_lossy().starts_with(STAGED_PREFIX)
-                && age().is_some_and(|age| age > ABANDONED_AFTER)
-            {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-    }
-}
-
-fn checksum_of(path: &Path) -> io::Result<blake3::Hash> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())
 }

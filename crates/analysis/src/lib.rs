@@ -49,7 +49,7 @@ mod terminal;
 mod words;
 
 pub use error::Error;
-pub use output::{JctSource, Output, Written};
+pub use output::{JctSource, Output, Written, figure_files};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
 pub use presentation::{Baseline, Figure, Presentation, Problem, check};
 pub use results::{Query, Results};

@@ -15,8 +15,24 @@ use crate::{
 /// run at a time, and only for the runs that they draw.
 pub type JctSource<'a> = dyn FnMut(&RunHash) -> Result<Vec<f64>, String> + 'a;
 
-/// An output folder being filled. Nothing in it changes until [`finish`](Self::finish), which
-/// replaces each file atomically and deletes those that only an earlier sweep wrote.
+/// The files in which [`Output::finish`] is expected to put the figures. `runs` needs no results yet.
+pub fn figure_files(runs: &RunTable, presentation: &Presentation) -> Vec<String> {
+    let plans = figure::plan_all(runs, presentation).into_iter().flatten();
+    let mut stems: Vec<String> = plans.map(|plan| plan.name).collect();
+    if stems.is_empty() {
+        stems.push("overview".to_owned());
+    }
+    let mut files = Vec::new();
+    for stem in stems {
+        for extension in ["svg", "png", figure::HASHES_EXTENSION] {
+            files.push(format!("figures/{stem}.{extension}"));
+        }
+    }
+    files
+}
+
+/// A folder being filled with a sweep's files. Any of the same name are overwritten, so give it an
+/// empty one.
 pub struct Output {
     folder: Folder,
 }
@@ -52,7 +68,7 @@ impl Output {
         DetailWriter::breakdowns(self.folder.stage("breakdowns.parquet")?)
     }
 
-    /// Ends a streamed table and makes it part of the output. One that is dropped leaves no file.
+    /// Ends a streamed table and makes it part of the output.
     pub fn keep<Row>(&mut self, writer: DetailWriter<Row>) -> Result<(), Error> {
         self.folder.keep(writer.finish()?)
     }
@@ -66,7 +82,7 @@ impl Output {
         self.folder.write(name, |file| fill(file))
     }
 
-    /// Writes `runs.parquet`, `summary.parquet`, the figures and the report, and puts every file in place.
+    /// Writes `runs.parquet`, `summary.parquet`, the figures and the report.
     pub fn finish(
         mut self,
         runs: &RunTable,
@@ -97,6 +113,6 @@ impl Output {
             }
         }
         self.folder.write("report.html", |file| report::write(file, &summary, &figures))?;
-        Ok(Written { table: terminal::table(&summary), warnings, files: self.folder.commit()? })
+        Ok(Written { table: terminal::table(&summary), warnings, files: self.folder.into_paths() })
     }
 }

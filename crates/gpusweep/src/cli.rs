@@ -3,10 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Parser;
 use gpusweep_sim::Registry;
 use gpusweep_spec::Schema;
+use signal_hook::consts::{SIGABRT, SIGXFSZ};
+use signal_hook::flag;
 
 use crate::commands::Command;
 
@@ -46,6 +49,7 @@ pub(crate) struct Context {
 /// Runs the command line on the process's arguments, with the policies and placements of `registry`.
 pub fn main(registry: Registry) -> ExitCode {
     crate::pages::start_small();
+    survive_limits();
     main_with_args(registry, std::env::args_os())
 }
 
@@ -65,6 +69,15 @@ pub fn main_with_args(
     let data = data.unwrap_or_else(default_data_folder);
     let context = Context { store, data, schema: schema(&registry), registry };
     ExitCode::from(command.run(&context).map_or_else(|error| error.report(), |()| 0))
+}
+
+/// Makes a limit of the system's end a command like any other failure: with a message and status 1.
+fn survive_limits() {
+    const HANDLED: &str = "this signal can be handled";
+    // Once this is handled, a write past the limit on a file's size fails as one to a full disk does.
+    flag::register(SIGXFSZ, Arc::default()).expect(HANDLED);
+    // Rust prints which allocation failed, and then aborts.
+    flag::register_conditional_shutdown(SIGABRT, 1, Arc::new(true.into())).expect(HANDLED);
 }
 
 fn schema(registry: &Registry) -> Schema {

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use crate::console::note;
+use crate::files::FileError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -66,6 +67,15 @@ impl Error {
 impl From<gpusweep_spec::SpecError> for Error {
     fn from(error: gpusweep_spec::SpecError) -> Self {
         Self::Diagnostics(error.to_string())
+    }
+}
+
+impl From<FileError> for Error {
+    fn from(error: FileError) -> Self {
+        match error {
+            FileError::Foreign(_) | FileError::Changed(_) => Self::input(error),
+            FileError::Write { .. } => Self::failed(error),
+        }
     }
 }
 

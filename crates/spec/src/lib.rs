@@ -17,6 +17,7 @@
 mod axis;
 pub mod canonical;
 mod diagnostic;
+mod files;
 mod points;
 mod read;
 mod resolved;

@@ -28,6 +28,15 @@ impl Schema {
         self.placements.push(name);
     }
 
+    /// This schema with declarations that take the place of any of the same name, and with policies
+    /// that stand for themselves even if they are aliases here.
+    pub fn overlaid(&self, params: Vec<&'static Decl>, policies: &[&'static str]) -> Self {
+        let mut overlaid = self.clone();
+        overlaid.params.splice(..0, params);
+        overlaid.policies.splice(..0, policies.iter().map(|&name| (name, name)));
+        overlaid
+    }
+
     pub fn params(&self) -> &[&'static Decl] {
         &self.params
     }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use gpusweep_analysis::{Error, RunTable};
+use gpusweep_analysis::{RunTable, figure_files};
 use serde_json::json;
 
 use crate::fixture::{Out, presentation, seeded, table};
@@ -21,36 +21,13 @@ fn files(out: &Out) -> Vec<(String, Vec<u8>)> {
 }
 
 #[test]
-fn stale_files_go_and_users_files_stay() {
-    let out = Out::new();
-    let mut output = out.open();
-    output.keep(output.jobs().unwrap()).unwrap();
-    let old = presentation("figure = [{ kind = 'cdf', name = 'old' }]");
-    output.finish(&runs(), &old, &mut |_| Ok(vec![1.0])).unwrap();
-    fs::write(out.path("notes.txt"), "mine").unwrap();
-    fs::copy(out.path("figures/old.png"), out.path("figures/copy.png")).unwrap();
-    fs::write(out.path("figures/old.svg"), "edited for the paper").unwrap();
-
-    out.write(&runs(), "");
-    let names: Vec<String> = files(&out).into_iter().map(|(name, _)| name).collect();
-    assert_eq!(
-        names.join(" "),
-        ".gpusweep-files.json copy.png notes.txt old.svg overview.hashes.txt overview.png overview.svg \
-         report.html runs.parquet summary.parquet"
-    );
-}
-
-#[test]
-fn a_sweep_that_fails_changes_nothing() {
-    let out = Out::of(&runs(), "");
-    let before = files(&out);
-    let other = table(&[], &[json!({"policy": "srtf", "mean_jct_s": 3})]);
-    let result =
-        out.open().finish(&other, &presentation("figure = [{ kind = 'cdf' }]"), &mut |_| {
-            Err("gone".into())
-        });
-    assert!(matches!(result, Err(Error::Jobs { .. })));
-    assert!(files(&out) == before);
+fn the_files_of_the_figures_are_known_beforehand() {
+    for spec in ["", "figure = [{ kind = 'cdf', name = 'a b' }, { kind = 'bar', x = 'policy' }]"] {
+        let out = Out::of(&runs(), spec);
+        let expected = figure_files(&runs(), &presentation(spec));
+        assert!(expected.iter().all(|name| out.path(name).exists()), "{expected:?}");
+        assert_eq!(fs::read_dir(out.path("figures")).unwrap().count(), expected.len());
+    }
 }
 
 #[test]

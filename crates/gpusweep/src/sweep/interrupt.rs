@@ -32,6 +32,7 @@ pub(crate) fn handle_signals() {
 }
 
 fn exit_while_idle(signal: u8) -> ! {
+    let _stopped = crate::files::stop_commits();
     let message = "every finished run is stored. To resume, run the same command again".to_owned();
     std::process::exit(Error::Interrupted { signal, message }.report().into())
 }

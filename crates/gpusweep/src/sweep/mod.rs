@@ -15,12 +15,15 @@
 
 mod attachments;
 mod configure;
+mod folder;
 mod inputs;
 mod interrupt;
 mod isolate;
 mod manifest;
+mod old_defaults;
 mod open;
 mod output;
+mod paths;
 mod plan;
 mod progress;
 mod records;
@@ -28,6 +31,7 @@ mod replay;
 mod shape;
 mod shard;
 mod simulate;
+mod source;
 mod table;
 mod workers;
 
@@ -45,6 +49,7 @@ pub(crate) use configure::{Configured, OVERSIZE};
 pub(crate) use interrupt::handle_signals;
 pub(crate) use manifest::Manifest;
 pub(crate) use manifest::digests::{digest_differs, digests_differ_in};
+pub(crate) use old_defaults::old_defaults_of;
 pub(crate) use open::{SpecArgs, Threads};
 pub(crate) use plan::Plan;
 pub(crate) use records::{Completed, Mode};
@@ -52,8 +57,8 @@ pub(crate) use replay::{Replay, find_record};
 pub(crate) use shape::cell;
 pub(crate) use shard::Shard;
 
+use crate::Context;
 use crate::console::warning;
-use crate::{Context, Error};
 
 /// A checked and planned sweep.
 pub(crate) struct Sweep<'c> {
@@ -68,8 +73,9 @@ pub(crate) struct Sweep<'c> {
     pool: rayon::ThreadPool,
     /// The runs of the manifest that this sweep came from, whose digests it must reproduce.
     published: Vec<manifest::Run>,
-    /// Why nothing can be simulated: an input of the manifest is missing or has changed.
-    unavailable: Option<Error>,
+    source: source::Source,
+    /// Set if the plan is the manifest's own, because this program cannot make it again.
+    recorded: Option<manifest::Recorded>,
     /// The warnings that have been shown, as each lookup in the store finds the same problems.
     shown: Mutex<BTreeSet<String>>,
 }

@@ -1,19 +1,18 @@
 //! From a path and its overrides to a planned [`Sweep`].
 
-use std::fs::{self, File};
-use std::io::Read;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
-use gpusweep_spec::{MAX_SPEC_BYTES, Spec};
+use gpusweep_spec::Spec;
 use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
-use super::inputs::{Input, find_overridden_files, find_pinned_files};
+use super::inputs::{Input, find_pinned_files};
+use super::paths::{place_files, types_other_content};
 use super::plan::Run;
-use super::{Manifest, OVERSIZE, Plan, Sweep, table};
-use crate::commands::sweep::STARTER;
+use super::source::Document;
+use super::{OVERSIZE, Plan, Sweep, table};
 use crate::console::{note, warning};
 use crate::{Context, Error, Result};
 
@@ -53,37 +52,28 @@ impl Threads {
 
 impl<'c> Sweep<'c> {
     /// Reads, checks and plans a spec, a manifest or a snapshot, and prints its warnings.
+    ///
+    /// A manifest whose runs this program cannot make is opened as it was recorded, so the store can
+    /// still give its tables. Only simulating it is refused.
     pub fn open(context: &'c Context, args: &SpecArgs, threads: Threads) -> Result<Self> {
-        let (mut sweep, manifest) = Self::load(context, args, threads)?;
-        let (spec, library) = (&sweep.spec, &sweep.library);
-        if !spec.warnings().is_empty() {
-            note!("{}", spec.render(spec.warnings()));
-        }
-        let plan = match &sweep.unavailable {
-            Some(error) => {
-                manifest.as_ref().and_then(|m| m.stored_plan(spec)).ok_or_else(|| error.clone())?
-            }
-            None => sweep.pool.install(|| Plan::new(spec, &context.registry, library))?,
+        let document = Document::read(args)?;
+        let mut sweep = match Self::plan_anew(context, &document, threads) {
+            Ok(sweep) => sweep,
+            Err(reason) => Self::as_recorded(context, &document, threads, reason)?,
         };
-        match &manifest {
-            Some(manifest) if args.set.is_empty() => manifest.check_plan(&plan)?,
-            Some(manifest) => manifest.check_models(&plan.models, |_| false)?,
-            None => {}
-        }
-        sweep.table = table::fill(spec, &plan, context)?;
-        table::check(spec, &sweep.table, &sweep.presentation)?;
-        library.warnings().into_iter().for_each(|message| sweep.warn_once(message));
-        warn_of_plan(spec, &plan);
-        sweep.plan = plan;
-        sweep.published = manifest.map(|manifest| manifest.runs).unwrap_or_default();
+        // Of a manifest that cannot even be tabulated, the reason to give is what this program lacks.
+        sweep.table = table::fill(&sweep.spec, &sweep.plan, context)
+            .map_err(|error| sweep.check_inputs().err().unwrap_or(error))?;
+        table::check(&sweep.spec, &sweep.table, &sweep.presentation)?;
+        sweep.library.warnings().into_iter().for_each(|message| sweep.warn_once(message));
+        warn_of_plan(&sweep.spec, &sweep.plan);
+        sweep.published = document.manifest.map(|manifest| manifest.runs).unwrap_or_default();
         Ok(sweep)
     }
 
     /// A sweep with no run yet, for a command that picks its own points: see [`Self::add_run`].
     pub fn open_unplanned(context: &'c Context, args: &SpecArgs, threads: Threads) -> Result<Self> {
-        let (sweep, _) = Self::load(context, args, threads)?;
-        sweep.check_inputs()?;
-        Ok(sweep)
+        Self::load(context, &Document::read(args)?, threads)
     }
 
     /// Adds a run that [`Self::configure`] has accepted, with no row, and returns its index.
@@ -95,23 +85,67 @@ impl<'c> Sweep<'c> {
         self.plan.runs.len() - 1
     }
 
-    fn load(
-        context: &'c Context,
-        args: &SpecArgs,
-        threads: Threads,
-    ) -> Result<(Self, Option<Manifest>)> {
-        let path = args.spec.clone().map_or_else(only_spec_here, Ok)?;
-        let (spec, manifest) = read(&path, &args.set, context)?;
-        let pool = threads.pool()?;
+    fn plan_anew(context: &'c Context, document: &Document, threads: Threads) -> Result<Self> {
+        let mut sweep = Self::load(context, document, threads)?;
+        let spec = &sweep.spec;
+        if !spec.warnings().is_empty() {
+            note!("{}", spec.render(spec.warnings()));
+        }
+        let plan = sweep.pool.install(|| Plan::new(spec, &context.registry, &sweep.library))?;
+        match &document.manifest {
+            Some(manifest) if document.overrides.is_empty() => manifest.check_plan(&plan)?,
+            Some(manifest) => manifest.check_models(&plan.models, |_| false)?,
+            None => {}
+        }
+        sweep.plan = plan;
+        Ok(sweep)
+    }
 
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        let mut library = Library::new(folder, &context.data);
-        find_overridden_files(&spec, &args.set, folder, context, &mut library);
-        let unavailable = manifest.as_ref().and_then(|manifest| {
-            find_pinned_files(manifest, &spec, folder, context, &mut library).err()
-        });
+    /// Fails with `reason`, which is why planning did, unless the manifest lists every run asked for.
+    fn as_recorded(
+        context: &'c Context,
+        document: &Document,
+        threads: Threads,
+        reason: Error,
+    ) -> Result<Self> {
+        let Some(manifest) = &document.manifest else { return Err(reason) };
+        if types_other_content(document, manifest, context) {
+            return Err(reason);
+        }
+        let (spec, plan, recorded) = manifest.recorded(document, &context.schema, reason)?;
+        let library = Library::new(document.folder(), &context.data);
+        let mut sweep = Self::unplanned(context, document, spec, library, threads)?;
+        sweep.plan = plan;
+        sweep.recorded = Some(recorded);
+        Ok(sweep)
+    }
+
+    /// Reads the spec by today's rules, and finds its files.
+    fn load(context: &'c Context, document: &Document, threads: Threads) -> Result<Self> {
+        if let Some(manifest) = &document.manifest {
+            manifest.check_program(&context.registry)?;
+        }
+        let mut spec = document.parse(&document.overrides, &context.schema)?;
+        let mut library = Library::new(document.folder(), &context.data);
+        let placed = place_files(&mut spec, document, context);
+        if let Some(manifest) = &document.manifest {
+            find_pinned_files(manifest, &spec, document.folder(), &placed, context, &mut library)?;
+        }
+        for (name, path) in placed {
+            library.redirect(&name, path);
+        }
+        Self::unplanned(context, document, spec, library, threads)
+    }
+
+    fn unplanned(
+        context: &'c Context,
+        document: &Document,
+        spec: Spec,
+        library: Library,
+        threads: Threads,
+    ) -> Result<Self> {
         let plan = Plan::default();
-        let sweep = Self {
+        Ok(Self {
             table: table::fill(&spec, &plan, context)?,
             // Figures decide what a record must hold, even for a command that draws none.
             presentation: table::presentation(&spec)?,
@@ -120,53 +154,12 @@ impl<'c> Sweep<'c> {
             store: Store::new(&context.store),
             context,
             library,
-            pool,
+            pool: threads.pool()?,
             published: Vec::new(),
-            unavailable,
+            source: document.source(),
+            recorded: None,
             shown: Mutex::default(),
-        };
-        Ok((sweep, manifest))
-    }
-}
-
-fn read(path: &Path, overrides: &[String], context: &Context) -> Result<(Spec, Option<Manifest>)> {
-    let origin = path.display().to_string();
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|mut file| {
-        file.by_ref().take(MAX_SPEC_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        if Manifest::is_one(&bytes) { file.read_to_end(&mut bytes) } else { Ok(0) }
-    });
-    read.map_err(|cause| Error::cannot_read(path, cause))?;
-    if !Manifest::is_one(&bytes) {
-        return Ok((Spec::from_bytes(&origin, &bytes, overrides, &context.schema)?, None));
-    }
-    let manifest = Manifest::parse(path, &bytes)?;
-    manifest.check_program(&context.registry)?;
-    let origin = format!("the spec in {origin}, of gpusweep {}", manifest.release);
-    let text = gpusweep_spec::resolved_to_toml(&manifest.spec);
-    Ok((Spec::parse(&origin, &text, overrides, &context.schema)?, Some(manifest)))
-}
-
-fn only_spec_here() -> Result<PathBuf> {
-    // One that does not parse counts too, so that its errors are shown.
-    let is_spec = |path: &PathBuf| {
-        let table = fs::read_to_string(path).ok().and_then(|text| text.parse::<toml::Table>().ok());
-        table.is_none_or(|table| ["base", "grid", "case"].iter().any(|&k| table.contains_key(k)))
-    };
-    let names = fs::read_dir(".").into_iter().flatten().flatten().map(|e| e.file_name().into());
-    let is_toml = |path: &PathBuf| path.extension() == Some("toml".as_ref());
-    let mut specs: Vec<PathBuf> = names.filter(is_toml).filter(is_spec).collect();
-    specs.sort();
-    match &specs[..] {
-        [only] => Ok(only.clone()),
-        [] => Err(Error::input(format!(
-            "there is no spec in this folder. Name one, or start by typing:\n\n    \
-             gpusweep init {STARTER}\n    gpusweep run"
-        ))),
-        _ => {
-            let names: Vec<String> = specs.iter().map(|path| path.display().to_string()).collect();
-            Err(Error::input(format!("name one of the specs here: {}", names.join(", "))))
-        }
+        })
     }
 }
 
@@ -176,7 +169,7 @@ fn warn_of_plan(spec: &Spec, plan: &Plan) {
         if key == "seed" && !in_use.contains(key) && spec.values_of(key).nth(1).is_some() {
             warning!(
                 "no run draws anything at random, so all seeds are one sample; \
-                 `workload.sample_jobs` takes replicates from a trace"
+                 `workload.jitter_s` makes replicates of a trace"
             );
         } else if !in_use.contains(key) && !MAY_BE_IDLE.contains(&key) {
             warning!("`{key}` affects no run of this sweep");

@@ -1,44 +1,21 @@
 //! Writes a sweep's tables, figures and manifest from its records.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gpusweep_analysis::{self as analysis, MetricId, Output, Status, Written};
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
 use super::{Sweep, attachments};
+use crate::Result;
 use crate::console::warning;
-use crate::files::real_path;
-use crate::{Error, Result};
 
 impl Sweep<'_> {
-    /// `out`, or else `results/<name>`.
-    pub fn output_folder(&self, out: Option<&Path>) -> Result<PathBuf> {
-        let folder =
-            out.map_or_else(|| Path::new("results").join(self.spec.name()), Path::to_owned);
-        let shown = folder.display();
-        if real_path(&folder) == real_path(self.store.folder()) {
-            return Err(Error::input(format!(
-                "{shown} is the store; choose another `name` or `--out`"
-            )));
-        }
-        // Found now, and not after the simulations.
-        match folder.ancestors().find(|above| above.exists() && !above.is_dir()) {
-            Some(file) => Err(Error::input(format!(
-                "cannot write to {shown}: {} is not a folder",
-                file.display()
-            ))),
-            None => Ok(folder),
-        }
-    }
-
     /// `records` has one entry for each run, `None` if it failed. Prints the figures' warnings.
     pub fn write_output(&mut self, folder: &Path, records: &[Option<Record>]) -> Result<Written> {
-        if let Some(unavailable) = &self.unavailable {
-            warning!("{unavailable}. The store has every run, so the tables are built without it");
-        }
+        let staging = self.stage_output(folder)?;
         self.fill_results(records);
-        let mut output = Output::create(folder)?;
+        let mut output = Output::create(staging.path())?;
         self.write_details(&mut output, records)?;
         output.add_file("manifest.json", |out| self.write_manifest(out, records))?;
 
@@ -53,6 +30,7 @@ impl Sweep<'_> {
             Ok(jobs.map(|job| job.end_s - job.submit_s).filter(|jct| jct.is_finite()).collect())
         };
         let written = output.finish(&self.table, &self.presentation, &mut jcts)?;
+        self.commit_output(folder, &staging)?;
         written.warnings.iter().for_each(|message| warning!("{message}"));
         Ok(written)
     }

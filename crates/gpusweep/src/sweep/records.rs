@@ -50,7 +50,12 @@ impl Sweep<'_> {
     /// Failed and stalled runs are printed and are no error; a digest unlike the manifest's is.
     pub fn complete(&self, runs: &[usize], mode: Mode) -> Result<Completed> {
         let mut records = if mode.fresh { vec![None; runs.len()] } else { self.stored(runs)? };
-        let gaps: Vec<usize> = (0..runs.len()).filter(|&at| records[at].is_none()).collect();
+        let mut gaps: Vec<usize> = (0..runs.len()).filter(|&at| records[at].is_none()).collect();
+        let cached = runs.len() - gaps.len();
+        if let Some(recorded) = &self.recorded {
+            // A run that failed then cannot be tried again, and its row says that it failed.
+            gaps.retain(|&at| !recorded.failed.contains(&self.hashes()[runs[at]]));
+        }
         let missing: Vec<usize> = gaps.iter().map(|&at| runs[at]).collect();
         let mut tally = Default::default();
         if !missing.is_empty() {
@@ -76,11 +81,12 @@ impl Sweep<'_> {
             }
         }
         self.review(runs, &records)?;
+        let simulated = missing.len() - tally.failed.len();
         Ok(Completed {
             records,
-            cached: runs.len() - missing.len(),
-            simulated: missing.len() - tally.failed.len(),
-            failed: tally.failed.len(),
+            cached,
+            simulated,
+            failed: runs.len() - cached - simulated,
             simulate_cpu_s: tally.cpu.as_secs_f64(),
         })
     }

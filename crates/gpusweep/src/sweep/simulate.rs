@@ -1,16 +1,18 @@
 //! Simulates runs, each isolated from the others' failures, and stores them.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use gpusweep_sim::config::Kind;
-use gpusweep_sim::{Outcome, RunError, RunOptions, Status, Workload};
+use gpusweep_sim::{Job, JobResult, Outcome, RunError, RunOptions, Status, Workload};
 use gpusweep_spec::Point;
 use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
 use gpusweep_words::counted;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::inputs::Input;
 use super::isolate::isolated;
 use super::{Configured, Mode, Sweep, attachments, short};
 use crate::console::{note, printable};
@@ -52,6 +54,9 @@ impl Sweep<'_> {
         self.check_inputs()?;
         let provenance = Provenance::new(crate::RELEASE, crate::COMMIT);
         let writer = self.store.writer(provenance).map_err(Error::failed)?;
+        for input in self.plan.inputs.values() {
+            input.remember_place(&self.context.data);
+        }
         let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
         let (jobs, stored) = (self.needs_jobs(), AtomicUsize::new(0));
         let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
@@ -94,9 +99,12 @@ impl Sweep<'_> {
         Ok(digests)
     }
 
-    /// Fails, naming it, if an input of the manifest is missing or has changed.
+    /// Fails, naming it, if an input or a model of the manifest is missing or has changed.
     pub fn check_inputs(&self) -> Result {
-        self.unavailable.clone().map_or(Ok(()), Err)
+        match &self.recorded {
+            Some(recorded) => Err(recorded.reason.clone()),
+            None => Ok(()),
+        }
     }
 
     /// `None` if the run failed or was cancelled.
@@ -116,6 +124,7 @@ impl Sweep<'_> {
             if configured.identify(config) != self.hashes()[run] {
                 return Err("it read other parameters than when it was planned".to_owned());
             }
+            check_memory(configured.recipe.jobs())?;
             let workload = configured.recipe.build();
             let mut options = RunOptions::default();
             options.timeline_s = self.spec.output().timeline_s;
@@ -155,10 +164,14 @@ impl Sweep<'_> {
         if !outcome.breakdowns.is_empty() {
             attached.push((attachments::BREAKDOWNS, attachments::encode_breakdowns(outcome)));
         }
-        let files = configured.settings.used().iter().filter(|used| used.decl.kind == Kind::File);
-        let inputs: BTreeMap<_, _> = files
-            .filter_map(|used| Some((&used.key, self.plan.inputs.get(used.value.as_str()?)?)))
-            .collect();
+        let mut inputs = BTreeMap::new();
+        for used in configured.settings.used().iter().filter(|used| used.decl.kind == Kind::File) {
+            let name = used.value.as_str().unwrap_or_default();
+            if let Some(input) = self.plan.inputs.get(name) {
+                // Packs get published, so they have the file's name in the spec and not its place.
+                inputs.insert(&used.key, Input { path: Some(name.to_owned()), ..input.clone() });
+            }
+        }
         if !inputs.is_empty() {
             attached
                 .push((attachments::INPUTS, serde_json::to_vec(&inputs).map_err(Error::failed)?));
@@ -199,6 +212,21 @@ impl Sweep<'_> {
         values.sort();
         if values.is_empty() { "all defaults".to_owned() } else { printable(&values.join(", ")) }
     }
+}
+
+/// An allocation that fails would end the whole process, so a large run first asks for the least
+/// that it will need. The memory is never touched, and so costs nothing.
+fn check_memory(jobs: usize) -> std::result::Result<(), String> {
+    const LARGE: usize = 1_000_000;
+    let bytes = jobs * (size_of::<Job>() + size_of::<JobResult>());
+    if jobs < LARGE || black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok() {
+        return Ok(());
+    }
+    Err(format!(
+        "there is not enough memory: its {jobs} jobs need more than {:.1} GB. Raise the limit on \
+         memory, or use fewer jobs or threads",
+        bytes as f64 / 1e9
+    ))
 }
 
 fn thread_cpu_time() -> Duration {

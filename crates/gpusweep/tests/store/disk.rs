@@ -7,7 +7,7 @@ use super::*;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_gpusweep");
 /// Writes past 16 KiB then fail as they do over a quota. Unlike a small disk, this needs no root.
-const LITTLE_ROOM: &str = "trap '' XFSZ; ulimit -f 32";
+const LITTLE_ROOM: &str = "ulimit -f 32";
 
 /// Runs the binary from a shell that has first run `setup`.
 pub fn after(scratch: &Scratch, setup: &str, args: &[&str]) -> Ran {
@@ -39,6 +39,38 @@ fn running_out_of_room_leaves_the_store_and_the_output_as_they_were() {
 }
 
 #[test]
+fn a_limit_on_file_size_leaves_no_half_of_an_experiment() {
+    let scratch = Scratch::new();
+    after(&scratch, "ulimit -f 1", &["init", "muri-sigcomm22"]).exits(1).says("File too large");
+    scratch.ok(&["init", "muri-sigcomm22"]);
+}
+
+#[test]
+fn a_run_too_large_for_memory_fails_with_a_message() {
+    let scratch = Scratch::new();
+    scratch.write("e.toml", "grid.workload.jobs = [10, 50000000]");
+    let args = ["run", "e.toml", "--threads", "2", "--json"];
+    let ran = after(&scratch, "export RUST_BACKTRACE=1; ulimit -v 4194304", &args).exits(1);
+    assert!(!ran.stderr.contains("backtrace"), "{}", ran.stderr);
+    assert_eq!(simulated(&ran.says("not enough memory")), 1);
+}
+
+#[test]
+fn a_figure_that_cannot_be_written_leaves_the_previous_output_whole() {
+    let (scratch, _) = swept();
+    finish(&scratch);
+    let run = unprivileged(&scratch);
+    set_mode(&scratch.path(&format!("{OUT}/figures")), 0o555);
+    let other = ["run", "grid.toml", "--set", "seed=[1, 2]", "--set", "output.jobs=false"];
+    run(&other).exits(1).says("figures/overview").says("Permission denied");
+    assert_same(&files(&scratch.path(OUT)), &CLEAN.output);
+
+    set_mode(&scratch.path(&format!("{OUT}/figures")), 0o777);
+    run(&other).exits(0);
+    assert!(!scratch.path(&format!("{OUT}/jobs.parquet")).exists());
+}
+
+#[test]
 #[ignore = "needs Linux user namespaces"]
 fn a_really_full_disk_keeps_what_was_stored() {
     let (scratch, stored) = partly_swept();
@@ -64,7 +96,7 @@ fn a_really_full_disk_keeps_what_was_stored() {
 }
 
 /// Runs the binary as someone whom permissions bind, which they do not root.
-fn unprivileged(scratch: &Scratch) -> impl Fn(&[&str]) -> Ran {
+pub fn unprivileged(scratch: &Scratch) -> impl Fn(&[&str]) -> Ran {
     const NOBODY: u32 = 65534;
     let is_root = rustix::process::geteuid().is_root();
     if is_root {
@@ -84,7 +116,7 @@ fn unprivileged(scratch: &Scratch) -> impl Fn(&[&str]) -> Ran {
     }
 }
 
-fn set_mode(path: &Path, mode: u32) {
+pub fn set_mode(path: &Path, mode: u32) {
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 

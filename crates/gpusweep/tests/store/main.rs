@@ -7,8 +7,10 @@ mod common;
 mod crowd;
 mod damage;
 mod disk;
+mod first_release;
 mod kills;
 mod manifests;
+mod sharing;
 mod signals;
 
 use std::collections::BTreeMap;
@@ -95,15 +97,18 @@ fn assert_same(found: &Files, expected: &Files) {
     }
 }
 
-/// The files under a folder, without the hidden ones that a killed process may leave.
+/// The files under a folder, without the hidden ones.
 fn files(folder: &Path) -> Files {
     let mut found = Files::new();
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let name = PathBuf::from(entry.file_name());
+        if name.to_string_lossy().starts_with('.') {
+            continue;
+        }
         if entry.path().is_dir() {
             let inner = files(&entry.path()).into_iter();
             found.extend(inner.map(|(path, bytes)| (name.join(path), bytes)));
-        } else if !name.to_string_lossy().starts_with('.') {
+        } else {
             found.insert(name, fs::read(entry.path()).unwrap());
         }
     }

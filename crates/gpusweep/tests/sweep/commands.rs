@@ -89,18 +89,6 @@ fn a_parameter_that_affects_no_run_is_warned_of() {
 }
 
 #[test]
-fn a_path_is_looked_up_beside_the_spec_then_in_the_data_folder_then_here() {
-    let scratch = Scratch::new();
-    scratch.write("specs/s.toml", "");
-    let plan = ["plan", "specs/s.toml", "--json", "--set", "workload.trace=t.csv"];
-    for (path, gpus) in [("t.csv", 16), ("data/t.csv", 32), ("specs/t.csv", 64)] {
-        scratch
-            .write(path, format!("job_id,submit_s,duration_s,gpus\na,0,5,{gpus}\nb,10,5,{gpus}\n"));
-        assert_eq!(scratch.ok(&plan).json()["offered_load"][0]["max"], f64::from(gpus) / 64.0);
-    }
-}
-
-#[test]
 fn json_has_exactly_the_documented_keys_and_quiet_prints_nothing() {
     let scratch = with_spec(SMALL);
     let ran = scratch.ok(&["run", "--json", "--quiet"]);

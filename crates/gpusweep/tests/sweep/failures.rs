@@ -89,7 +89,10 @@ fn a_stalled_run_is_stored_and_warned_of_and_belongs_to_its_executable() {
     assert!(!scratch.ok(&["show", &hashes[0]]).stdout.contains(&program));
     scratch.ok(&["show", &hashes[2]]).prints(&program);
     run_extended(&scratch, "run results/s/manifest.json").exits(0);
-    scratch.run(&["run", "results/s/manifest.json"]).exits(2).says("executable");
+    scratch
+        .run(&["run", "results/s/manifest.json", "--store", "empty"])
+        .exits(2)
+        .says("executable");
 }
 
 #[test]

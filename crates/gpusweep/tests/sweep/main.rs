@@ -5,9 +5,11 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod failures;
+mod folders;
 mod identity;
 mod manifests;
 mod parameters;
+mod paths;
 mod reproducible;
 
 use std::collections::BTreeMap;
@@ -61,11 +63,14 @@ fn column(table: &DataFrame, name: &str) -> Vec<String> {
     (0..column.len()).map(|row| column.get(row).unwrap().str_value().into_owned()).collect()
 }
 
-/// The hash of every file under a folder.
+/// The hash of every file under a folder, but for its record of whose it is and what it once held.
 fn files(folder: &Path) -> BTreeMap<String, blake3::Hash> {
     let mut found = BTreeMap::new();
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
+        if name == ".gpusweep" {
+            continue;
+        }
         if entry.path().is_dir() {
             found.extend(files(&entry.path()).into_iter().map(|(n, h)| (format!("{name}/{n}"), h)));
         } else {

@@ -32,7 +32,8 @@ fn a_manifest_holds_no_path_of_this_machine() {
     let json = manifest(&scratch, "first");
     assert_eq!(json["inputs"]["t.csv"]["blake3"], blake3::hash(TRACE.as_bytes()).to_string());
     assert_eq!(json["spec"]["base"]["overhead.restart_s"], 3.0);
-    assert_eq!(json["models"]["policy.tiresias"], 1);
+    let tiresias = gpusweep::sim::Registry::builtin().policy("tiresias").unwrap();
+    assert_eq!(json["models"]["policy.tiresias"], tiresias.version);
 }
 
 #[test]
@@ -98,7 +99,7 @@ fn a_spec_that_does_not_give_the_listed_runs_is_refused() {
 }
 
 #[test]
-fn an_unknown_model_version_is_refused_naming_the_release() {
+fn an_unknown_model_version_is_refused_only_for_simulating_and_names_the_release() {
     for has_trace in [true, false] {
         let scratch = published();
         let original = manifest(&scratch, "first");
@@ -111,7 +112,9 @@ fn an_unknown_model_version_is_refused_naming_the_release() {
             json["release"] = "9.1.0".into();
             json["models"][model] = 77.into();
             scratch.write(MANIFEST, json.to_string());
-            scratch.run(&["run", MANIFEST]).exits(2).says(model).says("use gpusweep 9.1.0");
+            let ran = scratch.run(&["run", MANIFEST, "--store", "empty"]);
+            ran.exits(2).says(model).says("use gpusweep 9.1.0");
+            assert_eq!(counts(&scratch.ok(&["run", MANIFEST, "--json"])), [6, 4, 4, 0, 0]);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Args {
         let sweep = Sweep::open(context, &self.spec, self.threads)?;
         let shards = match self.shards {
             Some(shards) => shards,
-            None => last_shards(&sweep.output_folder(self.out.as_deref())?).unwrap_or(1),
+            None => last_shards(&sweep.output_path(self.out.as_deref())).unwrap_or(1),
         };
         let progress = Progress::of(&sweep, shards)?;
         let printed = if self.json { print_json(&progress) } else { print_table(&progress) };

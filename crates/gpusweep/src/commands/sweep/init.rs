@@ -95,12 +95,21 @@ impl Experiment {
             let path = taken.path().display();
             return Err(Error::input(format!("{path} already exists, so nothing was written")));
         }
+        let mut created = Vec::new();
         for file in &self.files {
             let path = file.path();
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::File::create_new(path)?.write_all(file.contents()))
-                .map_err(|cause| Error::cannot_write(path, cause))?;
+            let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
+                let mut new = fs::File::create_new(path)?;
+                created.push(path);
+                new.write_all(file.contents())
+            });
+            if let Err(cause) = written {
+                // Half a spec may still parse, and would stand in the way of a second try.
+                for path in created {
+                    let _ = fs::remove_file(path);
+                }
+                return Err(Error::cannot_write(path, cause));
+            }
         }
         for file in &self.files {
             outln!("{}", file.path().display())?;

@@ -44,7 +44,11 @@ impl Args {
         handle_signals();
         let started = Instant::now();
         let mut sweep = Sweep::open(context, &self.spec, self.threads)?;
-        let folder = sweep.output_folder(self.out.as_deref())?;
+        // A shard writes no output, so what the folder holds is no concern of its.
+        let folder = match self.shard {
+            Some(_) => sweep.output_path(self.out.as_deref()),
+            None => sweep.output_folder(self.out.as_deref())?,
+        };
         let runs = self.shard.map_or_else(|| sweep.all_runs(), |shard| sweep.runs_of(shard));
         let points = sweep.plan.points;
         if !self.quiet {

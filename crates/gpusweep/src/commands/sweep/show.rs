@@ -4,7 +4,7 @@ use gpusweep_store::Store;
 use serde_json::json;
 
 use crate::console::{outln, printable, to_stdout};
-use crate::sweep::{find_record, hex, stored_inputs};
+use crate::sweep::{cell, find_record, hex, old_defaults_of, stored_inputs};
 use crate::{Context, Result};
 
 #[derive(clap::Args)]
@@ -23,6 +23,7 @@ impl Args {
         let record = find_record(&store, &self.hash)?;
         let inputs = stored_inputs(&store, &record)?;
         let (provenance, config) = (record.provenance(), record.config());
+        let old_defaults = old_defaults_of(&config, &context.schema);
         let status = record.stalled().map_or("ok", |_| "stalled");
         let mut attachments: Vec<&str> = record.attachment_names().collect();
         attachments.sort_unstable();
@@ -31,12 +32,14 @@ impl Args {
         metrics.sort_by_key(|(name, _)| columns.iter().take_while(|m| m.name != *name).count());
         if self.json {
             let metrics = metrics.iter().map(|&(name, value)| (name.to_owned(), json!(value)));
+            let old = old_defaults.iter().map(|(key, value)| (key.to_string(), json!(cell(value))));
             let object = json!({
                 "hash": hex(record.hash()),
                 "status": status,
                 "reason": record.stalled(),
                 "digest": hex(record.digest()),
                 "config": config,
+                "old_defaults": old.collect::<serde_json::Map<_, _>>(),
                 "metrics": metrics.collect::<serde_json::Map<_, _>>(),
                 "version": provenance.version,
                 "commit": provenance.commit,
@@ -59,6 +62,12 @@ impl Args {
                 "\nconfig, as hashed: a parameter that is not here is unused or at its default"
             )?;
             config.lines().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
+            if !old_defaults.is_empty() {
+                writeln!(out, "\ndefaults of its time, which are not today's")?;
+            }
+            for (key, value) in &old_defaults {
+                writeln!(out, "  {key} = {value}")?;
+            }
 
             writeln!(out, "\nmetrics")?;
             let width = metrics.iter().map(|(name, _)| name.len()).max().unwrap_or(0);

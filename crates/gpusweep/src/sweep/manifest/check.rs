@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use gpusweep_sim::Registry;
-use gpusweep_spec::Spec;
 use gpusweep_store::Hash;
 use gpusweep_workload::Library;
 use rustc_hash::FxHashSet;
 
-use super::{Manifest, fingerprint};
+use super::Manifest;
 use crate::sweep::configure::executable_hash;
-use crate::sweep::plan::{Row, Run};
 use crate::sweep::{Configured, Plan, hex};
 use crate::{Error, RELEASE, Result};
 
@@ -52,14 +50,14 @@ impl Manifest {
             };
             return Err(Error::input(format!(
                 "the manifest needs version {needed} of the model `{model}`, and this release, \
-                 {RELEASE}, {has}; use gpusweep {}, which wrote the manifest",
+                 {RELEASE}, {has}; to simulate its runs, use gpusweep {}, which wrote it",
                 self.release
             )));
         }
         Ok(())
     }
 
-    /// Requires a plan of the manifest's own spec to have exactly its models and runs.
+    /// Requires a plan of the manifest's own spec to have its model versions, and exactly its runs.
     pub(in crate::sweep) fn check_plan(&self, plan: &Plan) -> Result {
         self.check_models(&plan.models, |_| false)?;
         if self.runs.is_empty() {
@@ -71,43 +69,11 @@ impl Manifest {
         let difference = match (stray, plan.hashes.iter().find(|hash| !listed.contains(hash))) {
             (Some(hash), _) => format!("lists run {}, which its spec does not give", hex(hash)),
             (_, Some(hash)) => format!("lacks run {}, which its spec gives", hex(hash)),
-            (None, None) => return self.check_models(&plan.models, |_| true),
+            (None, None) => return Ok(()),
         };
         Err(Error::failed(format!(
             "the manifest {difference}. Either it was edited, or it needs gpusweep {}",
             self.release
         )))
-    }
-
-    /// The plan that the manifest holds, unless `spec` has other points than it was made from.
-    pub(in crate::sweep) fn stored_plan(&self, spec: &Spec) -> Option<Plan> {
-        let table = self.table.as_ref()?;
-        if table.planned_from != fingerprint(spec, &self.inputs, &table.shapes) {
-            return None;
-        }
-        let mut runs = Vec::with_capacity(self.runs.len());
-        let rows = table.rows.iter().map(|&[run, point, shape]| {
-            if run as usize == runs.len() {
-                runs.push(Run { point, cost: 1.0 });
-            }
-            let sizes = [(run, runs.len()), (point, spec.grid_size()), (shape, table.shapes.len())];
-            sizes.iter().all(|&(at, size)| (at as usize) < size).then_some(Row {
-                run,
-                point,
-                shape,
-            })
-        });
-        let rows = rows.collect::<Option<Vec<Row>>>()?;
-        (runs.len() == self.runs.len()).then(|| Plan {
-            points: table.points,
-            hashes: self.runs.iter().map(|run| run.hash.0).collect(),
-            runs,
-            rows,
-            models: self.models.clone(),
-            has_external: self.executable.is_some(),
-            inputs: self.inputs.clone(),
-            shapes: table.shapes.clone(),
-            ..Plan::default()
-        })
     }
 }

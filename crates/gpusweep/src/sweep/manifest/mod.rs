@@ -4,18 +4,20 @@
 
 mod check;
 pub(super) mod digests;
+mod recorded;
+mod recorded_spec;
 mod write;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use gpusweep_spec::Spec;
 use gpusweep_store::Hash;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+pub(super) use self::recorded::Recorded;
 use super::inputs::Input;
-use super::shape::Shape;
+use super::source::Source;
 use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
@@ -35,6 +37,9 @@ pub(crate) struct Manifest {
     pub runs: Vec<Run>,
     #[serde(default)]
     table: Option<Table>,
+    /// Only in a snapshot: the file that it was made from.
+    #[serde(default)]
+    pub(super) source: Option<Source>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -50,7 +55,8 @@ struct Table {
     /// The [`fingerprint`] of what these rows were planned from.
     planned_from: Hex,
     points: usize,
-    shapes: Vec<Shape>,
+    /// As written, since that is what the fingerprint covers.
+    shapes: Vec<serde_json::Value>,
     /// Each is a run's position, a point's index and a shape's position.
     rows: Vec<[u32; 3]>,
 }
@@ -90,8 +96,11 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 }
 
 /// Covers what decides the runs and their rows, and not how they are shown.
-fn fingerprint(spec: &Spec, inputs: &BTreeMap<String, Input>, shapes: &[Shape]) -> Hex {
-    let resolved = spec.resolved();
+fn fingerprint(
+    resolved: &toml::Table,
+    inputs: &BTreeMap<String, Input>,
+    shapes: &[impl Serialize],
+) -> Hex {
     let points = ["base", "grid", "case", "exclude"].map(|section| resolved.get(section));
     let inputs: Vec<_> = inputs.iter().map(|(name, input)| (name, input.blake3)).collect();
     let json = serde_json::to_vec(&(points, inputs, shapes)).expect("all keys are text");

@@ -15,7 +15,9 @@ impl Sweep<'_> {
     /// JSON that `run` accepts in place of the spec, from any folder: the spec with its overrides
     /// applied, and its inputs pinned by hash. It gives the same output bytes as the spec.
     pub fn snapshot(&self) -> String {
-        format!("{:#}\n", self.header(&self.plan.inputs))
+        let mut header = self.header(&self.plan.inputs);
+        header["source"] = json!(self.source);
+        format!("{header:#}\n")
     }
 
     /// `records` has one entry for each run.
@@ -38,15 +40,20 @@ impl Sweep<'_> {
                 None => line.push_str("null}"),
             }
         })?;
-        let planned_from = fingerprint(&self.spec, &inputs, &plan.shapes);
+        let recorded = self.recorded.as_ref();
+        let shapes = match recorded {
+            Some(recorded) => recorded.shapes.clone(),
+            None => plan.shapes.iter().map(|shape| json!(shape)).collect(),
+        };
+        let planned_from = fingerprint(&self.spec.resolved(), &inputs, &shapes);
         write!(out, "\n  ],\n  \"table\": {{\n    \"planned_from\": \"{planned_from}\",\n")?;
         write!(out, "    \"points\": {},\n    \"shapes\": [", plan.points)?;
-        write_lines(out, "      ", &plan.shapes, |line, shape| {
-            line.push_str(&json!(shape).to_string());
-        })?;
+        write_lines(out, "      ", &shapes, |line, shape| line.push_str(&shape.to_string()))?;
         write!(out, "\n    ],\n    \"rows\": [")?;
         write_lines(out, "      ", &plan.rows, |line, row| {
-            for (before, number) in [("[", row.run), (", ", row.point), (", ", row.shape)] {
+            let shape =
+                recorded.map_or(row.shape, |recorded| recorded.shape_of[row.shape as usize]);
+            for (before, number) in [("[", row.run), (", ", row.point), (", ", shape)] {
                 line.extend([before, itoa::Buffer::new().format(number)]);
             }
             line.push(']');
@@ -62,7 +69,12 @@ impl Sweep<'_> {
             "models": self.plan.models,
             "inputs": inputs,
         });
-        if self.plan.has_external {
+        if let Some(recorded) = &self.recorded {
+            header["release"] = json!(recorded.release);
+            if let Some(executable) = recorded.executable {
+                header["executable"] = json!(executable);
+            }
+        } else if self.plan.has_external {
             header["executable"] = json!(executable_hash().ok().map(|hash| Hex(*hash)));
         }
         header

@@ -1,0 +1,67 @@
+//! What parameters were before their default changed, or before they existed.
+//!
+//! Records leave defaults out, so this table is part of the stored format: rows are added, and never
+//! changed or removed.
+
+use gpusweep_sim::config::{Fallback, Value};
+use gpusweep_spec::Schema;
+
+/// Whoever changes a default, or adds a parameter whose default is not the old behaviour, raises a
+/// model's version and adds a row: the model, its last version before that, the key, the old value.
+#[rustfmt::skip]
+pub(super) static OLD_DEFAULTS: &[OldDefault] = &[
+    changed("generator.synthetic", 1, "workload.arrivals_per_hour", Fallback::Float(16.0)),
+    added("engine.engine", 1, "workload.cold_start", Fallback::Bool(true)),
+];
+
+pub(super) struct OldDefault {
+    /// As `role.name`.
+    pub model: &'static str,
+    /// The model's last version that had this value.
+    pub until: u32,
+    pub key: &'static str,
+    value: Fallback,
+    /// The parameter did not exist then, so manifests do not hold its value either.
+    pub is_added: bool,
+}
+
+const fn changed(
+    model: &'static str,
+    until: u32,
+    key: &'static str,
+    value: Fallback,
+) -> OldDefault {
+    OldDefault { model, until, key, value, is_added: false }
+}
+
+const fn added(model: &'static str, until: u32, key: &'static str, value: Fallback) -> OldDefault {
+    OldDefault { model, until, key, value, is_added: true }
+}
+
+impl OldDefault {
+    /// `None` if today's default says the same.
+    pub fn value(&self, schema: &Schema) -> Option<Value> {
+        let decl = schema.find(self.key)?;
+        self.value.value().filter(|value| !decl.is_default(value))
+    }
+}
+
+/// The values of a stored run that its canonical form leaves out, and that are not today's defaults.
+pub(crate) fn old_defaults_of(config: &str, schema: &Schema) -> Vec<(&'static str, Value)> {
+    let written =
+        |key: &str| config.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "));
+    let mut rows: Vec<&OldDefault> = OLD_DEFAULTS.iter().collect();
+    // Of two changes to one key, the earlier tells what a run before both had.
+    rows.sort_by_key(|row| row.until);
+    let mut values: Vec<(&str, Value)> = Vec::new();
+    for row in rows {
+        let version = written(row.model).and_then(|version| version.parse::<u32>().ok());
+        if version.is_some_and(|version| version <= row.until)
+            && written(row.key).is_none()
+            && values.iter().all(|(key, _)| *key != row.key)
+        {
+            values.extend(row.value(schema).map(|value| (row.key, value)));
+        }
+    }
+    values
+}

@@ -1,0 +1,113 @@
+//! The file that a sweep is read from.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{self, Path, PathBuf};
+
+use gpusweep_spec::{MAX_SPEC_BYTES, Schema, Spec, SpecError};
+use serde::{Deserialize, Serialize};
+
+use super::{Manifest, SpecArgs};
+use crate::commands::sweep::STARTER;
+use crate::files::real_path;
+use crate::{Error, Result};
+
+/// A spec, a manifest or a snapshot, with what was typed to change it.
+pub(super) struct Document {
+    path: PathBuf,
+    /// How messages name the spec.
+    origin: String,
+    toml: Vec<u8>,
+    pub manifest: Option<Manifest>,
+    pub overrides: Vec<String>,
+}
+
+/// Whose sweep this is, which decides the output that it may replace. A snapshot passes it on.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Source {
+    /// Absolute.
+    pub path: String,
+    pub is_manifest: bool,
+    pub has_overrides: bool,
+}
+
+impl Document {
+    pub fn read(args: &SpecArgs) -> Result<Self> {
+        let path = args.spec.clone().map_or_else(only_spec_here, Ok)?;
+        let mut bytes = Vec::new();
+        let read = File::open(&path).and_then(|mut file| {
+            file.by_ref().take(MAX_SPEC_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            if Manifest::is_one(&bytes) { file.read_to_end(&mut bytes) } else { Ok(0) }
+        });
+        read.map_err(|cause| Error::cannot_read(&path, cause))?;
+
+        let origin = path.display().to_string();
+        let overrides = args.set.clone();
+        if !Manifest::is_one(&bytes) {
+            return Ok(Self { path, origin, toml: bytes, manifest: None, overrides });
+        }
+        let manifest = Manifest::parse(&path, &bytes)?;
+        Ok(Self {
+            path,
+            origin: format!("the spec in {origin}, of gpusweep {}", manifest.release),
+            toml: gpusweep_spec::resolved_to_toml(&manifest.spec).into_bytes(),
+            manifest: Some(manifest),
+            overrides,
+        })
+    }
+
+    pub fn parse(
+        &self,
+        overrides: &[String],
+        schema: &Schema,
+    ) -> std::result::Result<Spec, SpecError> {
+        Spec::from_bytes(&self.origin, &self.toml, overrides, schema)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+    }
+
+    pub fn source(&self) -> Source {
+        if let Some(source) = self.manifest.as_ref().and_then(|manifest| manifest.source.clone()) {
+            return Source {
+                has_overrides: source.has_overrides || !self.overrides.is_empty(),
+                ..source
+            };
+        }
+        // A pipe's name leads somewhere else each time.
+        let path = if self.path.is_file() {
+            real_path(&self.path)
+        } else {
+            path::absolute(&self.path).unwrap_or_default()
+        };
+        Source {
+            path: path.to_string_lossy().into_owned(),
+            is_manifest: self.manifest.is_some(),
+            has_overrides: !self.overrides.is_empty(),
+        }
+    }
+}
+
+fn only_spec_here() -> Result<PathBuf> {
+    // One that does not parse counts too, so that its errors are shown.
+    let is_spec = |path: &PathBuf| {
+        let table = fs::read_to_string(path).ok().and_then(|text| text.parse::<toml::Table>().ok());
+        table.is_none_or(|table| ["base", "grid", "case"].iter().any(|&k| table.contains_key(k)))
+    };
+    let names = fs::read_dir(".").into_iter().flatten().flatten().map(|e| e.file_name().into());
+    let is_toml = |path: &PathBuf| path.extension() == Some("toml".as_ref());
+    let mut specs: Vec<PathBuf> = names.filter(is_toml).filter(is_spec).collect();
+    specs.sort();
+    match &specs[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(Error::input(format!(
+            "there is no spec in this folder. Name one, or start by typing:\n\n    \
+             gpusweep init {STARTER}\n    gpusweep run"
+        ))),
+        _ => {
+            let names: Vec<String> = specs.iter().map(|path| path.display().to_string()).collect();
+            Err(Error::input(format!("name one of the specs here: {}", names.join(", "))))
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The names of a spec's input files.
+
+use gpusweep_sim::config::Value;
+
+use crate::Spec;
+use crate::axis::Values;
+
+impl Spec {
+    /// Calls the files of the parameter `key` by other names, also where an exclude, a baseline or a
+    /// figure picks runs by one. `new_name` gives `None` for a name that stays.
+    pub fn rename_files(&mut self, key: &str, new_name: impl Fn(&str) -> Option<String>) {
+        let rename = |value: &mut Value| {
+            if let Some(name) = value.as_str().and_then(&new_name) {
+                *value = Value::text(&name);
+            }
+        };
+        let mut tables = vec![&mut self.base, &mut self.grid];
+        for case in &mut self.cases {
+            tables.extend([&mut case.fixed, &mut case.grid]);
+        }
+        tables.extend(self.excludes.iter_mut().map(|exclude| &mut exclude.conditions));
+        for axis in tables.into_iter().flatten().filter(|axis| *axis.key == *key) {
+            if let Values::Listed(values) = &mut axis.values {
+                for (value, _) in values {
+                    rename(value);
+                }
+            }
+        }
+        for (selected, value) in &mut self.output.baseline {
+            if **selected == *key {
+                rename(value);
+            }
+        }
+        for figure in &mut self.figures {
+            for selector in ["filter", "baseline"] {
+                if let Some(selector) = figure.table.get_mut(selector) {
+                    rename_within(selector, "", key, &new_name);
+                }
+            }
+        }
+    }
+}
+
+/// `path` leads to `value`, joined by underscores: a figure may name a parameter by its column.
+fn rename_within(
+    value: &mut toml::Value,
+    path: &str,
+    key: &str,
+    new_name: &impl Fn(&str) -> Option<String>,
+) {
+    match value {
+        toml::Value::Table(table) => {
+            for (part, inner) in table.iter_mut() {
+                rename_within(inner, &format!("{path}_{part}"), key, new_name);
+            }
+        }
+        toml::Value::Array(items) => {
+            for item in items {
+                rename_within(item, path, key, new_name);
+            }
+        }
+        toml::Value::String(name)
+            if path.replace('.', "_") == format!("_{}", key.replace('.', "_")) =>
+        {
+            if let Some(renamed) = new_name(name) {
+                *name = renamed;
+            }
+        }
+        _ => {}
+    }
+}

@@ -3,6 +3,8 @@
 //! Records leave defaults out, so this table is part of the stored format: rows are added, and never
 //! changed or removed.
 
+use std::collections::BTreeSet;
+
 use gpusweep_sim::config::{Fallback, Value};
 use gpusweep_spec::Schema;
 
@@ -11,7 +13,7 @@ use gpusweep_spec::Schema;
 #[rustfmt::skip]
 pub(super) static OLD_DEFAULTS: &[OldDefault] = &[
     changed("generator.synthetic", 1, "workload.arrivals_per_hour", Fallback::Float(16.0)),
-    added("engine.engine", 1, "workload.cold_start", Fallback::Bool(true)),
+    added("metrics.metrics", 1, "workload.cold_start", Fallback::Bool(true)),
 ];
 
 pub(super) struct OldDefault {
@@ -53,15 +55,45 @@ pub(crate) fn old_defaults_of(config: &str, schema: &Schema) -> Vec<(&'static st
     let mut rows: Vec<&OldDefault> = OLD_DEFAULTS.iter().collect();
     // Of two changes to one key, the earlier tells what a run before both had.
     rows.sort_by_key(|row| row.until);
-    let mut values: Vec<(&str, Value)> = Vec::new();
+    let mut settled = BTreeSet::new();
+    let mut values = Vec::new();
     for row in rows {
         let version = written(row.model).and_then(|version| version.parse::<u32>().ok());
         if version.is_some_and(|version| version <= row.until)
             && written(row.key).is_none()
-            && values.iter().all(|(key, _)| *key != row.key)
+            && settled.insert(row.key)
         {
             values.extend(row.value(schema).map(|value| (row.key, value)));
         }
     }
     values
+}
+
+#[cfg(test)]
+mod tests {
+    use gpusweep_sim::Registry;
+
+    use super::*;
+
+    /// Each parameter of release 0.1.0, with its default if it had one.
+    const FIRST_DEFAULTS: &str = include_str!("defaults-0.1.0.txt");
+
+    #[test]
+    fn each_default_of_the_first_release_is_still_the_default_or_has_a_row() {
+        let mut decls = gpusweep_workload::params();
+        decls.extend(Registry::builtin().params().iter().map(|declared| declared.decl));
+        let shown = |default: Fallback| default.value().map(|value| value.to_string());
+        for line in FIRST_DEFAULTS.lines() {
+            let (key, first) = match line.split_once(" = ") {
+                Some((key, value)) => (key, Some(value.to_owned())),
+                None => (line, None),
+            };
+            let Some(decl) = decls.iter().find(|decl| decl.name == key) else {
+                panic!("old manifests have a column for `{key}`, so it must stay declared");
+            };
+            let row = OLD_DEFAULTS.iter().filter(|row| row.key == key).min_by_key(|row| row.until);
+            let known = shown(row.map_or(decl.default, |row| row.value));
+            assert_eq!(known, first, "`{key}` needs a row in OLD_DEFAULTS");
+        }
+    }
 }

@@ -150,4 +150,10 @@ fn show_gives_the_defaults_that_a_run_had() {
     let schema = scratch.ok(&["schema"]).json();
     let today = &schema["definitions"]["One.workload.arrivals_per_hour"]["default"];
     assert_eq!(old.get("workload.arrivals_per_hour").unwrap_or(today).as_f64(), Some(16.0));
+
+    scratch.write("new.toml", "base.workload.jobs = 5");
+    scratch.ok(&["run", "new.toml"]);
+    let hash = cells(&table(&scratch, "results/new", "runs"), "hash").remove(0);
+    let old = &scratch.ok(&["show", &hash, "--json"]).json()["old_defaults"];
+    assert_eq!(old, &serde_json::json!({}), "a row names a model version that is still current");
 }

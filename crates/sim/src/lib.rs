@@ -39,10 +39,12 @@ mod time;
 mod workload;
 
 pub use engine::{Event, Observer, Place, Round, What};
-pub use outcome::{Breakdown, JobResult, Metric, Outcome, RunError, Status, TimelineSample};
+pub use outcome::{
+    Breakdown, JobClasses, JobResult, Metric, Outcome, RunError, Status, TimelineSample,
+};
 pub use registry::{Declared, Registry, RegistryError};
-pub use simulation::{RunOptions, Simulation};
-pub use time::Time;
+pub use simulation::{RunOptions, Simulation, fixed_gpus};
+pub use time::{Period, Time};
 pub use workload::{
     Footprint, Job, JobId, Model, Names, Needs, Priority, Stages, Workload, WorkloadFacts,
 };

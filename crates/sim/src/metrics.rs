@@ -1,5 +1,7 @@
 //! The metrics that every run reports.
 
+use std::ops::Range;
+
 use crate::config::Param;
 use crate::engine::Engine;
 use crate::engine::ledger::{Detail, Spread};
@@ -10,7 +12,7 @@ pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     "metrics.warmup_jobs",
     (0, 50_000_000),
     0,
-    "The first arrivals, which run but are left out of per-job statistics.",
+    "The first measured jobs, which run but are left out of per-job statistics.",
 );
 
 /// Declares each metric once, and the list of them in column order.
@@ -23,7 +25,7 @@ macro_rules! metrics {
 pub(crate) use metrics;
 
 metrics! {
-    JOBS: count "jobs" "Jobs simulated, those of the warm-up included.",
+    JOBS: count "jobs" "Jobs measured, those of the warm-up included.",
     MEAN_JCT: real "mean_jct_s" "Mean job completion time (JCT): end minus submit.",
     P50_JCT: real "p50_jct_s" "Median JCT. Quantile q of n values is the sorted value at index floor(n q), from 0.",
     P95_JCT: real "p95_jct_s" "95th percentile of JCT.",
@@ -31,7 +33,7 @@ metrics! {
     MAKESPAN: real "makespan_s" "Last end minus first submit.",
     MEAN_WAIT: real "mean_wait_s" "Mean wait: JCT minus seconds run, so time spent preempted counts.",
     PREEMPTIONS: count "preemptions" "Times that a job was running before a round and waiting after it.",
-    GPU_ALLOCATION: real "gpu_allocation" "Held GPU-seconds over capacity times makespan. A shared GPU counts once.",
+    GPU_ALLOCATION: real "gpu_allocation" "Held GPU-seconds over capacity, in the measured period. A shared GPU counts once.",
     P95_WAIT: real "p95_wait_s" "95th percentile of wait.",
     MAX_WAIT: real "max_wait_s" "Longest wait.",
     MEAN_SLOWDOWN: real "mean_slowdown" "Mean of JCT over solo duration, with a floor of 10 s under the duration and of 1 under the result.",
@@ -51,49 +53,80 @@ metrics! {
     FRAGMENTED: real "fragmented_gpus" "Idle GPUs on nodes that are partly in use, averaged over time.",
     OVERSIZE: count "oversize_jobs" "Jobs dropped or clipped because the empty cluster cannot hold them.",
     UNFINISHED: count "unfinished_jobs" "Jobs that a stalled run left.",
+    OFFERED_LOAD: real "offered_load" "The jobs' GPU time over the cluster's, from the first arrival to the last. Under the autoscaler the cluster is the largest that its limits allow.",
+    OVERLOADED: count "overloaded" "Whether the backlog of work kept growing, so that the means depend on the workload's length. The backlog is the GPU time by which jobs lag behind running alone from their arrival, sampled at 12 evenly spaced arrivals. It has grown if its least value among the last four exceeds that among the first four by half the root of the sum of the jobs' squared GPU times.",
 }
 
 type Values = Vec<(&'static Metric, f64)>;
 
+/// What the metrics need to know besides what the engine saw.
+pub(crate) struct Setting {
+    /// The measured jobs without the warm-up.
+    pub sampled_jobs: Range<usize>,
+    pub oversize_jobs: usize,
+    /// `None` for a cluster that may grow without limit.
+    pub most_gpus: Option<u32>,
+}
+
 /// A stalled run reports only counts: its times would describe the lucky jobs alone.
-pub(crate) fn measure(
-    engine: &mut Engine,
-    status: &Status,
-    warmup_jobs: usize,
-    oversize_jobs: usize,
-) -> Values {
-    let results = &engine.round.progress.results;
+pub(crate) fn measure(engine: &mut Engine, status: &Status, setting: &Setting) -> Values {
+    let results = &engine.round.progress.results[engine.round.workload.measured_jobs()];
+    let preemptions: u64 = results.iter().map(|job| u64::from(job.preemptions)).sum();
     let mut values = Vec::with_capacity(METRICS.len());
     values.extend([
         (&JOBS, results.len() as f64),
-        (&PREEMPTIONS, engine.round.progress.preemptions as f64),
-        (&OVERSIZE, oversize_jobs as f64),
-        (&UNFINISHED, engine.unfinished_jobs() as f64),
+        (&PREEMPTIONS, preemptions as f64),
+        (&OVERSIZE, setting.oversize_jobs as f64),
+        (&UNFINISHED, engine.usage.unfinished_measured_jobs as f64),
     ]);
     if let (Status::Ok, Some(first)) = (status, results.first()) {
-        let makespan_s = engine.round.now() - first.submit;
-        values.push((&MAKESPAN, makespan_s));
-        measure_cluster(engine, makespan_s, &mut values);
-        if warmup_jobs < results.len() {
-            let mean_gpus = engine.usage.capacity_gpu_s / makespan_s;
-            measure_jobs(engine, warmup_jobs, mean_gpus, &mut values);
+        let now = engine.round.now();
+        let period_s = engine.usage.period.overlap_s(first.submit, now);
+        values.push((&MAKESPAN, now - first.submit));
+        measure_cluster(engine, period_s, &mut values);
+        measure_load(engine, setting.most_gpus, &mut values);
+        if !setting.sampled_jobs.is_empty() {
+            let mean_gpus = engine.usage.integrals(&engine.round).capacity_gpu_s / period_s;
+            measure_jobs(engine, setting.sampled_jobs.clone(), mean_gpus, &mut values);
         }
     }
     values.retain(|(_, value)| value.is_finite());
     values
 }
 
-fn measure_cluster(engine: &Engine, makespan_s: f64, values: &mut Values) {
-    let Engine { round, usage } = engine;
+fn measure_cluster(engine: &Engine, period_s: f64, values: &mut Values) {
+    let round = &engine.round;
+    let usage = engine.usage.integrals(round);
     values.push((&GPU_ALLOCATION, usage.busy_gpu_s / usage.capacity_gpu_s));
     if round.ledger.detail != Detail::Count {
         let node_s = usage.capacity_gpu_s / f64::from(round.shape.node.gpus);
         values.extend([
             (&MEAN_LOAD, usage.load_tenths_s / 10.0 / node_s),
-            (&PEAK_LOAD, round.ledger.peak_load_tenths as f64 / 10.0),
-            (&FRAGMENTED, usage.fragmented_gpu_s / makespan_s),
+            (&PEAK_LOAD, usage.peak_load_tenths as f64 / 10.0),
+            (&FRAGMENTED, usage.fragmented_gpu_s / period_s),
         ]);
     }
+}
+
+fn measure_load(engine: &Engine, most_gpus: Option<u32>, values: &mut Values) {
+    let round = &engine.round;
+    let jobs = &round.workload.jobs[round.workload.measured_jobs()];
+    let span_s = jobs[jobs.len() - 1].submit - jobs[0].submit;
+    if span_s == 0.0 {
+        return;
+    }
+    let mut work_gpu_s = 0.0;
+    let mut squares = 0.0;
+    for job in jobs {
+        let gpu_s =
+            job.iterations * round.progress.model_iteration_s(job.model) * f64::from(job.gpus);
+        work_gpu_s += gpu_s;
+        squares += gpu_s * gpu_s;
+    }
+    if let Some(gpus) = most_gpus {
+        values.push((&OFFERED_LOAD, work_gpu_s / (span_s * f64::from(gpus))));
+    }
+    values.push((&OVERLOADED, engine.usage.backlog.has_grown(squares.sqrt()).into()));
 }
 
 #[derive(Clone, Copy, Default)]
@@ -103,16 +136,16 @@ struct SizeTotals {
     wait_s: f64,
 }
 
-fn measure_jobs(engine: &mut Engine, first: usize, mean_gpus: f64, values: &mut Values) {
+fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, values: &mut Values) {
     let Engine { round, usage } = engine;
-    let results = &round.progress.results[first..];
+    let results = &round.progress.results[sampled.clone()];
     let count = results.len() as f64;
-    let jobs = || results.iter().zip(&round.workload.jobs[first..]);
+    let jobs = || results.iter().zip(&round.workload.jobs[sampled.clone()]);
     let duration_s = |job: &Job| job.iterations * round.progress.model_iteration_s(job.model);
 
     let mut sizes = [SizeTotals::default(); 3];
     let (mut fairness_sum, mut worst_fairness) = (0.0, 0.0_f64);
-    for ((job, given), crowding_s) in jobs().zip(&usage.crowding_s[first..]) {
+    for ((job, given), crowding_s) in jobs().zip(&usage.crowding_s[sampled.clone()]) {
         let totals = &mut sizes[usize::from(job.gpus > 1) + usize::from(job.gpus > 8)];
         totals.jobs += 1.0;
         totals.jct_s += job.jct_s();
@@ -143,7 +176,8 @@ fn measure_jobs(engine: &mut Engine, first: usize, mean_gpus: f64, values: &mut 
 
     if round.ledger.detail != Detail::Count {
         let share = |least: Spread| {
-            round.ledger.spreads[first..].iter().filter(|&&spread| spread >= least).count() as f64
+            round.ledger.spreads[sampled.clone()].iter().filter(|&&spread| spread >= least).count()
+                as f64
                 / count
         };
         values.extend([

@@ -1,5 +1,7 @@
 //! What a run returns.
 
+use std::ops::Range;
+
 use crate::Time;
 
 /// A column of the run table.
@@ -41,9 +43,9 @@ pub struct JobResult {
     pub gpus: u32,
     pub preemptions: u32,
     pub submit: Time,
-    /// [`Time::NEVER`] in a stalled run for a job that did not start.
+    /// [`Time::NEVER`] for a job that had not started when the run stopped.
     pub start: Time,
-    /// [`Time::NEVER`] in a stalled run for a job that did not end.
+    /// [`Time::NEVER`] for a job that had not ended when the run stopped.
     pub end: Time,
     /// Seconds run, overhead included.
     pub run_s: f64,
@@ -60,6 +62,14 @@ impl JobResult {
     pub fn wait_s(&self) -> f64 {
         (self.jct_s() - self.run_s).max(0.0)
     }
+}
+
+/// The classes into which a policy sorts the jobs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JobClasses {
+    pub names: Vec<String>,
+    /// For each job of the workload as it was run, an index into `names`.
+    pub of_job: Vec<u32>,
 }
 
 /// The cluster just after the last round at or before `time`.
@@ -91,8 +101,11 @@ pub struct Outcome {
     /// Finite values. A metric that does not apply to the run is absent.
     pub metrics: Vec<(&'static Metric, f64)>,
     pub breakdowns: Vec<Breakdown>,
-    /// In arrival order, without dropped jobs.
+    /// In arrival order, without dropped jobs and those after the measured ones that never arrived.
     pub jobs: Vec<JobResult>,
+    /// The positions of the measured jobs in `jobs`, those of the warm-up included.
+    pub measured: Range<usize>,
+    pub classes: Option<JobClasses>,
     /// Empty unless asked for.
     pub timeline: Vec<TimelineSample>,
 }
@@ -102,14 +115,14 @@ impl Outcome {
         self.metrics.iter().find(|(metric, _)| metric.name == name).map(|&(_, value)| value)
     }
 
-    /// BLAKE3 over each job in arrival order: its start and end as `f64`, then its GPUs and
+    /// BLAKE3 over each measured job in arrival order: its start and end as `f64`, then its GPUs and
     /// preemptions as `u32`, all little-endian.
     pub fn digest(&self) -> [u8; 32] {
         // BLAKE3 uses its wide vector code only on inputs of several KiB.
         const JOBS_PER_UPDATE: usize = 2048;
         let mut hasher = blake3::Hasher::new();
         let mut bytes = Vec::with_capacity(24 * self.jobs.len().min(JOBS_PER_UPDATE));
-        for jobs in self.jobs.chunks(JOBS_PER_UPDATE) {
+        for jobs in self.jobs[self.measured.clone()].chunks(JOBS_PER_UPDATE) {
             bytes.clear();
             for job in jobs {
                 bytes.extend_from_slice(&job.start.0.to_le_bytes());

@@ -1,5 +1,7 @@
 //! Jobs that the empty cluster cannot hold.
 
+use std::borrow::Cow;
+
 use crate::config::{ConfigError, Param, Settings};
 use crate::{Job, Workload, WorkloadFacts};
 
@@ -36,7 +38,7 @@ impl Oversize {
             let gpus = if *largest == 1 { "GPU" } else { "GPUs" };
             let message =
                 format!("job {job} needs {largest} {gpus} and does not fit {cluster}; {advice}");
-            ConfigError { keys, message }
+            ConfigError::blaming(keys, message).too_small()
         };
         let sizes: Vec<u32> = too_large.iter().map(|(gpus, _)| *gpus).collect();
         let clipped_to = match settings.get(&OVERSIZE) {
@@ -66,16 +68,20 @@ impl Oversize {
             .map_or(Some(gpus), |index| self.clipped_to.get(index).copied())
     }
 
-    /// The workload as it is run and the number of jobs affected, unless there are none.
-    pub fn apply(&self, workload: &Workload) -> Option<(Workload, usize)> {
+    /// The workload as it is run, and the number of its measured jobs that are dropped or clipped.
+    pub fn apply<'a>(&self, workload: &'a Workload) -> (Cow<'a, Workload>, usize) {
         if self.sizes.is_empty() {
-            return None;
+            return (Cow::Borrowed(workload), 0);
         }
-        let affected =
-            workload.jobs.iter().filter(|job| self.resize(job.gpus) != Some(job.gpus)).count();
         let resized = |job: &Job| {
             self.resize(job.gpus).map(|gpus| Job { gpus, min_gpus: job.min_gpus.min(gpus), ..*job })
         };
-        Some((workload.with_jobs(workload.jobs.iter().filter_map(resized).collect()), affected))
+        let kept_before = |end: usize| workload.jobs[..end].iter().filter_map(resized).count();
+        let mut as_run = workload.with_jobs(workload.jobs.iter().filter_map(resized).collect());
+        as_run.measured =
+            workload.measured.clone().map(|at| kept_before(at.start)..kept_before(at.end));
+        let measured = workload.jobs[workload.measured_jobs()].iter();
+        let affected = measured.filter(|job| self.resize(job.gpus) != Some(job.gpus)).count();
+        (Cow::Owned(as_run), affected)
     }
 }

@@ -1,8 +1,10 @@
 //! From one point's settings to a simulation that is ready to run.
 
+use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
 
-use crate::autoscaler::Supply;
+use crate::autoscaler::{self, Supply};
+use crate::cluster::Shape;
 use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::engine::ledger::Detail;
 use crate::engine::network::Bandwidths;
@@ -17,7 +19,7 @@ use crate::{Needs, Outcome, Registry, RunError, Workload, WorkloadFacts, metrics
 
 /// The model versions that every run depends on.
 const ENGINE: Component = Component::new("engine", "engine", 1);
-const METRICS: Component = Component::new("metrics", "metrics", 1);
+const METRICS: Component = Component::new("metrics", "metrics", 2);
 
 /// What to do besides simulating. None of it changes a result.
 #[derive(Default)]
@@ -49,6 +51,7 @@ pub struct Simulation {
     bandwidths: Option<Bandwidths>,
     oversize: Oversize,
     packs: Packs,
+    is_unlimited: bool,
     warmup_jobs: usize,
     jobs: usize,
 }
@@ -112,12 +115,12 @@ impl Registry {
         };
 
         let warmup_jobs = settings.get(&metrics::WARMUP_JOBS) as usize;
-        if warmup_jobs > 0 && warmup_jobs >= facts.jobs {
+        if warmup_jobs > 0 && warmup_jobs >= facts.measured_jobs {
             let message = format!(
                 "a warm-up of {warmup_jobs} jobs leaves none of the workload's {} to measure",
-                facts.jobs
+                facts.measured_jobs
             );
-            return Err(ConfigError::new(&[metrics::WARMUP_JOBS.decl.name], message));
+            return Err(ConfigError::new(&[metrics::WARMUP_JOBS.decl.name], message).too_small());
         }
         let (policy_name, jobs) = (def.name, facts.jobs);
         Ok(Simulation {
@@ -130,10 +133,17 @@ impl Registry {
             bandwidths,
             oversize,
             packs,
+            is_unlimited: autoscaler::is_unlimited(settings),
             warmup_jobs,
             jobs,
         })
     }
+}
+
+/// The GPUs of the cluster, which puts its size in use. `None` under the autoscaler.
+pub fn fixed_gpus(settings: &mut Settings) -> Result<Option<u64>, ConfigError> {
+    let is_fixed = !Supply::is_rented_in(settings);
+    Ok(is_fixed.then(|| Shape::read_size(settings).total_gpus().into()))
 }
 
 /// Looks up the policy or placement that `decl` names.
@@ -162,6 +172,17 @@ impl Simulation {
         self.supply.most_gpus().into()
     }
 
+    /// Whether the placement takes GPUs wherever they are. `None` for a run that has no placement
+    /// on nodes.
+    pub fn scatters(&self) -> Option<bool> {
+        self.placement.build.is_some().then_some(self.placement.scatters)
+    }
+
+    /// The workload with its oversize jobs dropped or clipped: the jobs of [`Outcome::jobs`].
+    pub fn as_run<'a>(&self, workload: &'a Workload) -> Cow<'a, Workload> {
+        self.oversize.apply(workload).0
+    }
+
     /// The GPU counts whose jobs are dropped or clipped.
     pub fn oversize(&self) -> &[u32] {
         &self.oversize.sizes
@@ -184,9 +205,8 @@ impl Simulation {
 
     /// `workload` is the one whose facts were given to [`Registry::configure`], with [`Self::needs`] met.
     pub fn run(&self, workload: &Workload, options: RunOptions) -> Result<Outcome, RunError> {
-        let resized = self.oversize.apply(workload);
-        let (workload, oversize_jobs) =
-            resized.as_ref().map_or((workload, 0), |(workload, affected)| (workload, *affected));
+        let (workload, oversize_jobs) = self.oversize.apply(workload);
+        let workload = &*workload;
         let steady = self.overhead.mode != OverheadMode::EveryRound && self.bandwidths.is_none();
         let mut policy = (self.policy.build)(&Start {
             workload,
@@ -214,18 +234,30 @@ impl Simulation {
             Abort::Other(error) => error,
         })?;
 
-        let metrics = metrics::measure(&mut engine, &status, self.warmup_jobs, oversize_jobs);
-        let mut report = Report { metrics, breakdowns: Vec::new(), warmup_jobs: self.warmup_jobs };
+        let measured = workload.measured_jobs();
+        let setting = metrics::Setting {
+            sampled_jobs: (measured.start + self.warmup_jobs).min(measured.end)..measured.end,
+            oversize_jobs,
+            most_gpus: (!self.is_unlimited).then(|| self.supply.most_gpus()),
+        };
+        let mut report = Report {
+            metrics: metrics::measure(&mut engine, &status, &setting),
+            breakdowns: Vec::new(),
+            classes: None,
+            sampled_jobs: setting.sampled_jobs,
+        };
         if status == crate::Status::Ok {
             policy.report(&engine.round, &mut report);
             bill.inspect(|bill| bill.report(&engine, &mut report));
         }
-        let Report { metrics, breakdowns, .. } = report;
+        let Report { metrics, breakdowns, classes, .. } = report;
         Ok(Outcome {
             status,
             metrics,
             breakdowns,
             jobs: engine.round.progress.results,
+            measured,
+            classes,
             timeline: engine.usage.timeline,
         })
     }

@@ -10,6 +10,12 @@ pub struct Time(pub f64);
 impl Time {
     pub const NEVER: Self = Self(f64::INFINITY);
 
+    /// The first multiple of `step_s` from this time on.
+    #[inline]
+    pub fn next_multiple(self, step_s: f64) -> Self {
+        Self((self.0 / step_s).ceil() * step_s)
+    }
+
     /// An integer that is ordered like the time.
     #[inline]
     pub(crate) fn order(self) -> i64 {
@@ -78,5 +84,28 @@ impl Sub for Time {
     #[inline]
     fn sub(self, earlier: Self) -> f64 {
         self.0 - earlier.0
+    }
+}
+
+/// A stretch of time, both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period {
+    pub from: Time,
+    pub until: Time,
+}
+
+impl Period {
+    pub fn contains(self, time: Time) -> bool {
+        self.from <= time && time <= self.until
+    }
+
+    /// The instant of the period that is nearest to `time`.
+    pub fn clamp(self, time: Time) -> Time {
+        time.max(self.from).min(self.until)
+    }
+
+    /// How much of the time from `start` to `end` lies in the period.
+    pub fn overlap_s(self, start: Time, end: Time) -> f64 {
+        self.clamp(end) - self.clamp(start)
     }
 }

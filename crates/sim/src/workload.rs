@@ -1,9 +1,10 @@
 //! The jobs that a run is given.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Time;
+use crate::{Period, Time};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -147,6 +148,9 @@ impl Names {
 pub struct Workload {
     /// Sorted by submit time, then by row in the trace.
     pub jobs: Vec<Job>,
+    /// The positions of the measured jobs, around which the others keep the cluster in use. The run
+    /// stops once these have ended. `None` measures every job, from a cold start to the last end.
+    pub measured: Option<Range<usize>>,
     pub models: Arc<[Model]>,
     /// The trace's job ids: labels that break no ties. Empty when jobs go by their number.
     pub ids: Arc<Names>,
@@ -178,10 +182,26 @@ impl Workload {
         job.iterations * (self.model(job).iteration_ms / 1000.0)
     }
 
-    /// The same tables with other jobs.
+    /// The positions of the jobs that the statistics cover.
+    pub fn measured_jobs(&self) -> Range<usize> {
+        self.measured.clone().unwrap_or(0..self.jobs.len())
+    }
+
+    /// The time that the figures of the cluster cover: from the first to the last measured arrival.
+    /// Without a window, or if those coincide, it lasts to the end of the run.
+    pub fn measured_period(&self) -> Period {
+        let jobs = &self.jobs[self.measured_jobs()];
+        let from = jobs.first().map_or(Time(0.0), |job| job.submit);
+        let last = jobs.last().map(|job| job.submit);
+        let until = last.filter(|&last| self.measured.is_some() && last > from);
+        Period { from, until: until.unwrap_or(Time::NEVER) }
+    }
+
+    /// The same tables with other jobs, all of them measured.
     pub fn with_jobs(&self, jobs: Vec<Job>) -> Self {
         Self {
             jobs,
+            measured: None,
             models: Arc::clone(&self.models),
             ids: Arc::clone(&self.ids),
             users: Arc::clone(&self.users),
@@ -197,6 +217,7 @@ impl Workload {
         }
         WorkloadFacts {
             jobs: self.jobs.len(),
+            measured_jobs: self.measured_jobs().len(),
             sizes: first_of_size.into_iter().map(|(gpus, job)| (gpus, self.label(job))).collect(),
             all_staged: self.jobs.iter().all(|job| self.model(job).stages.is_some()),
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
@@ -211,7 +232,9 @@ impl Workload {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WorkloadFacts {
+    /// All that are replayed.
     pub jobs: usize,
+    pub measured_jobs: usize,
     /// Each GPU count in ascending order, with the id of the first job that has it.
     pub sizes: Vec<(u32, String)>,
     pub all_staged: bool,

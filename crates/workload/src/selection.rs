@@ -44,6 +44,7 @@ impl Selection {
         let label = |position: usize| self.workload.label(&self.jobs()[position]);
         let mut facts = WorkloadFacts::default();
         facts.jobs = window.len();
+        facts.measured_jobs = window.len();
         facts.sizes = (index.of_size.iter())
             .filter_map(|(&gpus, positions)| Some((gpus, label(first_in(positions, window)?))))
             .collect();

@@ -64,6 +64,7 @@ impl Synthetic {
         }
         let mut facts = WorkloadFacts::default();
         facts.jobs = window.len();
+        facts.measured_jobs = window.len();
         facts.all_staged = true;
         facts.sizes.reserve_exact(PROFILED_SIZES - unseen);
         facts.sizes.extend(first_of_class.into_iter().enumerate().filter_map(|(class, id)| {

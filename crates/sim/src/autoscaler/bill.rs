@@ -11,7 +11,7 @@ pub(super) const PRICE: Kind = Kind::between(0.0, 1e9);
 const MS_PER_HOUR: f64 = 3.6e6;
 
 metrics! {
-    COST: real "cost" "What the nodes cost from the first arrival to the last end, in the currency of their prices.",
+    COST: real "cost" "What the nodes cost in the measured period, in the currency of their prices.",
     COST_BOOT: real "cost_boot" "The part of the cost spent on booting nodes.",
     COST_IDLE: real "cost_idle" "The part spent on empty nodes, and on making up a node's least billed time.",
     COST_BUSY: real "cost_busy" "The part spent on nodes that held any task.",
@@ -21,7 +21,7 @@ metrics! {
     GPU_HOURS_BILLED: real "gpu_hours_billed" "GPU-hours of the nodes billed.",
     GPU_HOURS_ALLOCATED: real "gpu_hours_allocated" "GPU-hours that jobs held.",
     LAUNCHES: count "launches" "Nodes that the autoscaler launched.",
-    TERMINATIONS: count "terminations" "Nodes that it terminated before the run ended.",
+    TERMINATIONS: count "terminations" "Nodes that it terminated.",
     UNUSED_NODES: count "unused_nodes" "Nodes that it launched and that never held a task.",
     PEAK_NODES: count "peak_nodes" "The most nodes billed at one time.",
     AT_LIMIT: real "at_limit_s" "Time during which the fleet, or any of its types, was at its max_workers.",
@@ -73,8 +73,9 @@ impl Bill {
             report.metric(metric, value);
         }
         let total = cost(&self.accounts, |account| account.billed_ms);
-        let gpu_hours = engine.usage.busy_gpu_s / 3600.0;
-        report.metric(&COST_PER_JOB, total / engine.round.workload.jobs.len() as f64);
+        let usage = engine.usage.integrals(&engine.round);
+        let gpu_hours = usage.busy_gpu_s / 3600.0;
+        report.metric(&COST_PER_JOB, total / engine.round.workload.measured_jobs().len() as f64);
         report.metric(&COST_PER_GPU_HOUR, total / gpu_hours);
         report.metric(&GPU_HOURS_ALLOCATED, gpu_hours);
         if !self.is_itemised {
@@ -89,7 +90,7 @@ impl Bill {
         let ready_ms: u128 = self.accounts.iter().map(|each| each.idle_ms + each.busy_ms).sum();
         for (metric, value) in &mut report.metrics {
             if metric.name == crate::metrics::MEAN_LOAD.name && ready_ms > 0 {
-                *value = engine.usage.load_tenths_s / 10.0 / (ready_ms as f64 / 1e3);
+                *value = usage.load_tenths_s / 10.0 / (ready_ms as f64 / 1e3);
             }
         }
     }

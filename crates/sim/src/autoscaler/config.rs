@@ -149,9 +149,10 @@ pub fn is_unlimited(settings: &Settings) -> bool {
     let has_no_end = |name: &&str| {
         let given = |field: &Decl| settings.peek(&field.key_in(name));
         given(&TYPE_GPUS.decl).and_then(Value::as_f64) > Some(0.0)
-            && given(&TYPE_MAX_WORKERS.decl).is_none()
+            && given(&TYPE_MAX_WORKERS.decl).is_none_or(Value::is_unlimited)
     };
-    Config::menu(settings).iter().any(has_no_end) && settings.peek(MAX_WORKERS.decl.name).is_none()
+    Config::menu(settings).iter().any(has_no_end)
+        && settings.peek(MAX_WORKERS.decl.name).is_none_or(Value::is_unlimited)
 }
 
 /// CPUs, GPUs and memory, which is the order of Ray's names. One without a limit is left out.
@@ -168,7 +169,7 @@ fn vector(amounts: Resources, largest: Resources) -> Vector {
 fn blame(field: &Decl, name: &str, message: String) -> ConfigError {
     let table = PARAMS.iter().copied().filter(|decl| decl.name.starts_with(TYPES));
     let keys = std::iter::once(field).chain(table).map(|decl| decl.key_in(name)).collect();
-    ConfigError { keys, message }
+    ConfigError::blaming(keys, message)
 }
 
 fn read_type(settings: &mut Settings, name: &str, on_nodes: bool) -> Result<NodeType, ConfigError> {
@@ -209,7 +210,7 @@ fn read_type(settings: &mut Settings, name: &str, on_nodes: bool) -> Result<Node
 fn check_together(types: &[NodeType], max_workers: u32) -> Result<(), ConfigError> {
     if types.iter().all(|kind| kind.capacity.gpus == 0) {
         let message = "the menu has no instance type with GPUs and a `max_workers` above 0";
-        return Err(ConfigError::new(&[MENU.decl.name], message));
+        return Err(ConfigError::new(&[MENU.decl.name], message).too_small());
     }
     // A resource without a limit has no used fraction, so such types could not be compared.
     let check_limited = |field: &Decl, amount: fn(Resources) -> u64| {
@@ -234,7 +235,8 @@ fn check_together(types: &[NodeType], max_workers: u32) -> Result<(), ConfigErro
         Some(most) if kept > max_workers.into() => Err(ConfigError::new(
             &[MAX_WORKERS.decl.name, &TYPE_MIN_WORKERS.decl.key_in(&most.name)],
             format!("the menu's `min_workers` add up to {kept}, over the limit of {max_workers}"),
-        )),
+        )
+        .too_small()),
         _ => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use super::config::Config;
 use super::planner::amounts::Vector;
 use super::planner::market::Stock;
 use crate::cluster::{NodeId, Resources};
-use crate::{Round, Time, What};
+use crate::{Period, Round, Time, What};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
@@ -51,13 +51,14 @@ pub(super) struct Fleet<'a> {
     idle: BTreeSet<(Time, Reverse<NodeId>)>,
     accounts: Vec<Account>,
     extremes: Extremes,
-    origin: Time,
+    /// All that is billed and counted lies in it.
+    period: Period,
     /// How far the time at limits has been counted.
     metered_ms: u64,
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(config: &'a Config, origin: Time) -> Self {
+    pub fn new(config: &'a Config, period: Period) -> Self {
         let accounts = config.types.iter().map(|kind| Account {
             name: kind.name.clone(),
             gpus: kind.capacity.gpus,
@@ -74,7 +75,7 @@ impl<'a> Fleet<'a> {
             idle: BTreeSet::new(),
             accounts: accounts.collect(),
             extremes: Extremes::default(),
-            origin,
+            period,
             metered_ms: 0,
         }
     }
@@ -105,11 +106,10 @@ impl<'a> Fleet<'a> {
         self.booting.insert((now + node_type.boot_delay_s, id));
         self.stocks[kind].booting += 1;
 
-        let account = &mut self.accounts[kind];
-        account.launches += 1;
-        account.extremes.peak_nodes = account.extremes.peak_nodes.max(self.stocks[kind].total());
-        let live = (self.nodes.len() - self.terminated) as u32;
-        self.extremes.peak_nodes = self.extremes.peak_nodes.max(live);
+        if self.period.contains(now) {
+            self.accounts[kind].launches += 1;
+            self.note_peaks();
+        }
         round.add_slot(id);
         round.emit(None, What::NodeLaunched { node: id, instance_type: &node_type.name });
     }
@@ -173,7 +173,7 @@ impl<'a> Fleet<'a> {
                 self.meter(now);
                 self.settle(slot, now);
                 self.stocks[kind].running -= 1;
-                self.accounts[kind].terminations += 1;
+                self.accounts[kind].terminations += u32::from(self.period.contains(now));
                 round.close_slot(slot, self.config.types[kind].capacity);
                 round.emit(None, What::NodeTerminated { node: id });
             }
@@ -229,7 +229,19 @@ impl<'a> Fleet<'a> {
 
     /// Instants are rounded, and not durations, so that phases add up to a node's life.
     fn ms_between(&self, from: Time, to: Time) -> u128 {
-        (milliseconds(to - self.origin) - milliseconds(from - self.origin)).into()
+        (self.ms_into_period(to) - self.ms_into_period(from)).into()
+    }
+
+    fn ms_into_period(&self, time: Time) -> u64 {
+        milliseconds(self.period.overlap_s(self.period.from, time))
+    }
+
+    fn note_peaks(&mut self) {
+        for (account, stock) in self.accounts.iter_mut().zip(&self.stocks) {
+            account.extremes.peak_nodes = account.extremes.peak_nodes.max(stock.total());
+        }
+        let live = (self.nodes.len() - self.terminated) as u32;
+        self.extremes.peak_nodes = self.extremes.peak_nodes.max(live);
     }
 
     fn enter(&mut self, slot: usize, phase: Phase, now: Time) {
@@ -259,17 +271,29 @@ impl<'a> Fleet<'a> {
         self.terminated += 1;
         let node = &self.nodes[slot];
         let life_ms = self.ms_between(node.launched, now);
-        let billed_ms = life_ms.max(milliseconds(self.config.types[node.kind].min_billed_s).into());
+        // The least billed time runs from the launch, and is billed as far as it lies in the period.
+        let least_s = self.config.types[node.kind].min_billed_s;
+        let least_ms = if self.period.contains(node.launched)
+            && node.launched + least_s <= self.period.until
+        {
+            milliseconds(least_s).into()
+        } else {
+            self.ms_between(node.launched, node.launched + least_s)
+        };
+        let billed_ms = life_ms.max(least_ms);
         let account = &mut self.accounts[node.kind];
         account.billed_ms += billed_ms;
         account.surcharge_ms += billed_ms - life_ms;
-        account.unused_nodes += u32::from(!node.was_used);
+        account.unused_nodes += u32::from(!node.was_used && self.period.contains(node.launched));
     }
 
     /// Counts the time at limits up to `now`. Called before the number of nodes changes.
     fn meter(&mut self, now: Time) {
-        let now_ms = milliseconds(now - self.origin);
+        let now_ms = self.ms_into_period(now);
         let elapsed_ms = now_ms - std::mem::replace(&mut self.metered_ms, now_ms);
+        if elapsed_ms > 0 {
+            self.note_peaks();
+        }
         let mut is_at_limit = self.config.market.budget(&self.stocks) == 0;
         for (kind, account) in self.accounts.iter_mut().enumerate() {
             if self.stocks[kind].total() == self.config.types[kind].max_workers {

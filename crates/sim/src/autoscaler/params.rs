@@ -22,10 +22,9 @@ pub(super) static MENU: Param<Option<Vec<Arc<str>>>> = Param::optional(
     "off",
     "The instance types that may be rented. With any, the autoscaler replaces the `cluster` table.",
 );
-pub(super) static MAX_WORKERS: Param<Option<u32>> = Param::optional(
+pub(super) static MAX_WORKERS: Param<Option<u32>> = Param::limit(
     "autoscaler.max_workers",
     Kind::Int { min: 1, max: MOST_NODES as i64 },
-    "no limit",
     "The most nodes of all types together, booting ones included.",
 );
 pub(super) static INTERVAL_S: Param<f64> = Param::float(
@@ -40,10 +39,9 @@ pub(super) static IDLE_TIMEOUT_S: Param<f64> = Param::float(
     300.0,
     "A node that has been empty for this long is terminated.",
 );
-pub(super) static UPSCALING_SPEED: Param<Option<f64>> = Param::optional(
+pub(super) static UPSCALING_SPEED: Param<Option<f64>> = Param::limit(
     "autoscaler.upscaling_speed",
     Kind::between(0.0, 1e6),
-    "no limit",
     "A type may have this many nodes booting for each that it has ready, and always at least 5.",
 );
 pub(super) static SCORING: Param<&str> = Param::choice(
@@ -59,16 +57,14 @@ pub(super) static TIE_BREAK: Param<&str> = Param::choice(
 
 pub(super) static TYPE_GPUS: Param<u32> =
     Param::count("autoscaler.types.*.gpus", (0, MOST_GPUS_PER_NODE), 0, "GPUs on a node.");
-pub(super) static TYPE_CPUS: Param<Option<u32>> = Param::optional(
+pub(super) static TYPE_CPUS: Param<Option<u32>> = Param::limit(
     "autoscaler.types.*.cpus",
     CPUS,
-    "no limit",
     "CPUs on a node. Give them for every type of a menu, or for none.",
 );
-pub(super) static TYPE_MEMORY_GB: Param<Option<f64>> = Param::optional(
+pub(super) static TYPE_MEMORY_GB: Param<Option<f64>> = Param::limit(
     "autoscaler.types.*.memory_gb",
     MEMORY,
-    "no limit",
     "Memory on a node. Give it for every type of a menu, or for none.",
 );
 pub(super) static TYPE_PRICE: Param<Option<f64>> = Param::optional(
@@ -89,10 +85,9 @@ pub(super) static TYPE_MIN_WORKERS: Param<u32> = Param::count(
     0,
     "Nodes that are kept whatever the demand, up to the type's max_workers.",
 );
-pub(super) static TYPE_MAX_WORKERS: Param<Option<u32>> = Param::optional(
+pub(super) static TYPE_MAX_WORKERS: Param<Option<u32>> = Param::limit(
     "autoscaler.types.*.max_workers",
     Kind::Int { min: 0, max: MOST_NODES as i64 },
-    "no limit",
     "The most nodes of the type, booting ones included.",
 );
 pub(super) static TYPE_MIN_BILLED_S: Param<f64> = Param::float(

@@ -9,7 +9,7 @@ use super::demand::{Demand, Habits, Site};
 use super::fleet::Fleet;
 use crate::cluster::NodeId;
 use crate::policy::Policy;
-use crate::{Round, Time};
+use crate::{Period, Round, Time};
 
 pub(super) struct Scaler<'a> {
     config: &'a Config,
@@ -24,13 +24,18 @@ pub(super) struct Scaler<'a> {
 }
 
 impl<'a> Scaler<'a> {
-    pub fn new(config: &'a Config, habits: Habits, policy: &'a mut dyn Policy, now: Time) -> Self {
+    pub fn new(
+        config: &'a Config,
+        habits: Habits,
+        policy: &'a mut dyn Policy,
+        period: Period,
+    ) -> Self {
         Self {
             config,
             policy,
             policy_wake: Time::NEVER,
             demand: Demand::new(habits),
-            fleet: Fleet::new(config, now),
+            fleet: Fleet::new(config, period),
             last_tick: None,
             has_changed: true,
         }

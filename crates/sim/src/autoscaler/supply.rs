@@ -39,7 +39,7 @@ impl Supply {
         placement: &PlacementPlan,
     ) -> Result<Self, ConfigError> {
         let on_nodes = placement.build.is_some();
-        if Config::menu(settings).is_empty() {
+        if !Self::is_rented_in(settings) {
             let shape = if on_nodes || matches!(policy.room, Room::OwnNodes(_)) {
                 Shape::read(settings)
             } else {
@@ -71,6 +71,10 @@ impl Supply {
         let habits = Habits { cuts: placement.cuts, in_order: policy.in_order };
         let config = Config::read(settings, on_nodes)?;
         Ok(Self { shape: config.shape(), source: Source::Rented(Box::new(config), habits) })
+    }
+
+    pub fn is_rented_in(settings: &Settings) -> bool {
+        !Config::menu(settings).is_empty()
     }
 
     pub fn is_rented(&self) -> bool {
@@ -113,23 +117,24 @@ impl Supply {
         policy: &mut dyn Policy,
         cancel: Option<&AtomicBool>,
     ) -> Result<(Status, Option<Bill>), Abort> {
-        let start = engine.round.now();
+        let period = engine.usage.period;
         match &self.source {
             Source::Fixed(price) => {
                 let status = engine.run(policy, cancel)?;
-                Ok((status, price.map(|price| self.flat_bill(price, engine.round.now() - start))))
+                let period_s = period.overlap_s(period.from, engine.round.now());
+                Ok((status, price.map(|price| self.flat_bill(price, period_s))))
             }
             Source::Rented(config, habits) => {
-                let mut scaler = Scaler::new(config, *habits, policy, start);
+                let mut scaler = Scaler::new(config, *habits, policy, period);
                 let status = engine.run(&mut scaler, cancel)?;
                 Ok((status, Some(scaler.fleet.into_bill(engine.round.now()))))
             }
         }
     }
 
-    fn flat_bill(&self, price: u64, makespan_s: f64) -> Bill {
+    fn flat_bill(&self, price: u64, period_s: f64) -> Bill {
         let Shape { nodes, node, .. } = self.shape;
-        let billed_ms = u128::from(nodes) * u128::from(milliseconds(makespan_s));
+        let billed_ms = u128::from(nodes) * u128::from(milliseconds(period_s));
         Bill {
             accounts: vec![Account { gpus: node.gpus, price, billed_ms, ..Account::default() }],
             extremes: Extremes { peak_nodes: nodes, ..Extremes::default() },

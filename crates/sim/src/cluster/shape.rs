@@ -20,16 +20,14 @@ static NODES_PER_SWITCH: Param<Option<u32>> = Param::optional(
     "all",
     "Nodes under each switch. The last switch may be partly filled.",
 );
-static CPUS_PER_NODE: Param<Option<u32>> = Param::optional(
+static CPUS_PER_NODE: Param<Option<u32>> = Param::limit(
     "cluster.cpus_per_node",
     CPUS,
-    "no limit",
     "CPUs on each node. A worker needs 2 and a parameter server 4.",
 );
-static MEMORY_GB: Param<Option<f64>> = Param::optional(
+static MEMORY_GB: Param<Option<f64>> = Param::limit(
     "cluster.memory_gb",
     MEMORY,
-    "no limit",
     "Memory on each node. A worker needs 5 GB, and a parameter server of a job with g GPUs 6 + 0.1 g.",
 );
 

@@ -5,5 +5,5 @@ mod settings;
 mod value;
 
 pub use param::{Decl, Fallback, Kind, Param};
-pub use settings::{Component, ConfigError, Identity, SEED, Settings, Used};
+pub use settings::{Component, ConfigError, ConfigErrorKind, Identity, SEED, Settings, Used};
 pub use value::{FromValue, Value};

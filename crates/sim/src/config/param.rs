@@ -42,12 +42,15 @@ impl Kind {
     }
 }
 
-/// The value of a parameter that a spec leaves out. Released defaults never change.
+/// The value of a parameter that a spec leaves out. It is not hashed, so changing it raises a model
+/// version.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Fallback {
-    /// No value. The text says what that means, such as "no limit".
+    /// No value. The text says what that means, such as "by model".
     Unset(&'static str),
+    /// A limit that is absent, which a spec may also say as [`Value::UNLIMITED`].
+    Unlimited,
     Bool(bool),
     Int(i64),
     Float(f64),
@@ -58,7 +61,7 @@ pub enum Fallback {
 impl Fallback {
     pub fn value(self) -> Option<Value> {
         Some(match self {
-            Self::Unset(_) => return None,
+            Self::Unset(_) | Self::Unlimited => return None,
             Self::Bool(flag) => Value::Bool(flag),
             Self::Int(number) => Value::Int(number),
             Self::Float(number) => Value::Float(number),
@@ -90,7 +93,15 @@ impl Decl {
 
     /// Whether `value` is the default, however it is spelt.
     pub fn is_default(&self, value: &Value) -> bool {
-        self.default.value().is_some_and(|default| default.same_as(value))
+        match self.default {
+            Fallback::Unlimited => value.is_unlimited(),
+            default => default.value().is_some_and(|default| default.same_as(value)),
+        }
+    }
+
+    /// Whether the parameter takes [`Value::UNLIMITED`] besides the values of its kind.
+    pub fn is_limit(&self) -> bool {
+        self.default == Fallback::Unlimited
     }
 
     /// The full key of this field in the table entry `entry`: the inverse of [`Self::entry_of`].
@@ -138,6 +149,11 @@ impl<T> Param<Option<T>> {
         help: &'static str,
     ) -> Self {
         Self::new(name, kind, Fallback::Unset(unset), help)
+    }
+
+    /// A limit, which reads as `None` when it is left out or `"unlimited"`.
+    pub const fn limit(name: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self::new(name, kind, Fallback::Unlimited, help)
     }
 }
 

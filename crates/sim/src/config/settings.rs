@@ -19,11 +19,28 @@ pub static SEED: Param<i64> = Param::new(
 pub struct ConfigError {
     pub keys: Vec<String>,
     pub message: String,
+    pub kind: ConfigErrorKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ConfigErrorKind {
+    Invalid,
+    /// The cluster or the workload is too small for the other settings.
+    TooSmall,
 }
 
 impl ConfigError {
     pub fn new(keys: &[&str], message: impl Into<String>) -> Self {
-        Self { keys: keys.iter().map(|&key| key.to_owned()).collect(), message: message.into() }
+        Self::blaming(keys.iter().map(|&key| key.to_owned()).collect(), message.into())
+    }
+
+    pub(crate) fn blaming(keys: Vec<String>, message: String) -> Self {
+        Self { keys, message, kind: ConfigErrorKind::Invalid }
+    }
+
+    /// Marks the error as one that a larger cluster or workload could cure.
+    pub fn too_small(self) -> Self {
+        Self { kind: ConfigErrorKind::TooSmall, ..self }
     }
 }
 
@@ -160,13 +177,15 @@ impl<'a> Settings<'a> {
         default: Option<Value>,
     ) -> T {
         let value = self.peek(&key).or(default.as_ref()).map(|value| as_declared(decl.kind, value));
-        let Some(typed) = T::from_value(value.as_ref()) else {
+        let is_lifted = |value: &&Value| decl.is_limit() && value.is_unlimited();
+        let lifted = value.as_ref().filter(is_lifted).cloned();
+        let Some(typed) = T::from_value(value.as_ref().filter(|_| lifted.is_none())) else {
             panic!("parameter `{key}` cannot take {value:?}");
         };
         if let Some(value) = value
             && !self.used.iter().any(|used| used.key == key)
         {
-            self.mark(decl, key, value, default.as_ref());
+            self.mark(decl, key, value, lifted.or(default).as_ref());
         }
         typed
     }

@@ -18,6 +18,13 @@ pub enum Value {
 }
 
 impl Value {
+    /// The value of a limit that is absent.
+    pub const UNLIMITED: Self = Self::Word("unlimited");
+
+    pub fn is_unlimited(&self) -> bool {
+        self.same_as(&Self::UNLIMITED)
+    }
+
     pub fn text(text: &str) -> Self {
         Self::Text(text.into())
     }

@@ -255,6 +255,14 @@ impl Ledger {
         }
     }
 
+    /// Forgets the loads of the past.
+    pub fn restart_peak_load(&mut self) {
+        self.peak_load_tenths = 0;
+        for seat in self.holdings.seats() {
+            self.record_spread(seat);
+        }
+    }
+
     #[inline]
     pub fn prefetch_seat(&self, seat: Seat) {
         self.holdings.prefetch(seat);

@@ -1,6 +1,7 @@
 //! The event loop. All that happens at one instant is one round: credit the elapsed time, remove
 //! ended jobs, admit arrivals, then let the policy decide once.
 
+mod backlog;
 mod decisions;
 mod events;
 pub(crate) mod ledger;
@@ -100,7 +101,7 @@ impl<'a> Engine<'a> {
         let status = loop {
             let round = &mut self.round;
             let next_arrival = round.next_arrival();
-            if self.usage.unfinished_jobs == 0 && next_arrival == Time::NEVER {
+            if self.usage.unfinished_measured_jobs == 0 {
                 break Status::Ok;
             }
             if cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
@@ -124,7 +125,7 @@ impl<'a> Engine<'a> {
         self.usage
             .sample_before(&self.round, Time(self.round.now().0.next_up()))
             .map_err(Abort::Other)?;
-        self.round.progress.close();
+        self.round.progress.close(self.round.workload.measured_jobs().end);
         Ok(status)
     }
 
@@ -160,20 +161,15 @@ impl<'a> Engine<'a> {
         round.close();
         // After the policy, since one that times its own jobs adds to the list.
         round.ended.iter().for_each(|&job| self.usage.job_ends(job));
+        self.usage.round_ends(round);
         if round.fault.is_none() { Ok(()) } else { round.fault.take().map_or(Ok(()), Err) }
-    }
-
-    /// Those that have yet to arrive included.
-    pub fn unfinished_jobs(&self) -> usize {
-        let unarrived = self.round.workload.jobs.len() - self.round.arrivals.end as usize;
-        self.usage.unfinished_jobs as usize + unarrived
     }
 
     fn stalled(&self, reason: &str) -> Status {
         const NAMED: usize = 5;
         let round = &self.round;
-        let stuck =
-            (0..round.workload.jobs.len() as u32).map(JobId).filter(|&job| !round.has_ended(job));
+        let measured = round.workload.measured_jobs().map(|job| JobId(job as u32));
+        let stuck = measured.filter(|&job| !round.has_ended(job));
         let count = stuck.clone().count();
         let labels: Vec<String> =
             stuck.take(NAMED).map(|job| round.workload.label(round.job(job))).collect();

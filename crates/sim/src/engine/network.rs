@@ -8,16 +8,14 @@ use crate::config::{Component, Decl, Kind, Param, Settings};
 
 const GBPS: Kind = Kind::between(1e-3, 1e9);
 
-static NODE_GBPS: Param<Option<f64>> = Param::optional(
+static NODE_GBPS: Param<Option<f64>> = Param::limit(
     "network.node_gbps",
     GBPS,
-    "no limit",
     "Bandwidth of each node's link to its switch, in each direction, in Gbit/s.",
 );
-static SWITCH_GBPS: Param<Option<f64>> = Param::optional(
+static SWITCH_GBPS: Param<Option<f64>> = Param::limit(
     "network.switch_gbps",
     GBPS,
-    "no limit",
     "Bandwidth of each switch's link to the other switches, in each direction, in Gbit/s.",
 );
 

@@ -33,7 +33,6 @@ pub(crate) struct Progress<'a> {
     /// For the jobs that have arrived. Complete for a job once it has ended or [`Self::close`] has
     /// been called.
     pub results: Vec<JobResult>,
-    pub preemptions: u64,
     jobs: &'a [Job],
     standings: Vec<u32>,
     /// As of each job's last preemption. Empty until the first.
@@ -59,7 +58,6 @@ impl<'a> Progress<'a> {
             now: jobs.first().map_or(Time(0.0), |job| job.submit),
             mode: overhead.mode,
             results: Vec::with_capacity(jobs.len()),
-            preemptions: 0,
             jobs,
             standings: vec![UNSEATED; jobs.len()],
             iterations_left: Vec::new(),
@@ -252,7 +250,6 @@ impl<'a> Progress<'a> {
             self.iterations_left = vec![0.0; self.jobs.len()];
         }
         self.iterations_left[job.index()] = self.seats[seat.0].iterations_left(self.now);
-        self.preemptions += 1;
         self.stop(seat, UNSEATED).preemptions += 1;
     }
 
@@ -321,12 +318,14 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// Completes the results of a stalled run.
-    pub fn close(&mut self) {
+    /// Completes the results of the unfinished jobs, and gives the first `jobs` one each.
+    pub fn close(&mut self, jobs: usize) {
         for running in self.seats.records().iter().filter(|running| running.is_live) {
             self.results[running.job.index()].run_s = running.run_s(self.now);
         }
-        self.jobs[self.results.len()..].iter().for_each(|job| self.admit(job));
+        while self.results.len() < jobs {
+            self.admit(&self.jobs[self.results.len()]);
+        }
     }
 
     /// The seat of the job that ends first among one in `2^depth` of the seats, those around `seat`.

@@ -1,39 +1,64 @@
 //! What the cluster did between rounds: the integrals behind the metrics, and the timeline.
 
+use std::ops::Range;
+
 use super::Round;
-use crate::{JobId, RunError, Time, TimelineSample};
+use super::backlog::Backlog;
+use crate::{JobId, Period, RunError, Time, TimelineSample};
 
 const MOST_TIMELINE_SAMPLES: usize = 10_000_000;
 
-pub(crate) struct Usage {
+/// The figures of the cluster, from the start of the measured period.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Integrals {
     pub busy_gpu_s: f64,
     pub capacity_gpu_s: f64,
     pub fragmented_gpu_s: f64,
     /// Summed over nodes.
     pub load_tenths_s: f64,
+    pub peak_load_tenths: u64,
+}
+
+pub(crate) struct Usage {
+    pub period: Period,
     /// For each ended job, the integral over its life of the number of unfinished jobs.
     pub crowding_s: Vec<f64>,
     pub timeline: Vec<TimelineSample>,
+    pub backlog: Backlog,
     pub unfinished_jobs: u32,
+    /// Those that have yet to arrive included.
+    pub unfinished_measured_jobs: usize,
+    measured: Range<usize>,
+    so_far: Integrals,
+    at_period_end: Option<Integrals>,
+    /// The period begins and ends, and the backlog is sampled, when certain jobs arrive.
+    next_mark: usize,
     unfinished_job_s: f64,
     timeline_s: Option<f64>,
-    origin: Time,
 }
 
 impl Usage {
     pub fn new(round: &Round, timeline_s: Option<f64>) -> Self {
+        let measured = round.workload.measured_jobs();
         Self {
-            busy_gpu_s: 0.0,
-            capacity_gpu_s: 0.0,
-            fragmented_gpu_s: 0.0,
-            load_tenths_s: 0.0,
+            period: round.workload.measured_period(),
             crowding_s: Vec::with_capacity(round.workload.jobs.len()),
             timeline: Vec::new(),
+            backlog: Backlog::default(),
             unfinished_jobs: 0,
+            unfinished_measured_jobs: measured.len(),
+            so_far: Integrals::default(),
+            at_period_end: None,
+            next_mark: measured.start,
+            measured,
             unfinished_job_s: 0.0,
             timeline_s,
-            origin: round.now(),
         }
+    }
+
+    pub fn integrals(&self, round: &Round) -> Integrals {
+        let peak_load_tenths = round.ledger.peak_load_tenths;
+        self.at_period_end.unwrap_or(Integrals { peak_load_tenths, ..self.so_far })
     }
 
     #[inline]
@@ -46,6 +71,29 @@ impl Usage {
     pub fn job_ends(&mut self, job: JobId) {
         self.crowding_s[job.index()] += self.unfinished_job_s;
         self.unfinished_jobs -= 1;
+        self.unfinished_measured_jobs -= usize::from(self.measured.contains(&job.index()));
+    }
+
+    #[inline]
+    pub fn round_ends(&mut self, round: &mut Round) {
+        if self.next_mark < self.crowding_s.len() {
+            self.pass_marks(round);
+        }
+    }
+
+    #[cold]
+    fn pass_marks(&mut self, round: &mut Round) {
+        if round.now() == self.period.from {
+            self.so_far = Integrals::default();
+            round.ledger.restart_peak_load();
+        }
+        if round.now() == self.period.until {
+            self.at_period_end = Some(self.integrals(round));
+        }
+        while self.next_mark < self.crowding_s.len() {
+            self.backlog.sample(round.workload, &round.progress);
+            self.next_mark = self.backlog.next_sample(round.workload).unwrap_or(usize::MAX);
+        }
     }
 
     /// The state that `round` left lasts until `then`.
@@ -53,11 +101,12 @@ impl Usage {
     pub fn pass(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         let elapsed_s = then - round.now();
         let (busy, fragmented) = gpus_in_use(round);
-        self.busy_gpu_s += f64::from(busy) * elapsed_s;
-        self.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
-        self.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
+        let so_far = &mut self.so_far;
+        so_far.busy_gpu_s += f64::from(busy) * elapsed_s;
+        so_far.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
+        so_far.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
         // The signed conversion is one instruction.
-        self.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
+        so_far.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
         self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;
         if self.timeline_s.is_some() { self.sample_before(round, then) } else { Ok(()) }
     }
@@ -66,7 +115,8 @@ impl Usage {
     #[cold]
     pub fn sample_before(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         let Some(step_s) = self.timeline_s else { return Ok(()) };
-        if (then - self.origin) / step_s > MOST_TIMELINE_SAMPLES as f64 {
+        let then = then.min(Time(self.period.until.0.next_up()));
+        if (then - self.period.from) / step_s > MOST_TIMELINE_SAMPLES as f64 {
             return Err(RunError::OverLimit(format!(
                 "the timeline has more than {MOST_TIMELINE_SAMPLES} samples at a step of {step_s} s; raise output.timeline_s"
             )));
@@ -74,10 +124,10 @@ impl Usage {
         let (busy_gpus, fragmented_gpus) = gpus_in_use(round);
         let running_jobs =
             round.progress.seated_jobs() as u32 + round.own_usage.map_or(0, |own| own.untimed_jobs);
-        let (free_gpus, waiting_jobs) =
-            (round.total_gpus() - busy_gpus - fragmented_gpus, self.unfinished_jobs - running_jobs);
+        let free_gpus = round.total_gpus() - busy_gpus - fragmented_gpus;
+        let waiting_jobs = self.unfinished_jobs - running_jobs;
         loop {
-            let time = self.origin + self.timeline.len() as f64 * step_s;
+            let time = self.period.from + self.timeline.len() as f64 * step_s;
             if time >= then {
                 return Ok(());
             }

@@ -109,6 +109,7 @@ pub struct PlacementPlan {
     /// node that holds it. With sizes that divide each other, a refill is then a matter of counting.
     pub(crate) consolidates: bool,
     pub(crate) reads_footprints: bool,
+    pub(crate) scatters: bool,
     /// For models of variant 0, and for the others.
     pub(crate) cuts: [Cut; 2],
 }
@@ -129,13 +130,15 @@ impl PlacementPlan {
             can_hold: |shape, gpus| gpus <= shape.total_gpus(),
             consolidates: false,
             reads_footprints: false,
+            scatters: false,
             cuts: [Cut::Workers; 2],
         }
     }
 
-    /// For a placement that takes GPUs wherever they are.
-    pub(crate) fn scatters(self) -> Self {
-        Self { cuts: [Cut::Workers; 2], ..self }
+    /// Declares that the placement takes GPUs wherever they are. It gains from that unless the
+    /// network has a bandwidth, so a sweep that compares it with others must state one.
+    pub fn scatters(self) -> Self {
+        Self { scatters: true, cuts: [Cut::Workers; 2], ..self }
     }
 
     /// Tells whether the empty cluster holds a job of so many GPUs, so that larger ones are refused

@@ -28,7 +28,7 @@ pub(super) static SKEW: PlacementDef = PlacementDef::new(
         };
         let plan =
             PlacementPlan::new(move || Skew { threshold }).can_hold(can_hold).reads_footprints();
-        Ok(PlacementPlan { cuts: [Cut::Workers, Cut::Consolidated], ..plan })
+        Ok(PlacementPlan { scatters: true, cuts: [Cut::Workers, Cut::Consolidated], ..plan })
     },
 )
 .params(&[&THRESHOLD.decl]);

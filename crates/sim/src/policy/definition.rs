@@ -1,10 +1,12 @@
 //! How a policy is declared, configured and built.
 
+use std::ops::Range;
+
 use super::Policy;
 use crate::cluster::Shape;
 use crate::config::{ConfigError, Decl, Settings};
 use crate::engine::overhead::Overhead;
-use crate::{Breakdown, Job, Metric, Needs, Workload, WorkloadFacts};
+use crate::{Breakdown, Job, JobClasses, Metric, Needs, Workload, WorkloadFacts};
 
 /// Reads a policy's parameters. Whatever it reads enters the run's hash.
 pub type ConfigurePolicy = fn(&mut Settings, &WorkloadFacts) -> Result<PolicyPlan, ConfigError>;
@@ -152,7 +154,8 @@ impl PolicyPlan {
 pub struct Report {
     pub(crate) metrics: Vec<(&'static Metric, f64)>,
     pub(crate) breakdowns: Vec<Breakdown>,
-    pub(crate) warmup_jobs: usize,
+    pub(crate) classes: Option<JobClasses>,
+    pub(crate) sampled_jobs: Range<usize>,
 }
 
 impl Report {
@@ -170,8 +173,13 @@ impl Report {
         }
     }
 
-    /// The first arrivals, which per-job statistics leave out.
-    pub fn warmup_jobs(&self) -> usize {
-        self.warmup_jobs
+    /// Says which class each job was in, for the table of jobs.
+    pub fn classes(&mut self, classes: JobClasses) {
+        self.classes = Some(classes);
+    }
+
+    /// The positions of the jobs that per-job statistics cover: the measured ones after the warm-up.
+    pub fn sampled_jobs(&self) -> Range<usize> {
+        self.sampled_jobs.clone()
     }
 }

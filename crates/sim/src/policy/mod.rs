@@ -44,7 +44,7 @@ pub trait Policy {
     #[doc(hidden)]
     fn prefetch(&self, _: EndingSoon) {}
 
-    /// Called once all jobs have ended.
+    /// Called once all measured jobs have ended.
     fn report(&mut self, _round: &Round, _report: &mut Report) {}
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::dlas::{LIMITS, PROMOTE, Queues, Rules, Service};
 use super::{Policy, PolicyDef, PolicyPlan, Room};
-use crate::{Job, Round, Time};
+use crate::{Job, Round, Time, Workload};
 
 /// Quotas are recomputed at the multiples of this.
 const PERIOD_S: f64 = 600.0;
@@ -15,16 +15,22 @@ pub(super) static MULTI_DLAS_GPU: PolicyDef = PolicyDef::new(
     "tiresias within each job size, with GPU quotas set every 600 s.",
     |settings, _| {
         let rules = Rules::read(settings, Service::GpuSeconds, &[3600.0])?;
-        let plan = PolicyPlan::new(move |_| MultiDlas {
+        let plan = PolicyPlan::new(move |start| MultiDlas {
             rules: rules.clone(),
             classes: BTreeMap::new(),
-            review: Time(PERIOD_S),
+            review: first_review(start.workload),
             last_round: None,
         });
         Ok(plan.room(Room::AnyGpus).cost(20.0))
     },
 )
 .params(&[&LIMITS.decl, &PROMOTE.decl]);
+
+/// The clock of a synthetic stream starts below zero.
+fn first_review(workload: &Workload) -> Time {
+    let early = workload.jobs.first().map(|job| job.submit).filter(|submit| submit.0 < 0.0);
+    early.unwrap_or(Time(PERIOD_S)).next_multiple(PERIOD_S)
+}
 
 struct Class {
     queues: Queues<(), fn(&Job, f64)>,
@@ -85,7 +91,7 @@ impl Policy for MultiDlas {
         let now = round.now();
         // Reviews without any job change nothing, and were not asked for.
         if self.review < now {
-            self.review = Time((now.0 / PERIOD_S).ceil() * PERIOD_S);
+            self.review = now.next_multiple(PERIOD_S);
         }
         let is_ordinary = round.arrivals().len() + round.ended().len() > 0
             || self.last_round.is_some_and(|(time, timer)| time < now && timer <= now);

@@ -4,6 +4,7 @@ mod checker;
 mod definitions;
 mod digests;
 mod harness;
+mod measured;
 mod muri;
 mod network;
 mod properties;

@@ -11,12 +11,12 @@ mod slowdown;
 mod utilization;
 
 use super::waiting::{Entry, Waiting};
-use super::{Policy, PolicyDef, PolicyPlan, Room, Start};
+use super::{Policy, PolicyDef, PolicyPlan, Report, Room, Start};
 use crate::cluster::{Resources, Shape};
 use crate::config::{ConfigError, Kind, Param, Settings};
 use crate::engine::EndingSoon;
 use crate::random::Stream;
-use crate::{Priority, Round, WorkloadFacts};
+use crate::{JobClasses, Priority, Round, WorkloadFacts};
 use reservations::Reservations;
 use sharing::Sharing;
 use utilization::{Measure, Utilization};
@@ -113,6 +113,17 @@ impl Policy for AntMan {
             self.sharing.start_guest(round, head.entry.job);
         }
         self.sharing.update_paces(round);
+    }
+
+    fn report(&mut self, _: &Round, report: &mut Report) {
+        report.classes(JobClasses {
+            names: vec!["guaranteed".to_owned(), "opportunistic".to_owned()],
+            of_job: self
+                .is_opportunistic
+                .iter()
+                .map(|&is_opportunistic| is_opportunistic.into())
+                .collect(),
+        });
     }
 
     fn prefetch(&self, soon: EndingSoon) {

@@ -206,7 +206,7 @@ impl Books {
             elastic: Vec::new(),
             waiting: 0,
             changed: Vec::new(),
-            tally: Tally::new(numbers.into_keys()),
+            tally: Tally::new(numbers.into_keys(), workload),
             starving: BinaryHeap::new(),
             rules,
         }
@@ -287,7 +287,7 @@ impl Books {
         self.classes[member.class].overdue.remove(&job);
         (member.has_standing, member.starves) = (true, Time::NEVER);
         self.standing.push(job);
-        self.tally.starved_jobs += 1;
+        self.tally.starved_jobs += u32::from(self.tally.is_measured(self.jobs[job].id));
         self.era += 1;
     }
 

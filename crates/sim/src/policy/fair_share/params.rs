@@ -52,10 +52,9 @@ pub(super) static MIN_RUN_S: Param<f64> = Param::float(
     0.0,
     "How long after starting or resuming a job loses no worker.",
 );
-pub(super) static STARVATION_TIMEOUT_S: Param<Option<f64>> = Param::optional(
+pub(super) static STARVATION_TIMEOUT_S: Param<Option<f64>> = Param::limit(
     "fair_share.starvation_timeout_s",
     POSITIVE_SECONDS,
-    "never",
     "The wait after which a fair-share job is counted first in its tier, until it ends.",
 );
 
@@ -96,10 +95,9 @@ pub(super) static ELASTIC_MIN_GPUS: Param<u32> = Param::count(
     1,
     "A job that is made elastic can run on the largest divisor of its GPUs up to this.",
 );
-pub(super) static INIT_WORKERS: Param<Option<u32>> = Param::optional(
+pub(super) static INIT_WORKERS: Param<Option<u32>> = Param::limit(
     "fair_share.init_workers",
     Kind::Int { min: 1, max: MILLION as i64 },
-    "no limit",
     "The most workers that an elastic job asks for until one has initialised, or its minimum if that is more.",
 );
 pub(super) static DOUBLING: Param<bool> = Param::flag(
@@ -131,10 +129,9 @@ pub(super) static CLASS_WEIGHT: Param<u32> = Param::count(
     1,
     "The class's weight among the fair-share classes of its tier.",
 );
-pub(super) static CLASS_CAP: Param<Option<u32>> = Param::optional(
+pub(super) static CLASS_CAP: Param<Option<u32>> = Param::limit(
     "fair_share.classes.*.cap_gpus",
     Kind::Int { min: 1, max: 1 << 30 },
-    "no cap",
     "The most GPUs that the class is granted.",
 );
 pub(super) static CLASS_POOL: Param<Name> = Param::new(

@@ -41,7 +41,7 @@ pub(super) fn read(settings: &mut Settings, cluster_nodes: u32) -> Result<Vec<Po
                 "pool `{name}` brings the pools to {} nodes, but the cluster has {cluster_nodes}",
                 cluster_nodes - spare_nodes + nodes
             );
-            return Err(ConfigError::new(&[keys[0], "cluster.nodes"], message));
+            return Err(ConfigError::new(&[keys[0], "cluster.nodes"], message).too_small());
         };
         spare_nodes = left;
         entries.push(Entry { name, nodes, parent: settings.get_in(&POOL_PARENT, name) });

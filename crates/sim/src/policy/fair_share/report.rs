@@ -5,7 +5,7 @@ use super::tally::Totals;
 use crate::metrics::{metrics, slowdown};
 use crate::policy::Report;
 use crate::sample::Sample;
-use crate::{JobId, Metric, Round};
+use crate::{JobClasses, JobId, Metric, Round};
 
 metrics! {
     JAIN_INDEX: real "user_jain_index" "Jain's index of the users' share ratios: 1 when all are equal. A share ratio is GPU time allocated over the ideal, which is the weighted max-min share of divisible GPUs.",
@@ -36,10 +36,15 @@ pub(super) fn write(books: &Books, user_names: &[String], round: &Round, report:
         classes[class].totals += totals;
         all += totals;
     }
-    for member in books.ages.iter().map(|&job| &books.jobs[job]) {
+    let members = books.ages.iter().map(|&job| &books.jobs[job]);
+    for member in members.clone().filter(|member| books.tally.is_measured(member.id)) {
         users[member.user as usize].jobs.push(member.id);
         classes[member.class].jobs.push(member.id);
     }
+    report.classes(JobClasses {
+        names: books.rules.classes.iter().map(|class| class.name.clone()).collect(),
+        of_job: members.map(|member| member.class as u32).collect(),
+    });
 
     let deserving = users.iter().filter(|user| user.totals.ideal_gpu_s > 0.0);
     let ratios: Vec<f64> = deserving.map(|user| share_ratio(&user.totals)).collect();
@@ -74,11 +79,11 @@ fn costs(totals: &Totals) -> [(&'static Metric, f64); 6] {
 }
 
 fn break_down(by: &'static str, name: &str, group: &Group, round: &Round, report: &mut Report) {
-    if group.jobs.is_empty() {
+    if group.jobs.is_empty() && group.totals.ideal_gpu_s == 0.0 {
         return;
     }
     let measured =
-        &group.jobs[group.jobs.partition_point(|job| job.index() < report.warmup_jobs())..];
+        &group.jobs[group.jobs.partition_point(|job| job.index() < report.sampled_jobs().start)..];
     let mut add = |metric, value| report.breakdown(by, name, metric, value);
     add("jobs", group.jobs.len() as f64);
     add("allocated_gpu_s", group.totals.allocated_gpu_s);

@@ -50,7 +50,7 @@ impl FairShare {
     /// Accounts for the time since the last round, and takes in what has happened at its end.
     fn catch_up(&mut self, round: &mut Round) {
         let books = &mut self.books;
-        let elapsed_s = round.now() - books.now;
+        let elapsed_s = books.tally.period.overlap_s(books.now, round.now());
         if elapsed_s > 0.0 {
             self.ideal.pass(books, round.shape.node.gpus, elapsed_s);
             if self.is_blocked {
@@ -233,6 +233,7 @@ impl Policy for FairShare {
     }
 
     fn report(&mut self, round: &Round, report: &mut Report) {
+        self.books.tally_running_workers();
         report::write(&self.books, &self.user_names, round, report);
     }
 }

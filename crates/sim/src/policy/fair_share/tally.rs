@@ -1,6 +1,9 @@
 //! The running totals behind the policy's metrics.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
+
+use super::books::Member;
+use crate::{JobId, Period, Time, Workload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -32,8 +35,11 @@ impl AddAssign<&Self> for Totals {
     }
 }
 
+/// Shares are tallied over the measured period, and costs over the measured jobs.
 #[derive(Debug)]
 pub(super) struct Tally {
+    pub period: Period,
+    measured: Range<usize>,
     pub accounts: Vec<Totals>,
     /// The class and user of each account.
     pub owners: Vec<(usize, u32)>,
@@ -44,25 +50,43 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn new(owners: impl Iterator<Item = (usize, u32)>) -> Self {
+    pub fn new(owners: impl Iterator<Item = (usize, u32)>, workload: &Workload) -> Self {
         let owners: Vec<_> = owners.collect();
-        let accounts = vec![Totals::default(); owners.len()];
-        Self { accounts, owners, blocked_gpu_s: 0.0, starved_jobs: 0, just_stopped: [0; 2] }
+        Self {
+            period: workload.measured_period(),
+            measured: workload.measured_jobs(),
+            accounts: vec![Totals::default(); owners.len()],
+            owners,
+            blocked_gpu_s: 0.0,
+            starved_jobs: 0,
+            just_stopped: [0; 2],
+        }
     }
 
-    pub fn worker_stopped(&mut self, account: usize, cause: Cause, lost_gpu_s: f64) {
-        self.accounts[account].stopped_workers[cause as usize] += 1.0;
-        self.accounts[account].lost_gpu_s += lost_gpu_s;
+    pub fn is_measured(&self, job: JobId) -> bool {
+        self.measured.contains(&job.index())
+    }
+
+    pub fn worker_stopped(&mut self, member: &Member, cause: Cause, lost_gpu_s: f64) {
         self.just_stopped[cause as usize] += 1;
+        if self.is_measured(member.id) {
+            self.accounts[member.account].stopped_workers[cause as usize] += 1.0;
+            self.accounts[member.account].lost_gpu_s += lost_gpu_s;
+        }
     }
 
-    pub fn job_preempted(&mut self, account: usize, cause: Cause) {
-        self.accounts[account].preemptions[cause as usize] += 1.0;
+    pub fn job_preempted(&mut self, member: &Member, cause: Cause) {
+        if self.is_measured(member.id) {
+            self.accounts[member.account].preemptions[cause as usize] += 1.0;
+        }
     }
 
     /// `idle_s` is the worker's time spent initialising, restarting and exiting.
-    pub fn worker_left(&mut self, account: usize, order: u32, held_s: f64, idle_s: f64) {
-        self.accounts[account].allocated_gpu_s += f64::from(order) * held_s;
-        self.accounts[account].overhead_gpu_s += f64::from(order) * idle_s;
+    pub fn worker_left(&mut self, member: &Member, started: Time, now: Time, idle_s: f64) {
+        let gpus = f64::from(member.gang.order());
+        self.accounts[member.account].allocated_gpu_s += gpus * self.period.overlap_s(started, now);
+        if self.is_measured(member.id) {
+            self.accounts[member.account].overhead_gpu_s += gpus * idle_s;
+        }
     }
 }

@@ -108,11 +108,7 @@ impl Books {
             let member = &mut self.jobs[job];
             member.lost_worker_s += lost_s;
             member.lost_era = self.era;
-            self.tally.worker_stopped(
-                member.account,
-                cause,
-                lost_s * f64::from(member.gang.order()),
-            );
+            self.tally.worker_stopped(member, cause, lost_s * f64::from(member.gang.order()));
             exit_s = self.rules.preemption.delay_s;
         }
         if stage != Stage::Claimed {
@@ -125,7 +121,7 @@ impl Books {
             let started = std::mem::replace(&mut member.started, Time::NEVER);
             if started != Time::NEVER {
                 member.starves = member.starves + (self.now - started);
-                self.tally.job_preempted(member.account, cause);
+                self.tally.job_preempted(member, cause);
             }
             self.set_demand(job, self.demand_at_start(job));
             self.start_waiting(job);
@@ -154,7 +150,7 @@ impl Books {
         }
         if stage == Stage::Running {
             let idle_s = (works_from.min(self.now) - started) + exit_s;
-            self.tally.worker_left(member.account, order, self.now - started, idle_s);
+            self.tally.worker_left(member, started, self.now, idle_s);
         }
         if stage == Stage::Claimed {
             member.claimed -= 1;
@@ -166,6 +162,18 @@ impl Books {
             self.exiting.push_back((self.now + exit_s, id));
         } else {
             self.exit(id);
+        }
+    }
+
+    /// Tallies the workers that still run when the measured jobs have ended.
+    pub fn tally_running_workers(&mut self) {
+        for member in &self.jobs {
+            for &id in &member.workers {
+                let worker = &self.workers[id as usize];
+                if worker.stage == Stage::Running {
+                    self.tally.worker_left(member, worker.started, self.now, 0.0);
+                }
+            }
         }
     }
 

@@ -59,6 +59,7 @@ impl Page {
 pub(super) fn default_of(decl: &Decl) -> String {
     match (decl.default, decl.default.value()) {
         (Fallback::Unset(meaning), _) => meaning.to_owned(),
+        (Fallback::Unlimited, _) => "`\"unlimited\"`".to_owned(),
         (_, value) => value.map(|value| format!("`{value}`")).unwrap_or_default(),
     }
 }

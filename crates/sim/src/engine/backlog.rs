@@ -1,0 +1,59 @@
+//! Whether the backlog of work grows through the measured period.
+//!
+//! The backlog is the GPU time by which the unfinished jobs are behind a run in which each had
+//! started on arrival and run alone. It is zero on a large enough cluster whatever the policy, and
+//! counts sharing as well as waiting.
+
+use super::progress::Progress;
+use crate::{JobId, Workload};
+
+/// The backlog is sampled at so many measured arrivals, evenly spaced from the first to the last.
+const SAMPLES: usize = 12;
+
+/// The growth that counts, in standard deviations of the work that arrives in the period. A queue
+/// that is just stable wanders by about one, and an overloaded one grows by ever more of them.
+const TOLERATED_DEVIATIONS: f64 = 0.5;
+
+#[derive(Default)]
+pub(crate) struct Backlog {
+    samples_gpu_s: Vec<f64>,
+    /// As of the last sample.
+    unfinished: Vec<JobId>,
+    arrived: u32,
+}
+
+impl Backlog {
+    /// The position of the job at whose arrival the next sample is due.
+    pub fn next_sample(&self, workload: &Workload) -> Option<usize> {
+        let measured = workload.measured_jobs();
+        let taken = self.samples_gpu_s.len();
+        let last = measured.len().checked_sub(1)?;
+        (taken < SAMPLES).then(|| measured.start + last * taken / (SAMPLES - 1))
+    }
+
+    pub fn sample(&mut self, workload: &Workload, progress: &Progress) {
+        let arrived = progress.results.len() as u32;
+        self.unfinished.retain(|&job| !progress.has_ended(job));
+        let newcomers = (self.arrived..arrived).map(JobId);
+        self.unfinished.extend(newcomers.filter(|&job| !progress.has_ended(job)));
+        self.arrived = arrived;
+
+        let mut backlog_gpu_s = 0.0;
+        for &id in &self.unfinished {
+            let job = workload.job(id);
+            let duration_s = job.iterations * progress.solo_iteration_s(id);
+            let ideal_remaining_s = (duration_s - (progress.now - job.submit)).max(0.0);
+            backlog_gpu_s += (progress.remaining_s(id) - ideal_remaining_s) * f64::from(job.gpus);
+        }
+        self.samples_gpu_s.push(backlog_gpu_s);
+    }
+
+    /// Compares the least backlog of the last third with that of the first: a stable queue comes
+    /// back down after a burst. `deviation_gpu_s` is the root of the sum of the jobs' squared sizes.
+    pub fn has_grown(&self, deviation_gpu_s: f64) -> bool {
+        let least = |samples: &[f64]| samples.iter().copied().fold(f64::INFINITY, f64::min);
+        let first_third = least(&self.samples_gpu_s[..SAMPLES / 3]);
+        let last_third = least(&self.samples_gpu_s[SAMPLES - SAMPLES / 3..]);
+        last_third - first_third > TOLERATED_DEVIATIONS * deviation_gpu_s
+    }
+}

@@ -1,14 +1,13 @@
-//! Keeping some of a trace's jobs: by queue, user or status, and by time.
+//! Keeping some of a trace's jobs: by queue, user or status.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use gpusweep_sim::Job;
-use gpusweep_sim::config::{ConfigError, Param, Settings, Value};
+use gpusweep_sim::config::{ConfigError, Settings, Value};
 use gpusweep_words::did_you_mean;
 
 use crate::library::{Loaded, NamedTrace};
-use crate::params::{self, FROM_DATE, FROM_S, QUEUE, STATUS, UNTIL_DATE, UNTIL_S, USER};
+use crate::params::{self, QUEUE, STATUS, USER};
 use crate::selection::Selection;
 use crate::trace;
 
@@ -21,44 +20,16 @@ pub(crate) struct Names {
 }
 
 /// The jobs that pass every filter.
-pub(crate) fn apply(
-    settings: &mut Settings,
-    named: &NamedTrace,
-) -> Result<(Arc<Selection>, Range<usize>), ConfigError> {
+pub(crate) fn apply(settings: &mut Settings, named: &NamedTrace) -> Loaded<Selection> {
     let names = Names {
         queue: name_list(settings, &QUEUE, str::to_owned),
         user: name_list(settings, &USER, str::to_owned),
         status: name_list(settings, &STATUS, trace::status_word),
     };
-    let selection = if names == Names::default() {
-        Arc::clone(&named.all)
-    } else {
-        named.filtered.get(&names, || select(named, &names))?
-    };
-
-    let jobs = selection.jobs();
-    let from = bound(settings, named, &FROM_S, &FROM_DATE)?;
-    let until = bound(settings, named, &UNTIL_S, &UNTIL_DATE)?;
-    let before = |(_, time_s): (_, f64)| jobs.partition_point(|job| job.submit.0 < time_s);
-    let window = from.map_or(0, before)..until.map_or(jobs.len(), before);
-    if window.is_empty() {
-        let keys: Vec<&str> = [from, until].iter().flatten().map(|&(key, _)| key).collect();
-        let [first, last] = [jobs[0], jobs[jobs.len() - 1]].map(|job| {
-            let date =
-                named.trace.origin_s.map(|origin_s| trace::date_text(origin_s + job.submit.0));
-            format!(
-                "{} s{}",
-                job.submit.0,
-                date.map(|date| format!(" ({date})")).unwrap_or_default()
-            )
-        });
-        let message = format!(
-            "no job of `{}` is submitted in this time window: submissions run from {first} to {last}",
-            named.given
-        );
-        return Err(ConfigError::new(&keys, message));
+    if names == Names::default() {
+        return Ok(Arc::clone(&named.all));
     }
-    Ok((selection, window))
+    named.filtered.get(&names, || select(named, &names))
 }
 
 /// Reads a comma-separated list, and records it sorted so that its order cannot change a hash.
@@ -125,29 +96,4 @@ fn wanted(
         wanted[index] = true;
     }
     Ok(Some(wanted))
-}
-
-/// One end of the time window on the trace's clock, with the parameter that set it.
-fn bound(
-    settings: &mut Settings,
-    named: &NamedTrace,
-    seconds: &'static Param<Option<f64>>,
-    date: &'static params::Text,
-) -> Result<Option<(&'static str, f64)>, ConfigError> {
-    let keys = [date.decl.name, seconds.decl.name];
-    let [date_key, seconds_key] = keys;
-    let (time_s, text) = (settings.get(seconds), settings.get(date));
-    let Some(text) = text else { return Ok(time_s.map(|time_s| (seconds_key, time_s))) };
-    let refuse = |message: String| ConfigError::new(&keys, message);
-    if time_s.is_some() {
-        return Err(refuse(format!("set `{date_key}` or `{seconds_key}`, not both")));
-    }
-    let origin_s = named.trace.origin_s.ok_or_else(|| {
-        refuse(format!("`{}` has no dates; use `{seconds_key}` instead", named.given))
-    })?;
-    let date_s = trace::year_first_date(&text).ok_or_else(|| {
-        refuse(format!("`{text}` is not a date such as \"2025-09-01\" or \"2025-09-01 08:30:00\""))
-    })?;
-    settings.resolve(&date.decl, Value::text(&trace::date_text(date_s)));
-    Ok(Some((date_key, date_s - origin_s)))
 }

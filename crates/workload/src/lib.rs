@@ -20,12 +20,15 @@
 //! let given = [("workload.jobs".into(), Value::Int(50))];
 //! let mut settings = Settings::new(&given);
 //! let source = configure(&mut settings, &library)?;
-//! assert_eq!(source.facts().jobs, 50);
+//! assert_eq!(source.facts().measured_jobs, 50);
 //! let recipe = source.complete(&mut settings, Needs::default())?;
-//! assert_eq!(recipe.build().jobs.len(), 50);
+//! let workload = recipe.build();
+//! assert_eq!(workload.measured.as_ref().unwrap().len(), 50);
+//! assert!(workload.jobs.len() > 50, "the cluster is in use before and after them");
 //! # Ok::<(), gpusweep_sim::config::ConfigError>(())
 //! ```
 
+mod arrivals;
 mod catalog;
 mod filter;
 mod library;
@@ -38,6 +41,7 @@ mod source;
 mod summary;
 mod synthetic;
 mod trace;
+mod window;
 
 use gpusweep_sim::config::Component;
 
@@ -55,5 +59,5 @@ pub const MAX_JOBS: u32 = 50_000_000;
 /// Every component that this crate may record, at this release's model versions.
 pub fn components() -> Vec<Component> {
     let readers = trace::FORMATS.iter().map(trace::Format::component);
-    [synthetic::COMPONENT, catalog::COMPONENT].into_iter().chain(readers).collect()
+    [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING].into_iter().chain(readers).collect()
 }

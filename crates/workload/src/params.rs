@@ -16,7 +16,11 @@ pub fn params() -> Vec<&'static Decl> {
         &FORMAT.decl,
         &JOBS.decl,
         &ARRIVALS_PER_HOUR.decl,
+        &LEAD_S.decl,
+        &LOAD.decl,
         &ARRIVAL_SCALE.decl,
+        &JITTER_S.decl,
+        &COLD_START.decl,
         &SAMPLE_JOBS.decl,
         &QUEUE.decl,
         &USER.decl,
@@ -65,13 +69,40 @@ pub(crate) static FORMAT: Param<Option<&'static str>> = Param::optional(
 );
 
 pub(crate) static JOBS: Param<u32> =
-    Param::count("workload.jobs", (1, MAX_JOBS), 1000, "Jobs in the synthetic workload.");
+    Param::count("workload.jobs", (1, MAX_JOBS), 1000, "Measured jobs in the synthetic workload.");
 
 pub(crate) static ARRIVALS_PER_HOUR: Param<f64> = Param::float(
     "workload.arrivals_per_hour",
     Kind::between(0.001, 1e9),
-    16.0,
-    "Mean arrival rate of the synthetic workload. A job averages 3.6 GPU-hours, so 16 offers 90% of 64 GPUs.",
+    10.0,
+    "Mean arrival rate of the synthetic workload. A job averages 3.6 GPU-hours, so 10 offers 56% of 64 GPUs.",
+);
+
+pub(crate) static LEAD_S: Param<f64> = Param::float(
+    "workload.lead_s",
+    Kind::between(0.0, 1e11),
+    720_000.0,
+    "How long synthetic jobs arrive before the measured ones, and after them. The default is 200 hours.",
+);
+
+pub(crate) static LOAD: Param<Option<f64>> = Param::optional(
+    "workload.load",
+    Kind::between(0.001, 1000.0),
+    "off",
+    "Rescales arrival times so that the jobs ask for this share of the cluster's GPUs: 0.6 is 60%.",
+);
+
+pub(crate) static JITTER_S: Param<f64> = Param::float(
+    "workload.jitter_s",
+    Kind::between(0.0, 1e9),
+    0.0,
+    "Moves each arrival earlier or later by up to this, by the seed, which makes replicates of one trace.",
+);
+
+pub(crate) static COLD_START: Param<bool> = Param::flag(
+    "workload.cold_start",
+    false,
+    "Simulates only the measured jobs, which then find the cluster empty and leave it empty.",
 );
 
 pub(crate) static ARRIVAL_SCALE: Param<f64> = Param::float(
@@ -85,7 +116,7 @@ pub(crate) static SAMPLE_JOBS: Param<Option<u32>> = Param::optional(
     "workload.sample_jobs",
     Kind::Int { min: 1, max: MAX_JOBS as i64 },
     "all",
-    "Keeps this many consecutive jobs, from a start chosen by the seed.",
+    "Measures this many consecutive jobs, from a start chosen by the seed.",
 );
 
 pub(crate) static QUEUE: Text = text(
@@ -107,26 +138,26 @@ pub(crate) static FROM_S: Param<Option<f64>> = Param::optional(
     "workload.from_s",
     Kind::NON_NEGATIVE,
     "the start",
-    "Keeps the jobs submitted at or after this second of the trace's clock.",
+    "Measures the jobs submitted at or after this second of the trace's clock.",
 );
 
 pub(crate) static UNTIL_S: Param<Option<f64>> = Param::optional(
     "workload.until_s",
     Kind::NON_NEGATIVE,
     "the end",
-    "Keeps the jobs submitted before this second of the trace's clock.",
+    "Measures the jobs submitted before this second of the trace's clock.",
 );
 
 pub(crate) static FROM_DATE: Text = text(
     "workload.from_date",
     "the start",
-    "Keeps the jobs submitted at or after this date, such as \"2025-09-01\", in a trace that has dates.",
+    "Measures the jobs submitted at or after this date, such as \"2025-09-01\", in a trace that has dates.",
 );
 
 pub(crate) static UNTIL_DATE: Text = text(
     "workload.until_date",
     "the end",
-    "Keeps the jobs submitted before this date, in a trace that has dates.",
+    "Measures the jobs submitted before this date, in a trace that has dates.",
 );
 
 /// The mapped reader pairs these with its fields by position.

@@ -7,6 +7,7 @@ use gpusweep_sim::Workload;
 use gpusweep_sim::random::Stream;
 use rustc_hash::FxHashMap;
 
+use crate::arrivals::{self, Jitter};
 use crate::catalog::{self, PROFILES};
 use crate::library::Samples;
 use crate::selection::Selection;
@@ -16,8 +17,8 @@ use crate::synthetic::Synthetic;
 #[derive(Clone, Debug)]
 pub struct Recipe {
     pub(crate) origin: Origin,
-    pub(crate) window: Range<usize>,
     pub(crate) arrival_scale: f64,
+    pub(crate) jitter: Option<Jitter>,
     /// Set when jobs must be given stage times.
     pub(crate) stage_seed: Option<u64>,
     pub(crate) size_samples: Option<Arc<Samples>>,
@@ -26,30 +27,48 @@ pub struct Recipe {
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     Synthetic(Synthetic),
-    Trace(Arc<Selection>),
+    Trace {
+        selection: Arc<Selection>,
+        /// Positions in `selection`.
+        replayed: Range<usize>,
+        /// Positions among the replayed jobs, when those are a whole trace with a window.
+        measured: Option<Range<usize>>,
+    },
+}
+
+impl Origin {
+    fn workload(&self) -> Arc<Workload> {
+        match self {
+            Self::Synthetic(generator) => Arc::new(generator.generate()),
+            Self::Trace { selection, replayed, measured } => {
+                if measured.is_none() && replayed.len() == selection.jobs().len() {
+                    return Arc::clone(&selection.workload);
+                }
+                let jobs = selection.jobs()[replayed.clone()].to_vec();
+                let mut workload = selection.workload.with_jobs(jobs);
+                workload.measured = measured.clone();
+                Arc::new(workload)
+            }
+        }
+    }
 }
 
 impl Recipe {
-    /// The number of jobs that [`Self::build`] gives.
-    pub fn jobs(&self) -> usize {
-        self.window.len()
+    pub(crate) fn new(origin: Origin, arrival_scale: f64, jitter: Option<Jitter>) -> Self {
+        Self { origin, arrival_scale, jitter, stage_seed: None, size_samples: None }
     }
 
     /// A trace replayed unchanged is shared. Anything else is made afresh, which costs far less
     /// than simulating it, and is freed with the run.
+    ///
+    /// No step looks at which jobs are measured, so a window meets the very jobs of the whole replay.
     pub fn build(&self) -> Arc<Workload> {
-        let window = self.window.clone();
-        let mut workload = match &self.origin {
-            Origin::Synthetic(generator) => Arc::new(generator.generate(window)),
-            Origin::Trace(all) if window.len() == all.jobs().len() => Arc::clone(&all.workload),
-            Origin::Trace(all) => Arc::new(all.workload.with_jobs(all.jobs()[window].to_vec())),
-        };
+        let mut workload = self.origin.workload();
         if self.arrival_scale != 1.0 {
-            let jobs = &mut Arc::make_mut(&mut workload).jobs;
-            let first = jobs[0].submit;
-            for job in jobs {
-                job.submit = first + (job.submit - first) / self.arrival_scale;
-            }
+            arrivals::rescale(&mut Arc::make_mut(&mut workload).jobs, self.arrival_scale);
+        }
+        if let Some(jitter) = self.jitter {
+            jitter.apply(&mut Arc::make_mut(&mut workload).jobs);
         }
         if let Some(seed) = self.stage_seed {
             add_stages(Arc::make_mut(&mut workload), seed);

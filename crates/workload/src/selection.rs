@@ -60,9 +60,11 @@ impl Selection {
         first_in(&self.index().without_profile, window).is_some()
     }
 
-    pub fn gpu_seconds(&self, window: &Range<usize>) -> f64 {
+    /// GPU-seconds asked for per second of the span, unless the jobs all arrive at once.
+    pub fn offered_gpus(&self, window: &Range<usize>) -> Option<f64> {
         let before = &self.index().gpu_seconds_before;
-        before[window.end] - before[window.start]
+        let span_s = self.span_s(window);
+        (span_s > 0.0).then(|| (before[window.end] - before[window.start]) / span_s)
     }
 
     /// From the first arrival to the last.

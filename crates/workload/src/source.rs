@@ -3,16 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpusweep_sim::config::{ConfigError, Identity, Settings};
-use gpusweep_sim::random::Stream;
+use gpusweep_sim::config::{Component, ConfigError, Identity, Settings};
 use gpusweep_sim::{Needs, WorkloadFacts};
 
+use crate::arrivals::{self, ClusterGpus, Jitter};
 use crate::library::NamedTrace;
-use crate::params::{ARRIVAL_SCALE, ARRIVALS_PER_HOUR, JOBS, SAMPLE_JOBS, SIZE_SAMPLES, TRACE};
+use crate::params::{
+    ARRIVAL_SCALE, ARRIVALS_PER_HOUR, COLD_START, JOBS, LEAD_S, LOAD, SIZE_SAMPLES, TRACE,
+};
 use crate::recipe::Origin;
-use crate::synthetic::{self, Synthetic};
+use crate::synthetic::{self, MEAN_GPU_HOURS, Synthetic};
 use crate::trace::Options;
-use crate::{Library, Recipe, Summary, catalog, filter};
+use crate::{Library, MAX_JOBS, Recipe, Summary, catalog, filter, window};
+
+/// Raised when a trace's window, `workload.load` or the jitter gives other jobs.
+pub(crate) const SHAPING: Component = Component::new("workload", "shaping", 1);
 
 /// A point's workload, known well enough to check a simulation against it.
 #[derive(Debug)]
@@ -20,6 +25,8 @@ pub struct Source<'l> {
     library: &'l Library,
     trace: Option<Arc<NamedTrace>>,
     facts: Arc<WorkloadFacts>,
+    /// The positions of the trace's jobs whose load is reported.
+    period: Range<usize>,
     recipe: Recipe,
 }
 
@@ -28,83 +35,169 @@ pub fn configure<'l>(
     settings: &mut Settings,
     library: &'l Library,
 ) -> Result<Source<'l>, ConfigError> {
-    settings.depend_on(catalog::COMPONENT);
-    let (trace, origin, available) = match settings.get(&TRACE) {
-        Some(given) => {
-            let named = library.trace(given, Options::peek(settings))?;
-            if let Some(cause) = named.trace.emptiness() {
-                return Err(ConfigError::new(
-                    &[TRACE.decl.name],
-                    format!("{}: {cause}", named.given),
-                ));
-            }
-            named.trace.record(settings);
-            let (selection, window) = filter::apply(settings, &named)?;
-            (Some(named), Origin::Trace(selection), window)
-        }
-        None => {
-            settings.depend_on(synthetic::COMPONENT);
-            let jobs = settings.get(&JOBS) as usize;
-            let arrivals_per_hour = settings.get(&ARRIVALS_PER_HOUR);
-            let generator = Synthetic { seed: settings.seed(), arrivals_per_hour };
-            (None, Origin::Synthetic(generator), 0..jobs)
-        }
-    };
-    let window = sample(settings, available)?;
-    let (facts, has_gaps) = match &origin {
-        Origin::Trace(selection) => (selection.facts(&window), selection.span_s(&window) > 0.0),
-        Origin::Synthetic(generator) => (generator.facts(window.clone()).into(), window.len() > 1),
-    };
-    let arrival_scale = if has_gaps { settings.get(&ARRIVAL_SCALE) } else { 1.0 };
-    let recipe = Recipe { origin, window, arrival_scale, stage_seed: None, size_samples: None };
-    Ok(Source { library, trace, facts, recipe })
+    Source::read(settings, library, &gpusweep_sim::fixed_gpus)
 }
 
-/// Builds a point's jobs and describes them. Unlike [`configure`], it accepts a trace whose rows
-/// were all skipped, since the reasons are then what a user needs.
-pub fn summarise(settings: &mut Settings, library: &Library) -> Result<Summary, ConfigError> {
+/// Builds a point's measured jobs and describes them. `workload.load` is a share of `cluster_gpus`.
+/// Unlike [`configure`], it accepts a trace whose rows were all skipped, since the reasons are then
+/// what a user needs.
+pub fn summarise(
+    settings: &mut Settings,
+    library: &Library,
+    cluster_gpus: u64,
+) -> Result<Summary, ConfigError> {
     let named = settings.get(&TRACE).map(|given| library.trace(given, Options::peek(settings)));
     let named = named.transpose()?;
     let trace = named.as_ref().map(|named| &named.trace);
-    let workload = match trace {
-        Some(trace) if trace.workload.jobs.is_empty() => Arc::clone(&trace.workload),
-        _ => configure(settings, library)?.recipe.build(),
-    };
-    Ok(Summary::new(&workload, trace))
-}
-
-fn sample(settings: &mut Settings, available: Range<usize>) -> Result<Range<usize>, ConfigError> {
-    let Some(jobs) = settings.get(&SAMPLE_JOBS) else { return Ok(available) };
-    let Some(slack) = available.len().checked_sub(jobs as usize) else {
-        let message = format!("cannot sample {jobs} jobs from a workload of {}", available.len());
-        return Err(ConfigError::new(&[SAMPLE_JOBS.decl.name], message));
-    };
-    if slack == 0 {
-        return Ok(available);
+    if let Some(trace) = trace
+        && trace.workload.jobs.is_empty()
+    {
+        return Ok(Summary::new(&trace.workload, Some(trace)));
     }
-    let start = available.start + Stream::new(settings.seed(), "sample").below(slack + 1);
-    Ok(start..start + jobs as usize)
+    let mut recipe = Source::read(settings, library, &|_| Ok(Some(cluster_gpus)))?.recipe;
+    // A summary is of what all replicates share, and needs the jobs in the trace's order.
+    recipe.jitter = None;
+    let workload = recipe.build();
+    Ok(match workload.measured.clone() {
+        Some(measured) => {
+            Summary::new(&workload.with_jobs(workload.jobs[measured].to_vec()), trace)
+        }
+        None => Summary::new(&workload, trace),
+    })
 }
 
-impl Source<'_> {
+impl<'l> Source<'l> {
+    fn read(
+        settings: &mut Settings,
+        library: &'l Library,
+        cluster_gpus: ClusterGpus,
+    ) -> Result<Self, ConfigError> {
+        settings.depend_on(catalog::COMPONENT);
+        let source = match settings.get(&TRACE) {
+            Some(given) => {
+                let named = library.trace(given, Options::peek(settings))?;
+                Self::of_trace(settings, library, named, cluster_gpus)?
+            }
+            None => Self::synthetic(settings, library, cluster_gpus)?,
+        };
+        if source.recipe.jitter.is_some() {
+            settings.depend_on(SHAPING);
+        }
+        Ok(source)
+    }
+
+    fn of_trace(
+        settings: &mut Settings,
+        library: &'l Library,
+        named: Arc<NamedTrace>,
+        cluster_gpus: ClusterGpus,
+    ) -> Result<Self, ConfigError> {
+        if let Some(cause) = named.trace.emptiness() {
+            return Err(ConfigError::new(&[TRACE.decl.name], format!("{}: {cause}", named.given)));
+        }
+        named.trace.record(settings);
+        let selection = filter::apply(settings, &named)?;
+        let whole = 0..selection.jobs().len();
+        let period = window::period(settings, &named, selection.jobs())?;
+        let available = period.clone().unwrap_or(whole.clone());
+        let mut replayed = whole.clone();
+        let mut measured = None;
+        if let Some(window) = window::sample(settings, &available)?.or(period) {
+            settings.depend_on(SHAPING);
+            if settings.get(&COLD_START) {
+                replayed = window;
+            } else {
+                measured = Some(window);
+            }
+        }
+
+        let mut arrival_scale = 1.0;
+        if let Some(target_gpus) = arrivals::target_gpus(settings, cluster_gpus)? {
+            let Some(offered_gpus) = selection.offered_gpus(&whole) else {
+                let message = format!(
+                    "the jobs of `{}` all arrive at once, so they have no load for `{}` to rescale",
+                    named.given, LOAD.decl.name
+                );
+                return Err(ConfigError::new(&[LOAD.decl.name, TRACE.decl.name], message));
+            };
+            settings.depend_on(SHAPING);
+            arrival_scale = target_gpus / offered_gpus;
+        } else if selection.span_s(&replayed) > 0.0 {
+            arrival_scale = settings.get(&ARRIVAL_SCALE);
+        }
+
+        let mut facts = selection.facts(&replayed);
+        let mut period = replayed.clone();
+        if let Some(measured) = &measured {
+            Arc::make_mut(&mut facts).measured_jobs = measured.len();
+            // Not the sample's: a few hours above capacity do not make a queue grow for good.
+            period = available;
+        }
+        let origin = Origin::Trace { selection, replayed, measured };
+        Ok(Self {
+            library,
+            trace: Some(named),
+            facts,
+            period,
+            recipe: Recipe::new(origin, arrival_scale, Jitter::read(settings)),
+        })
+    }
+
+    fn synthetic(
+        settings: &mut Settings,
+        library: &'l Library,
+        cluster_gpus: ClusterGpus,
+    ) -> Result<Self, ConfigError> {
+        settings.depend_on(synthetic::COMPONENT);
+        let jobs = settings.get(&JOBS) as usize;
+        let target_gpus = arrivals::target_gpus(settings, cluster_gpus)?;
+        let mut generator = Synthetic {
+            jobs,
+            arrivals_per_hour: match target_gpus {
+                Some(gpus) => gpus / MEAN_GPU_HOURS,
+                None => settings.get(&ARRIVALS_PER_HOUR),
+            },
+            seed: settings.seed(),
+            window: window::sample(settings, &(0..jobs))?.unwrap_or(0..jobs),
+            lead_s: if settings.get(&COLD_START) { None } else { Some(settings.get(&LEAD_S)) },
+        };
+        let mut arrival_scale = 1.0;
+        if target_gpus.is_none() {
+            if generator.lead_s.is_some() {
+                // Rescaling afterwards would shorten the leads too.
+                generator.arrivals_per_hour *= settings.get(&ARRIVAL_SCALE);
+            } else if generator.window.len() > 1 {
+                arrival_scale = settings.get(&ARRIVAL_SCALE);
+            }
+        }
+        check_leads(&generator)?;
+        Ok(Self {
+            library,
+            trace: None,
+            facts: Arc::new(generator.facts()),
+            period: 0..0,
+            recipe: Recipe::new(
+                Origin::Synthetic(generator),
+                arrival_scale,
+                Jitter::read(settings),
+            ),
+        })
+    }
+
     /// The facts of the jobs as the trace or generator gives them, before [`Self::complete`].
     pub fn facts(&self) -> &WorkloadFacts {
         &self.facts
     }
 
-    /// GPU-seconds asked for per second between the first arrival and the last. Divided by a
-    /// cluster's GPUs, it is the offered load. For the synthetic workload it is the expected value.
-    /// `None` when all jobs of a trace arrive at once.
+    /// GPU-seconds asked for per second, over the trace or the period that `from_*` and `until_*`
+    /// give. Divided by a cluster's GPUs, it is the offered load. For the synthetic workload it is
+    /// the expected value. `None` when those jobs all arrive at once.
     pub fn offered_gpus(&self) -> Option<f64> {
-        let Recipe { origin, window, arrival_scale, .. } = &self.recipe;
-        let unscaled = match origin {
+        let unscaled = match &self.recipe.origin {
             Origin::Synthetic(generator) => generator.offered_gpus(),
-            Origin::Trace(selection) => {
-                let span_s = selection.span_s(window);
-                (span_s > 0.0).then(|| selection.gpu_seconds(window) / span_s)?
-            }
+            Origin::Trace { selection, .. } => selection.offered_gpus(&self.period)?,
         };
-        Some(unscaled * arrival_scale)
+        Some(unscaled * self.recipe.arrival_scale)
     }
 
     /// Adds what a simulation `needs`, reading the parameters that this brings into use.
@@ -115,9 +208,9 @@ impl Source<'_> {
         }
         if needs.stages
             && !self.facts.all_staged
-            && let Origin::Trace(selection) = &recipe.origin
+            && let Origin::Trace { selection, replayed, .. } = &recipe.origin
         {
-            let draws = selection.draws_models(&recipe.window);
+            let draws = selection.draws_models(replayed);
             recipe.stage_seed = Some(if draws { settings.seed() } else { 0 });
         }
         if needs.size_samples
@@ -129,4 +222,18 @@ impl Source<'_> {
         }
         Ok(recipe)
     }
+}
+
+fn check_leads(generator: &Synthetic) -> Result<(), ConfigError> {
+    let jobs = generator.lead_jobs();
+    if jobs <= f64::from(MAX_JOBS) {
+        return Ok(());
+    }
+    let message = format!(
+        "at {:.0} jobs an hour, {jobs:.0} would arrive before and after the measured ones, and the \
+         limit is {MAX_JOBS}; lower the rate or `{}`, or set `{}` for a batch of jobs",
+        generator.arrivals_per_hour, LEAD_S.decl.name, COLD_START.decl.name
+    );
+    let keys = [&LEAD_S.decl, &ARRIVALS_PER_HOUR.decl, &LOAD.decl, &ARRIVAL_SCALE.decl];
+    Err(ConfigError::new(&keys.map(|decl| decl.name), message))
 }

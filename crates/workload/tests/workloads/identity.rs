@@ -19,7 +19,7 @@ fn a_trace_is_known_by_its_content_and_its_reader() {
         &format!("workload.trace={hash}"),
     ];
     assert_eq!(Folder::with(MURI).point("trace=trace").identity, expected);
-    assert_eq!(Folder::new().point("").identity, ["generator synthetic 1", "models catalog 1"]);
+    assert_eq!(Folder::new().point("").identity, ["generator synthetic 2", "models catalog 1"]);
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn spelling_and_unused_parameters_change_nothing() {
     for (format, trace) in samples::ALL {
         let folder = samples::folder(trace).and("data/other name", trace).and("rates", THROUGHPUTS);
         let respelt = format!(
-            "trace=other name; format={format}; arrival_scale=1; seed=9; jobs=5; arrivals_per_hour=3; \
+            "trace=other name; format={format}; arrival_scale=1; seed=9; jobs=5; lead_s=7; cold_start=true; jitter_s=0; arrivals_per_hour=3; \
             units.time=ms; columns.gpus=x; gavel.gpu=v100; gavel.throughputs=rates; gittins.samples=absent"
         );
         assert_eq!(
@@ -50,13 +50,16 @@ fn whatever_changes_the_jobs_changes_the_identity() {
     let base = "columns.submit=t; columns.duration=d";
     let with = |more: &str| format!("{base}; {more}");
     let dated = "timestamp,duration,num_gpus\n01/02/2024,1,1\n02/02/2024,1,1\n";
-    let pairs: [(&str, &str, &str); 16] = [
+    let pairs: [(&str, &str, &str); 19] = [
         (GPUSWEEP, "", "queue=dev"),
         (GPUSWEEP, "", "user=ana"),
         (GPUSWEEP, "", "status=failed"),
         (GPUSWEEP, "", "from_s=20"),
         (GPUSWEEP, "", "until_s=20"),
         (GPUSWEEP, "", "arrival_scale=2"),
+        (GPUSWEEP, "", "load=0.5"),
+        (GPUSWEEP, "", "jitter_s=5"),
+        (GPUSWEEP, "from_s=20", "from_s=20; cold_start=true"),
         (GPUSWEEP, "sample_jobs=1", "sample_jobs=2"),
         (SACCT, "", "from_date=2025-09-01 08:05"),
         (GAVEL_7, "", "gavel.gpu=k80"),
@@ -88,7 +91,9 @@ fn the_seed_is_in_use_only_where_something_draws() {
     assert!(!uses_seed(MURI, "trace=trace; sample_jobs=3", staged));
     assert!(!uses_seed(TIRESIAS, "trace=trace", plain));
     assert!(uses_seed(TIRESIAS, "trace=trace", staged));
-    assert!(!uses_seed(TIRESIAS, "trace=trace; from_s=30", staged));
+    assert!(uses_seed(TIRESIAS, "trace=trace; from_s=30", staged));
+    assert!(!uses_seed(TIRESIAS, "trace=trace; from_s=30; cold_start=true", staged));
+    assert!(uses_seed(MURI, "trace=trace; jitter_s=1", plain));
 }
 
 #[test]

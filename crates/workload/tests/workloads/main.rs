@@ -1,20 +1,22 @@
 //! The crate as a sweep uses it: parameters and files in, jobs or a message out.
 
+mod arrivals;
 mod as_saved;
 mod formats;
 mod identity;
 mod mangled;
 mod reference;
 mod refusals;
+mod replay;
 mod samples;
 mod shaping;
 mod synthetic;
 
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use gpusweep_sim::config::{ConfigError, Identity, Settings, Value};
-use gpusweep_sim::{Needs, Workload};
+use gpusweep_sim::config::{ConfigError, Decl, Identity, Kind, Settings, Value};
+use gpusweep_sim::{Job, Needs, Registry, Workload};
 use gpusweep_workload::{Library, Summary, configure, summarise};
 
 /// A spec's folder, with a data folder `data` inside.
@@ -61,7 +63,7 @@ impl Folder {
         self.try_point(set, Needs::default()).unwrap()
     }
 
-    /// The jobs of `trace`, as [`lines`] writes them.
+    /// The measured jobs of `trace`, as [`lines`] writes them.
     #[track_caller]
     fn jobs(&self, set: &str) -> Vec<String> {
         lines(&self.point(&format!("trace=trace; {set}")).workload)
@@ -70,7 +72,7 @@ impl Folder {
     #[track_caller]
     fn summary(&self, set: &str) -> Summary {
         let given = given(&format!("trace=trace; {set}"));
-        summarise(&mut Settings::new(&given), &self.library()).unwrap()
+        summarise(&mut Settings::new(&given), &self.library(), 64).unwrap()
     }
 
     /// Requires `trace` to be refused with a message that has all of `words`.
@@ -84,20 +86,27 @@ impl Folder {
 
 /// Reads `key=value; key=value`. Keys are under `workload.` unless they are declared as written.
 fn given(set: &str) -> Vec<(Arc<str>, Value)> {
-    let declared = gpusweep_workload::params();
-    let pairs = set.split(';').filter_map(|pair| pair.trim().split_once('='));
-    pairs
-        .map(|(key, text)| {
-            let names = [key.to_owned(), format!("workload.{key}")];
-            let decl = declared.iter().find(|decl| names.iter().any(|name| name == decl.name));
-            let key =
-                decl.map_or_else(|| ["seed"].into_iter().find(|&k| k == key), |d| Some(d.name));
-            let number = text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::Float));
-            let is_text = decl.is_some_and(|decl| decl.kind == gpusweep_sim::config::Kind::Text);
-            let value = number.ok().filter(|_| !is_text).unwrap_or_else(|| Value::text(text));
-            (key.expect("a declared parameter").into(), value)
-        })
-        .collect()
+    static DECLARED: LazyLock<Vec<&'static Decl>> = LazyLock::new(|| {
+        let mut declared = gpusweep_workload::params();
+        declared.extend(Registry::builtin().params().into_iter().map(|param| param.decl));
+        declared
+    });
+    let mut given = Vec::new();
+    for (key, text) in set.split(';').filter_map(|pair| pair.trim().split_once('=')) {
+        let names = [key.to_owned(), format!("workload.{key}")];
+        let (name, decl) = (names.iter())
+            .find_map(|name| Some((name, DECLARED.iter().find(|decl| decl.matches(name))?)))
+            .unwrap_or_else(|| panic!("`{key}` is not declared"));
+        let number = text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::Float));
+        let value = match decl.kind {
+            Kind::Text => Value::text(text),
+            Kind::Bool => Value::Bool(text.parse().unwrap()),
+            Kind::List(_) => Value::List([Value::text(text)].into()),
+            _ => number.unwrap_or_else(|_| Value::text(text)),
+        };
+        given.push((name.as_str().into(), value));
+    }
+    given
 }
 
 fn point(library: &Library, set: &str, needs: Needs) -> Result<Point, ConfigError> {
@@ -110,8 +119,20 @@ fn point(library: &Library, set: &str, needs: Needs) -> Result<Point, ConfigErro
 
     let mut built = workload.facts();
     built.all_staged &= facts.all_staged || !needs.stages;
+    if settings.peek("workload.trace").is_none() || settings.peek("workload.jitter_s").is_some() {
+        // Any job of a size may stand for it, and the leads' jobs are counted by their expectation.
+        for ((gpus, label), (_, first)) in facts.sizes.iter().zip(&mut built.sizes) {
+            let is_it = |job: &Job| job.gpus == *gpus && workload.label(job) == *label;
+            assert!(workload.jobs.iter().any(is_it), "no job {label} of {gpus} GPUs");
+            first.clone_from(label);
+        }
+        if workload.measured.is_some() {
+            assert!(facts.jobs.abs_diff(built.jobs) <= 1 + 5 * facts.jobs.isqrt());
+            built.jobs = facts.jobs;
+        }
+    }
     assert_eq!(facts, built, "the facts that a point is checked by must be those of its jobs");
-    assert_eq!(recipe.jobs(), workload.jobs.len());
+    assert!(workload.jobs.is_sorted_by_key(|job| job.submit));
 
     let known = gpusweep_workload::components();
     assert!(settings.components().iter().all(|component| known.contains(component)));
@@ -134,7 +155,7 @@ fn needs(set: impl FnOnce(&mut Needs)) -> Needs {
     needs
 }
 
-/// Each job as `id submit duration gpus`, then whatever else it has.
+/// Each measured job as `id submit duration gpus`, then whatever else it has.
 fn lines(workload: &Workload) -> Vec<String> {
     let line = |job: &gpusweep_sim::Job| {
         let model = workload.model(job);
@@ -151,7 +172,11 @@ fn lines(workload: &Workload) -> Vec<String> {
         let extras: String = extras.into_iter().flatten().collect();
         format!("{id} {} {duration_s} {}{extras}", job.submit.0, job.gpus)
     };
-    workload.jobs.iter().map(line).collect()
+    measured(workload).iter().map(line).collect()
+}
+
+fn measured(workload: &Workload) -> &[Job] {
+    &workload.jobs[workload.measured.clone().unwrap_or(0..workload.jobs.len())]
 }
 
 fn skipped(summary: &Summary) -> String {

@@ -19,7 +19,7 @@ fn library() -> Library {
 /// `set` begins with the trace's path.
 #[track_caller]
 fn summary(set: &str) -> Summary {
-    summarise(&mut Settings::new(&given(&format!("trace={set}"))), &library()).unwrap()
+    summarise(&mut Settings::new(&given(&format!("trace={set}"))), &library(), 64).unwrap()
 }
 
 #[track_caller]

@@ -56,6 +56,20 @@ fn a_time_window_includes_its_start_and_not_its_end() {
 }
 
 #[test]
+fn a_window_removes_no_job_unless_the_start_is_cold() {
+    let folder = twenty();
+    let workload = |set: &str| folder.point(&format!("trace=trace; {set}")).workload;
+    let whole = workload("");
+    assert_eq!(whole.measured, None);
+    let window = workload("from_s=120; until_s=150");
+    assert_eq!((&window.jobs, &window.measured), (&whole.jobs, &Some(2..5)));
+    let cold = workload("from_s=120; until_s=150; cold_start=true");
+    assert_eq!((&cold.jobs[..], &cold.measured), (&whole.jobs[2..5], &None));
+    assert_eq!(workload("from_s=120; user=v").jobs.len(), 5);
+    assert_eq!(folder.summary("from_s=120; until_s=150").jobs, 3);
+}
+
+#[test]
 fn a_sample_is_a_contiguous_window_that_can_start_anywhere() {
     let folder = twenty();
     let all = folder.jobs("");

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpusweep_sim::{Event, Job, Place, RunOptions, Time, What, Workload};
 use gpusweep_words::{counted, hint};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::console::{note, printable, to_stdout, warning};
 use crate::sweep::{Replay, hex, short};
@@ -36,7 +36,7 @@ impl Args {
         let widths = workload.jobs.iter().map(|job| workload.label(job).chars().count());
         let width = widths.max().unwrap_or(0).clamp("job".len(), WIDEST_ID_COLUMN);
 
-        let mut narrator = Narrator { workload: &workload, jobs: FxHashMap::default() };
+        let mut narrator = Narrator::new(&workload);
         let (mut ended, mut lines) = (None, 0);
         to_stdout(|out| {
             writeln!(out, "{:>14}  {:width$}  event", "time, s", "job")?;
@@ -75,7 +75,13 @@ impl Args {
         if let Some(reason) = record.stalled() {
             warning!("the run stalled: {reason}");
         } else if lines == 0 {
-            warning!("the job takes no part in this run: `workload.oversize` drops it");
+            let is_kept = |job: &Job| chosen.contains(&job.id);
+            let cause = if simulation.as_run(&workload).jobs.iter().any(is_kept) {
+                "the measured jobs have ended before it arrives"
+            } else {
+                "`workload.oversize` drops it"
+            };
+            warning!("the job takes no part in this run: {cause}");
         }
         note!("run {run}: the replay has the stored digest, {}", short(&digest));
         Ok(())
@@ -103,6 +109,8 @@ struct Narrator<'w> {
     workload: &'w Workload,
     /// The unfinished jobs, by id.
     jobs: FxHashMap<u32, Past>,
+    /// The ids of the measured jobs, unless all are measured.
+    measured: Option<FxHashSet<u32>>,
 }
 
 #[derive(Default)]
@@ -112,7 +120,13 @@ struct Past {
     preemptions: usize,
 }
 
-impl Narrator<'_> {
+impl<'w> Narrator<'w> {
+    fn new(workload: &'w Workload) -> Self {
+        let window = workload.measured.clone().map(|positions| &workload.jobs[positions]);
+        let measured = window.map(|jobs| jobs.iter().map(|job| job.id).collect());
+        Self { workload, jobs: FxHashMap::default(), measured }
+    }
+
     fn tell(&mut self, event: &Event) -> Option<String> {
         Some(match (event.what, event.job) {
             (What::Note(text), _) => text.to_owned(),
@@ -184,6 +198,9 @@ impl Narrator<'_> {
         ];
         for (what, name) in details.iter().filter(|(_, name)| !name.is_empty()) {
             let _ = write!(text, ", {what} {name}");
+        }
+        if self.measured.as_ref().is_some_and(|measured| !measured.contains(&job.id)) {
+            text.push_str(", not measured");
         }
         text
     }

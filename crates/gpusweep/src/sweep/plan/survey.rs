@@ -126,7 +126,10 @@ fn kind_of(error: &ConfigError, point: &Point) -> String {
 }
 
 fn workload_of(run: &Configured, text: &mut String) -> Hash {
-    canonical::write(text, &run.settings.used()[..run.workload_params], &[], None);
+    let mut chose_jobs = run.settings.used()[..run.workload_params].to_vec();
+    // `workload.load` reads the cluster's size, which moves the jobs in time but changes none.
+    chose_jobs.retain(|used| !used.key.starts_with("cluster."));
+    canonical::write(text, &chose_jobs, &[], None);
     canonical::hash(text)
 }
 

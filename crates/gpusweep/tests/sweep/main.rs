@@ -8,6 +8,7 @@ mod failures;
 mod folders;
 mod identity;
 mod manifests;
+mod measured;
 mod parameters;
 mod paths;
 mod reproducible;

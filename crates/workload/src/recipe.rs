@@ -58,6 +58,14 @@ impl Recipe {
         Self { origin, arrival_scale, jitter, stage_seed: None, size_samples: None }
     }
 
+    /// The number of jobs that [`Self::build`] gives. For a synthetic stream it is the expected one.
+    pub fn jobs(&self) -> usize {
+        match &self.origin {
+            Origin::Synthetic(generator) => generator.expected_jobs(),
+            Origin::Trace { replayed, .. } => replayed.len(),
+        }
+    }
+
     /// A trace replayed unchanged is shared. Anything else is made afresh, which costs far less
     /// than simulating it, and is freed with the run.
     ///

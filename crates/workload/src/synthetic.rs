@@ -89,6 +89,10 @@ impl Synthetic {
         2.0 * self.lead_s.unwrap_or(0.0) / 3600.0 * self.arrivals_per_hour
     }
 
+    pub fn expected_jobs(&self) -> usize {
+        self.body_range().len() + self.lead_jobs().ceil() as usize
+    }
+
     /// Draws only until it has seen each size, so it counts the leads' jobs by their expectation.
     pub fn facts(&self) -> WorkloadFacts {
         let body = self.body_range();
@@ -102,7 +106,7 @@ impl Synthetic {
             sizes.look((self.jobs..).zip(lead_in.chain(lead_out).map(|(class, _)| class)));
         }
         let mut facts = WorkloadFacts::default();
-        facts.jobs = body.len() + self.lead_jobs().ceil() as usize;
+        facts.jobs = self.expected_jobs();
         facts.measured_jobs = self.window.len();
         facts.all_staged = true;
         facts.sizes = sizes.labelled();

@@ -22,9 +22,9 @@ pub(super) fn timeline_name(step_s: f64) -> String {
 }
 
 pub(super) fn encode_jobs(outcome: &Outcome, workload: &Workload) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(44 * outcome.jobs.len());
+    let mut bytes = Vec::with_capacity(44 * outcome.measured.len());
     let mut number = itoa::Buffer::new();
-    for job in &outcome.jobs {
+    for job in &outcome.jobs[outcome.measured.clone()] {
         let ids = &workload.ids;
         push_text(&mut bytes, if ids.is_empty() { number.format(job.id) } else { ids.get(job.id) });
         bytes.extend(job.gpus.to_le_bytes());

@@ -26,6 +26,7 @@ use gpusweep_store::{Hash, Store};
 const SPEC: &str = r#"
 name = "grid"
 base.workload.jobs = 120
+base.workload.cold_start = true
 base.cluster.nodes = 4
 grid.policy = ["fifo", "srtf", "tiresias"]
 grid.seed = { from = 1, to = 16 }

@@ -8,7 +8,7 @@ use crate::{SMALL, TRACE, column, counts, hashes, table, with_spec};
 #[test]
 fn plan_counts_without_simulating() {
     let scratch = with_spec(SMALL);
-    scratch.ok(&["plan"]).prints("fifo, antman").prints("90%");
+    scratch.ok(&["plan"]).prints("fifo, antman").prints("56%");
     assert!(!scratch.path("results").exists());
     scratch.ok(&["run", "--set", "seed=1"]);
     let plan = scratch.ok(&["plan", "--json"]).json();
@@ -36,7 +36,7 @@ fn control_characters_of_a_spec_do_not_reach_the_terminal() {
 fn plan_warns_of_a_load_above_the_cluster() {
     let scratch = with_spec(SMALL);
     assert_eq!(scratch.ok(&["plan"]).stderr, "");
-    scratch.ok(&["plan", "--set", "workload.arrival_scale=2"]).says("above 100%: 180% on 64 GPUs");
+    scratch.ok(&["plan", "--set", "workload.load=1.8"]).says("above 100%: 180% on 64 GPUs");
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn plan_gives_a_load_only_for_an_autoscaler_with_limits() {
     );
     assert_eq!(scratch.ok(&["plan", "--json"]).json()["offered_load"], serde_json::json!([]));
     for limit in ["autoscaler.max_workers=8", "autoscaler.types.b.max_workers=4"] {
-        scratch.ok(&["plan", "--set", limit]).prints("64 GPUs      90%");
+        scratch.ok(&["plan", "--set", limit]).prints("64 GPUs      56%");
     }
 }
 

@@ -6,7 +6,7 @@ use crate::config::Param;
 use crate::engine::Engine;
 use crate::engine::ledger::{Detail, Spread};
 use crate::sample::Sample;
-use crate::{Job, Metric, Status};
+use crate::{Job, Metric, Model, Status, Workload};
 
 pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     "metrics.warmup_jobs",
@@ -46,8 +46,8 @@ metrics! {
     WAIT_SMALL: real "mean_wait_small_s" "Mean wait of 1-GPU jobs.",
     WAIT_MEDIUM: real "mean_wait_medium_s" "Mean wait of jobs with 2 to 8 GPUs.",
     WAIT_LARGE: real "mean_wait_large_s" "Mean wait of jobs with more than 8 GPUs.",
-    MEAN_LOAD: real "mean_node_load_mb" "Parameter-server traffic per iteration on a node, averaged over nodes and time.",
-    PEAK_LOAD: real "peak_node_load_mb" "The highest load that any node had.",
+    MEAN_LOAD: real "mean_node_load_mb" "Parameter-server traffic per iteration on a node, averaged over nodes and time. Null if the tensors of a job on several GPUs are not known.",
+    PEAK_LOAD: real "peak_node_load_mb" "The highest load that any node had. Null likewise.",
     SPREAD_NODES: real "spread_nodes_share" "Share of jobs that ever spanned several nodes.",
     SPREAD_SWITCHES: real "spread_switches_share" "Share of jobs that ever spanned several switches.",
     FRAGMENTED: real "fragmented_gpus" "Idle GPUs on nodes that are partly in use, averaged over time.",
@@ -99,13 +99,20 @@ fn measure_cluster(engine: &Engine, period_s: f64, values: &mut Values) {
     let usage = engine.usage.integrals(round);
     values.push((&GPU_ALLOCATION, usage.busy_gpu_s / usage.capacity_gpu_s));
     if round.ledger.detail != Detail::Count {
-        let node_s = usage.capacity_gpu_s / f64::from(round.shape.node.gpus);
-        values.extend([
-            (&MEAN_LOAD, usage.load_tenths_s / 10.0 / node_s),
-            (&PEAK_LOAD, usage.peak_load_tenths as f64 / 10.0),
-            (&FRAGMENTED, usage.fragmented_gpu_s / period_s),
-        ]);
+        if is_traffic_known(round.workload) {
+            let node_s = usage.capacity_gpu_s / f64::from(round.shape.node.gpus);
+            values.push((&MEAN_LOAD, usage.load_tenths_s / 10.0 / node_s));
+            values.push((&PEAK_LOAD, usage.peak_load_tenths as f64 / 10.0));
+        }
+        values.push((&FRAGMENTED, usage.fragmented_gpu_s / period_s));
     }
+}
+
+/// A job on one GPU sends nothing, whatever its model.
+fn is_traffic_known(workload: &Workload) -> bool {
+    let has_tensors = |model: &Model| !model.footprint.tensors.is_empty();
+    workload.models.iter().all(has_tensors)
+        || workload.jobs.iter().all(|job| job.gpus == 1 || has_tensors(workload.model(job)))
 }
 
 fn measure_load(engine: &Engine, most_gpus: Option<u32>, values: &mut Values) {

@@ -164,7 +164,7 @@ impl Simulation {
         let footprints = self.policy.needs.footprints
             || self.placement.reads_footprints
             || self.bandwidths.is_some();
-        Needs { footprints, ..self.policy.needs }
+        Needs { footprints, iteration_times: self.bandwidths.is_some(), ..self.policy.needs }
     }
 
     /// Under the autoscaler, the most that its limits allow.

@@ -75,9 +75,9 @@ pub struct Stages {
 /// What a model sends over the network and holds in GPU memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Footprint {
-    /// Tensor sizes in tenths of a MB, in order.
+    /// Tensor sizes in tenths of a MB, in order. Empty for a model of which nothing is known.
     pub tensors: Vec<u32>,
-    /// Measured share of one GPU's memory.
+    /// The share of one GPU's memory.
     pub memory_percent: u32,
 }
 
@@ -223,6 +223,7 @@ impl Workload {
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
             any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
+            queues: Arc::clone(&self.queues),
         }
     }
 }
@@ -241,6 +242,8 @@ pub struct WorkloadFacts {
     pub all_prioritised: bool,
     pub all_have_users: bool,
     pub any_elastic: bool,
+    /// The trace's queues, those that a filter has emptied included.
+    pub queues: Arc<Names>,
 }
 
 /// What a simulation requires of its workload beyond times and sizes.
@@ -249,8 +252,10 @@ pub struct WorkloadFacts {
 pub struct Needs {
     /// Every job must have stage times.
     pub stages: bool,
-    /// Footprints decide the schedule, so a model that has none of its own deserves a warning.
+    /// Footprints decide the schedule, so every job must have one.
     pub footprints: bool,
+    /// Something is paid in each iteration, so its length matters beside the job's duration.
+    pub iteration_times: bool,
     /// [`Workload::size_samples`] is read.
     pub size_samples: bool,
 }

@@ -8,10 +8,29 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// Raised when a figure in `data/` or the way it reaches a job changes.
-pub(crate) const COMPONENT: Component = Component::new("models", "catalog", 1);
+pub(crate) const COMPONENT: Component = Component::new("models", "catalog", 2);
 
-/// Stands in for a model that has no footprint of its own.
-pub(crate) const FALLBACK_FOOTPRINT: &str = "inception3";
+/// What a spec may map a model to: a draw from the mix, then every model with a footprint.
+pub(crate) const MAP_TARGETS: [&str; 16] = [
+    "draw",
+    "a2c",
+    "alexnet",
+    "bert",
+    "dqn",
+    "gpt2",
+    "inception3",
+    "inception4",
+    "resnet101",
+    "resnet152",
+    "resnet18",
+    "resnet50",
+    "shufflenet_v2_x1_0",
+    "vgg11",
+    "vgg16",
+    "vgg19",
+];
+pub(crate) const DRAW: &str = MAP_TARGETS[0];
+pub(crate) const NAMES: &[&str] = MAP_TARGETS.split_at(1).1;
 
 /// One model measured at one size.
 #[derive(Debug, Deserialize)]
@@ -54,8 +73,9 @@ pub(crate) fn rows<T: DeserializeOwned>(table: &str) -> Vec<T> {
     reader.deserialize().map(|row| row.expect("a well-formed built-in table")).collect()
 }
 
-pub(crate) fn profiled_models() -> usize {
-    PROFILES.len() / PROFILED_SIZES
+/// In the order of their names.
+pub(crate) fn profiled_names() -> impl Iterator<Item = &'static str> {
+    PROFILES.chunks(PROFILED_SIZES).map(|sizes| &*sizes[0].model)
 }
 
 /// The position of `name` among the profiled models.
@@ -73,34 +93,33 @@ pub(crate) fn profile_index(model: usize, gpus: u32) -> usize {
     model * PROFILED_SIZES + size_class(gpus)
 }
 
-pub(crate) fn footprint(name: &str) -> Option<&'static Arc<Footprint>> {
-    FOOTPRINTS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, found)| found)
+/// A model's name as a key of `workload.model_map`: `ResNet-18 (batch size 64)` is `resnet18`.
+pub(crate) fn key_of(name: &str) -> String {
+    let name = name.split_once(" (").map_or(name, |(model, _)| model);
+    name.to_lowercase().replace('-', "").replace(|c: char| !c.is_alphanumeric(), "_")
+}
+
+/// The model that a key names, if anything is known of it.
+pub(crate) fn known(key: &str) -> Option<&'static str> {
+    NAMES.iter().copied().find(|&name| name == key)
+}
+
+/// One without tensors, for a model that is not [`known`].
+pub(crate) fn footprint(key: &str) -> Arc<Footprint> {
+    static UNKNOWN: LazyLock<Arc<Footprint>> =
+        LazyLock::new(|| Arc::new(Footprint { tensors: Vec::new(), memory_percent: 100 }));
+    let listed = FOOTPRINTS.iter().find(|(name, _)| name == key);
+    Arc::clone(listed.map_or(&*UNKNOWN, |(_, footprint)| footprint))
 }
 
 /// What is known of `name` on `gpus` GPUs, with iterations of one second.
 pub(crate) fn model(name: Arc<str>, gpus: u32) -> Model {
-    let footprint = footprint(&name).or_else(|| footprint(FALLBACK_FOOTPRINT));
-    let mut model = Model::new(name, Arc::clone(footprint.expect("the fallback is listed")));
+    let footprint = footprint(&key_of(&name));
+    let mut model = Model::new(name, footprint);
     if let Some(profiled) = profiled_model(&model.name) {
         model.restart_s = PROFILES[profile_index(profiled, gpus)].restart_s;
     }
     model
-}
-
-/// The warning due when footprints decide a schedule and some of `models` have none.
-pub(crate) fn footprint_warning(models: &[Model]) -> Option<String> {
-    let unknown = models.iter().map(|model| &*model.name).filter(|name| footprint(name).is_none());
-    let mut names: Vec<&str> = unknown
-        .map(|name| if name.is_empty() { "jobs that name no model" } else { name })
-        .collect();
-    names.sort_unstable();
-    names.dedup();
-    (!names.is_empty()).then(|| {
-        format!(
-            "no tensor sizes or memory shares are known for {}; those of {FALLBACK_FOOTPRINT} are used",
-            crate::trace::listed(&names)
-        )
-    })
 }
 
 #[cfg(test)]
@@ -109,7 +128,7 @@ mod tests {
 
     #[test]
     fn every_model_is_profiled_at_every_size_in_order() {
-        assert_eq!(profiled_models(), 8);
+        assert_eq!(profiled_names().count(), 8);
         for (index, profile) in PROFILES.iter().enumerate() {
             assert_eq!(profile_index(profiled_model(&profile.model).unwrap(), profile.gpus), index);
         }
@@ -125,6 +144,25 @@ mod tests {
     #[test]
     fn footprints_add_up_to_the_published_totals() {
         let total = |name: &str| model(name.into(), 1).footprint.tensors.iter().sum::<u32>();
-        assert_eq!(["vgg19", "resnet152", "googlenet", ""].map(total), [5471, 1496, 566, 566]);
+        assert_eq!(["vgg19", "resnet152", "googlenet", ""].map(total), [5471, 1496, 0, 0]);
+        for (name, parameters) in [
+            ("resnet18", 11_689_512),
+            ("shufflenet_v2_x1_0", 2_278_604),
+            ("bert", 109_482_240),
+            ("gpt2", 124_439_808),
+            ("a2c", 1_686_693),
+            ("dqn", 1_686_180),
+        ] {
+            let tenths = f64::from(parameters) * 4.0 * 10.0 / 1_048_576.0;
+            assert!((f64::from(total(name)) / tenths - 1.0).abs() < 0.01, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_names_are_those_with_a_footprint_and_include_the_profiled() {
+        let mut listed: Vec<&str> = FOOTPRINTS.iter().map(|(name, _)| name.as_str()).collect();
+        listed.sort_unstable();
+        assert_eq!(listed, NAMES);
+        assert!(profiled_names().is_sorted() && profiled_names().all(|name| known(name).is_some()));
     }
 }

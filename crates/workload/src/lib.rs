@@ -33,6 +33,7 @@ mod catalog;
 mod filter;
 mod library;
 mod memo;
+mod models;
 mod params;
 mod published;
 mod recipe;

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gpusweep_sim::config::ConfigError;
 
+use crate::PublishedSet;
 use crate::filter::Names;
 use crate::memo::Memo;
 use crate::params::{SIZE_SAMPLES, TRACE};
 use crate::selection::Selection;
 use crate::trace::{self, Options, Trace};
-use crate::{PublishedSet, catalog, synthetic};
 
 /// A file that some point has read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,6 @@ pub struct Library {
     samples: Memo<Arc<str>, Loaded<Samples>>,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
     warnings: Mutex<BTreeSet<String>>,
-    synthetic_footprints: Once,
 }
 
 pub(crate) type Loaded<T> = Result<Arc<T>, ConfigError>;
@@ -47,7 +46,6 @@ pub(crate) struct NamedTrace {
     pub trace: Trace,
     pub all: Arc<Selection>,
     pub filtered: Memo<Names, Loaded<Selection>>,
-    footprints: Once,
 }
 
 #[derive(Debug)]
@@ -67,7 +65,6 @@ impl Library {
             samples: Memo::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
-            synthetic_footprints: Once::new(),
         }
     }
 
@@ -101,7 +98,6 @@ impl Library {
                 all: Arc::new(Selection::new(Arc::clone(&trace.workload))),
                 trace,
                 filtered: Memo::default(),
-                footprints: Once::new(),
             }))
         })
     }
@@ -125,19 +121,6 @@ impl Library {
         let (parsed, hash) = trace::Text::parse(&path, parse).map_err(|e| e.blame(key, &path))?;
         self.record(given, path, hash);
         Ok((parsed, hash))
-    }
-
-    /// Warns, once, of the models that have no footprint in a trace or else in the generator.
-    pub(crate) fn check_footprints(&self, trace: Option<&NamedTrace>) {
-        let (once, name, workload) = match trace {
-            Some(named) => (&named.footprints, &*named.given, &*named.trace.workload),
-            None => (&self.synthetic_footprints, "synthetic workload", &*synthetic::TABLES),
-        };
-        once.call_once(|| {
-            if let Some(warning) = catalog::footprint_warning(&workload.models) {
-                self.warn(name, &warning);
-            }
-        });
     }
 
     fn warn(&self, input: &str, warning: &str) {

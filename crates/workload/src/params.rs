@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use gpusweep_sim::config::{Decl, Fallback, Kind, Param};
 
-use crate::MAX_JOBS;
 use crate::trace::{FORMAT_NAMES, GPU_UNITS, TIME_UNITS};
+use crate::{MAX_JOBS, catalog};
 
 pub(crate) type Text = Param<Option<Arc<str>>>;
 
@@ -29,6 +29,8 @@ pub fn params() -> Vec<&'static Decl> {
         &UNTIL_S.decl,
         &FROM_DATE.decl,
         &UNTIL_DATE.decl,
+        &MODELS.decl,
+        &MODEL_MAP.decl,
     ];
     all.extend(COLUMNS.iter().map(|column| &column.decl));
     all.extend([
@@ -158,6 +160,20 @@ pub(crate) static UNTIL_DATE: Text = text(
     "workload.until_date",
     "the end",
     "Measures the jobs submitted before this date, in a trace that has dates.",
+);
+
+pub(crate) static MODELS: Param<Option<Vec<&'static str>>> = Param::optional(
+    "workload.models",
+    Kind::List(&Kind::Choice(catalog::NAMES)),
+    "all profiled",
+    "The mix from which a job with no model gets one. A name that is listed twice is twice as likely.",
+);
+
+pub(crate) static MODEL_MAP: Param<Option<&'static str>> = Param::optional(
+    "workload.model_map.*",
+    Kind::Choice(&catalog::MAP_TARGETS),
+    "the model itself",
+    "The model whose stage times, tensors and memory stand for one that the trace names, or a draw from the mix.",
 );
 
 /// The mapped reader pairs these with its fields by position.

@@ -4,12 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gpusweep_sim::Workload;
-use gpusweep_sim::random::Stream;
-use rustc_hash::FxHashMap;
 
 use crate::arrivals::{self, Jitter};
-use crate::catalog::{self, PROFILES};
 use crate::library::Samples;
+use crate::models::Assignment;
 use crate::selection::Selection;
 use crate::synthetic::Synthetic;
 
@@ -19,8 +17,8 @@ pub struct Recipe {
     pub(crate) origin: Origin,
     pub(crate) arrival_scale: f64,
     pub(crate) jitter: Option<Jitter>,
-    /// Set when jobs must be given stage times.
-    pub(crate) stage_seed: Option<u64>,
+    /// Set when a trace's jobs get other models, or more of them than the trace gives.
+    pub(crate) models: Option<Box<Assignment>>,
     pub(crate) size_samples: Option<Arc<Samples>>,
 }
 
@@ -55,7 +53,7 @@ impl Origin {
 
 impl Recipe {
     pub(crate) fn new(origin: Origin, arrival_scale: f64, jitter: Option<Jitter>) -> Self {
-        Self { origin, arrival_scale, jitter, stage_seed: None, size_samples: None }
+        Self { origin, arrival_scale, jitter, models: None, size_samples: None }
     }
 
     /// The number of jobs that [`Self::build`] gives. For a synthetic stream it is the expected one.
@@ -78,46 +76,12 @@ impl Recipe {
         if let Some(jitter) = self.jitter {
             jitter.apply(&mut Arc::make_mut(&mut workload).jobs);
         }
-        if let Some(seed) = self.stage_seed {
-            add_stages(Arc::make_mut(&mut workload), seed);
+        if let Some(models) = &self.models {
+            models.apply(Arc::make_mut(&mut workload));
         }
         if let Some(samples) = &self.size_samples {
             Arc::make_mut(&mut workload).size_samples = Some(Arc::clone(&samples.sizes));
         }
         workload
     }
-}
-
-/// Gives each job without stage times those of its model, or of a drawn one. The job keeps its
-/// duration, restart cost and footprint.
-fn add_stages(workload: &mut Workload, seed: u64) {
-    let mut draws = Stream::new(seed, "stage models");
-    let originals = Arc::clone(&workload.models);
-    let profiled: Vec<Option<usize>> =
-        originals.iter().map(|model| catalog::profiled_model(&model.name)).collect();
-    let mut models = Vec::new();
-    let mut index_of = FxHashMap::default();
-    for job in &mut workload.jobs {
-        let original = &originals[job.model as usize];
-        let profile = original.stages.is_none().then(|| {
-            let model = profiled[job.model as usize]
-                .unwrap_or_else(|| draws.below(catalog::profiled_models()));
-            catalog::profile_index(model, job.gpus)
-        });
-        job.model = *index_of.entry((job.model, profile)).or_insert_with(|| {
-            let mut model = original.clone();
-            if let Some(profile) = profile.map(|index| &PROFILES[index]) {
-                model.name = Arc::clone(&profile.model);
-                model.iteration_ms = profile.iteration_ms;
-                model.stages = Some(profile.stages());
-            }
-            models.push(model);
-            models.len() as u32 - 1
-        });
-        if profile.is_some() {
-            let duration_s = job.iterations * (original.iteration_ms / 1000.0);
-            job.iterations = duration_s / (models[job.model as usize].iteration_ms / 1000.0);
-        }
-    }
-    workload.models = models.into();
 }

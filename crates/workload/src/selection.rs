@@ -13,6 +13,22 @@ pub(crate) struct Selection {
     pub workload: Arc<Workload>,
     facts: Arc<WorkloadFacts>,
     index: OnceLock<Index>,
+    /// By [`catalog::key_of`] the model's name.
+    jobs_by_model: OnceLock<BTreeMap<String, ModelJobs>>,
+}
+
+/// Positions in ascending order.
+#[derive(Debug, Default)]
+struct ModelJobs {
+    all: Vec<u32>,
+    without_stages: Vec<u32>,
+}
+
+/// A model that some jobs name. Its key is empty if they name none.
+pub(crate) struct NamedModel<'s> {
+    pub key: &'s str,
+    /// The trace gives some of those jobs no stage times.
+    pub lacks_stages: bool,
 }
 
 /// Each list holds positions in ascending order.
@@ -20,7 +36,6 @@ pub(crate) struct Selection {
 struct Index {
     of_size: BTreeMap<u32, Vec<u32>>,
     without_stages: Vec<u32>,
-    without_profile: Vec<u32>,
     without_priority: Vec<u32>,
     without_user: Vec<u32>,
     elastic: Vec<u32>,
@@ -29,7 +44,8 @@ struct Index {
 
 impl Selection {
     pub fn new(workload: Arc<Workload>) -> Self {
-        Self { facts: Arc::new(workload.facts()), workload, index: OnceLock::new() }
+        let facts = Arc::new(workload.facts());
+        Self { facts, workload, index: OnceLock::new(), jobs_by_model: OnceLock::new() }
     }
 
     pub fn jobs(&self) -> &[Job] {
@@ -52,12 +68,15 @@ impl Selection {
         facts.all_prioritised = first_in(&index.without_priority, window).is_none();
         facts.all_have_users = first_in(&index.without_user, window).is_none();
         facts.any_elastic = first_in(&index.elastic, window).is_some();
+        facts.queues = Arc::clone(&self.workload.queues);
         Arc::new(facts)
     }
 
-    /// Whether giving these jobs stage times means drawing a model for some.
-    pub fn draws_models(&self, window: &Range<usize>) -> bool {
-        first_in(&self.index().without_profile, window).is_some()
+    pub fn models(&self, window: &Range<usize>) -> impl Iterator<Item = NamedModel<'_>> {
+        self.jobs_by_model().iter().filter_map(|(key, jobs)| {
+            first_in(&jobs.all, window)?;
+            Some(NamedModel { key, lacks_stages: first_in(&jobs.without_stages, window).is_some() })
+        })
     }
 
     /// GPU-seconds asked for per second of the span, unless the jobs all arrive at once.
@@ -72,20 +91,32 @@ impl Selection {
         self.jobs()[window.end - 1].submit - self.jobs()[window.start].submit
     }
 
+    fn jobs_by_model(&self) -> &BTreeMap<String, ModelJobs> {
+        self.jobs_by_model.get_or_init(|| {
+            let models = &self.workload.models;
+            let keys: Vec<String> =
+                models.iter().map(|model| catalog::key_of(&model.name)).collect();
+            let mut by_key: BTreeMap<&str, ModelJobs> = BTreeMap::new();
+            for (position, job) in (0..).zip(self.jobs()) {
+                let jobs = by_key.entry(&keys[job.model as usize]).or_default();
+                jobs.all.push(position);
+                if self.workload.model(job).stages.is_none() {
+                    jobs.without_stages.push(position);
+                }
+            }
+            by_key.into_iter().map(|(key, jobs)| (key.to_owned(), jobs)).collect()
+        })
+    }
+
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let workload = &*self.workload;
-            let profiled: Vec<bool> = (workload.models.iter())
-                .map(|model| catalog::profiled_model(&model.name).is_some())
-                .collect();
             let mut index = Index { gpu_seconds_before: vec![0.0], ..Index::default() };
             let mut gpu_seconds = 0.0;
             for (position, job) in (0..).zip(&workload.jobs) {
                 index.of_size.entry(job.gpus).or_default().push(position);
-                let unstaged = workload.model(job).stages.is_none();
                 for (belongs, positions) in [
-                    (unstaged, &mut index.without_stages),
-                    (unstaged && !profiled[job.model as usize], &mut index.without_profile),
+                    (workload.model(job).stages.is_none(), &mut index.without_stages),
                     (job.priority.is_none(), &mut index.without_priority),
                     (job.user.is_none(), &mut index.without_user),
                     (job.min_gpus < job.gpus, &mut index.elastic),

@@ -8,6 +8,7 @@ use gpusweep_sim::{Needs, WorkloadFacts};
 
 use crate::arrivals::{self, ClusterGpus, Jitter};
 use crate::library::NamedTrace;
+use crate::models::{Assignment, Mix};
 use crate::params::{
     ARRIVAL_SCALE, ARRIVALS_PER_HOUR, COLD_START, JOBS, LEAD_S, LOAD, SIZE_SAMPLES, TRACE,
 };
@@ -23,7 +24,6 @@ pub(crate) const SHAPING: Component = Component::new("workload", "shaping", 1);
 #[derive(Debug)]
 pub struct Source<'l> {
     library: &'l Library,
-    trace: Option<Arc<NamedTrace>>,
     facts: Arc<WorkloadFacts>,
     /// The positions of the trace's jobs whose load is reported.
     period: Range<usize>,
@@ -76,7 +76,7 @@ impl<'l> Source<'l> {
         let source = match settings.get(&TRACE) {
             Some(given) => {
                 let named = library.trace(given, Options::peek(settings))?;
-                Self::of_trace(settings, library, named, cluster_gpus)?
+                Self::of_trace(settings, library, &named, cluster_gpus)?
             }
             None => Self::synthetic(settings, library, cluster_gpus)?,
         };
@@ -89,16 +89,16 @@ impl<'l> Source<'l> {
     fn of_trace(
         settings: &mut Settings,
         library: &'l Library,
-        named: Arc<NamedTrace>,
+        named: &NamedTrace,
         cluster_gpus: ClusterGpus,
     ) -> Result<Self, ConfigError> {
         if let Some(cause) = named.trace.emptiness() {
             return Err(ConfigError::new(&[TRACE.decl.name], format!("{}: {cause}", named.given)));
         }
         named.trace.record(settings);
-        let selection = filter::apply(settings, &named)?;
+        let selection = filter::apply(settings, named)?;
         let whole = 0..selection.jobs().len();
-        let period = window::period(settings, &named, selection.jobs())?;
+        let period = window::period(settings, named, selection.jobs())?;
         let available = period.clone().unwrap_or(whole.clone());
         let mut replayed = whole.clone();
         let mut measured = None;
@@ -136,7 +136,6 @@ impl<'l> Source<'l> {
         let origin = Origin::Trace { selection, replayed, measured };
         Ok(Self {
             library,
-            trace: Some(named),
             facts,
             period,
             recipe: Recipe::new(origin, arrival_scale, Jitter::read(settings)),
@@ -158,6 +157,7 @@ impl<'l> Source<'l> {
                 None => settings.get(&ARRIVALS_PER_HOUR),
             },
             seed: settings.seed(),
+            mix: Mix::read(settings)?,
             window: window::sample(settings, &(0..jobs))?.unwrap_or(0..jobs),
             lead_s: if settings.get(&COLD_START) { None } else { Some(settings.get(&LEAD_S)) },
         };
@@ -173,7 +173,6 @@ impl<'l> Source<'l> {
         check_leads(&generator)?;
         Ok(Self {
             library,
-            trace: None,
             facts: Arc::new(generator.facts()),
             period: 0..0,
             recipe: Recipe::new(
@@ -203,15 +202,12 @@ impl<'l> Source<'l> {
     /// Adds what a simulation `needs`, reading the parameters that this brings into use.
     pub fn complete(self, settings: &mut Settings, needs: Needs) -> Result<Recipe, ConfigError> {
         let mut recipe = self.recipe;
-        if needs.footprints {
-            self.library.check_footprints(self.trace.as_deref());
-        }
-        if needs.stages
-            && !self.facts.all_staged
-            && let Origin::Trace { selection, replayed, .. } = &recipe.origin
-        {
-            let draws = selection.draws_models(replayed);
-            recipe.stage_seed = Some(if draws { settings.seed() } else { 0 });
+        match &recipe.origin {
+            Origin::Synthetic(generator) => generator.mix.check(needs)?,
+            Origin::Trace { selection, replayed, .. } => {
+                let assignment = Assignment::read(settings, selection, replayed, needs)?;
+                recipe.models = assignment.map(Box::new);
+            }
         }
         if needs.size_samples
             && let Some(given) = settings.get(&SIZE_SAMPLES)

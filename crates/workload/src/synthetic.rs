@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use gpusweep_sim::config::Component;
 use gpusweep_sim::random::Stream;
-use gpusweep_sim::{Job, Time, Workload, WorkloadFacts};
+use gpusweep_sim::{Job, Model, Time, Workload, WorkloadFacts};
 
 use crate::catalog::{self, PROFILED_SIZES, PROFILES};
+use crate::models::Mix;
 
 pub(crate) const COMPONENT: Component = Component::new("generator", "synthetic", 2);
 
@@ -22,20 +23,26 @@ const LONGEST_S: f64 = 43_200.0;
 /// The mean size, 3.6 GPUs, times the mean duration.
 pub(crate) const MEAN_GPU_HOURS: f64 = 3.6;
 
-/// No jobs, and one model per profile.
-pub(crate) static TABLES: LazyLock<Workload> = LazyLock::new(|| {
+static DEFAULT_TABLES: LazyLock<Workload> = LazyLock::new(|| tables(&Mix::all_profiled()));
+
+/// No jobs, and each model of the mix at each size class.
+fn tables(mix: &Mix) -> Workload {
+    let mut models = Vec::new();
+    for &name in mix.names() {
+        for gpus in (0..PROFILED_SIZES).map(|class| 1 << class) {
+            let mut model = catalog::model(name.into(), gpus);
+            if let Some(profiled) = catalog::profiled_model(name) {
+                let profile = &PROFILES[catalog::profile_index(profiled, gpus)];
+                model.iteration_ms = profile.iteration_ms;
+                model.stages = Some(profile.stages());
+            }
+            models.push(model);
+        }
+    }
     let mut tables = Workload::default();
-    tables.models = PROFILES
-        .iter()
-        .map(|profile| {
-            let mut model = catalog::model(profile.model.clone(), profile.gpus);
-            model.iteration_ms = profile.iteration_ms;
-            model.stages = Some(profile.stages());
-            model
-        })
-        .collect();
+    tables.models = models.into();
     tables
-});
+}
 
 /// The names of the random streams of one part of the workload.
 struct Concerns {
@@ -69,6 +76,7 @@ const LEAD_OUT: Concerns = Concerns {
 #[derive(Clone, Debug)]
 pub(crate) struct Synthetic {
     pub seed: u64,
+    pub mix: Mix,
     pub arrivals_per_hour: f64,
     /// The length of the body.
     pub jobs: usize,
@@ -108,34 +116,35 @@ impl Synthetic {
         let mut facts = WorkloadFacts::default();
         facts.jobs = self.expected_jobs();
         facts.measured_jobs = self.window.len();
-        facts.all_staged = true;
+        facts.all_staged = self.mix.unprofiled().is_none();
         facts.sizes = sizes.labelled();
         facts
     }
 
     /// A longer body of the same seed begins with the jobs of a shorter one.
     pub fn generate(&self) -> Workload {
+        let tables = if self.mix.is_default() { &*DEFAULT_TABLES } else { &tables(&self.mix) };
         let body = self.body_range();
         let later_s = self.offsets_s(&BODY, f64::INFINITY);
         let times_s = std::iter::once(0.0).chain(later_s).take(body.end);
-        let body_jobs = self.draw(&BODY, 0, times_s).skip(body.start);
+        let body_jobs = self.draw(&tables.models, &BODY, 0, times_s).skip(body.start);
         // A tenth is several standard deviations wherever growing the list would cost much.
         let mut jobs = Vec::with_capacity(body.len() + (1.1 * self.lead_jobs()) as usize);
         let Some(lead_s) = self.lead_s else {
             jobs.extend(body_jobs);
-            return TABLES.with_jobs(jobs);
+            return tables.with_jobs(jobs);
         };
 
         let before_s = self.offsets_s(&LEAD_IN, lead_s).map(|offset_s| -offset_s);
-        jobs.extend(self.draw(&LEAD_IN, self.jobs, before_s));
+        jobs.extend(self.draw(&tables.models, &LEAD_IN, self.jobs, before_s));
         jobs.reverse();
         let lead_in_jobs = jobs.len();
         jobs.extend(body_jobs);
         let last_s = jobs[jobs.len() - 1].submit.0;
         let after_s = self.offsets_s(&LEAD_OUT, lead_s).map(|offset_s| last_s + offset_s);
-        jobs.extend(self.draw(&LEAD_OUT, jobs.len(), after_s));
+        jobs.extend(self.draw(&tables.models, &LEAD_OUT, jobs.len(), after_s));
 
-        let mut workload = TABLES.with_jobs(jobs);
+        let mut workload = tables.with_jobs(jobs);
         workload.measured = Some(lead_in_jobs + self.window.start..lead_in_jobs + self.window.end);
         workload
     }
@@ -148,24 +157,23 @@ impl Synthetic {
     /// A job for each of `times_s`, numbered from `first_id`.
     fn draw(
         &self,
+        table: &[Model],
         concerns: &Concerns,
         first_id: usize,
         times_s: impl Iterator<Item = f64>,
     ) -> impl Iterator<Item = Job> {
         let mut durations = Stream::new(self.seed, concerns.durations);
         let mut models = Stream::new(self.seed, concerns.models);
-        let profiles = &*PROFILES;
-        let model_count = catalog::profiled_models();
+        let mix_size = self.mix.names().len();
         let high = 1.0 / libm::sqrt(SHORTEST_S);
         let low = 1.0 / libm::sqrt(LONGEST_S);
         let drawn = times_s.zip(self.size_classes(concerns)).zip(first_id as u32..);
         drawn.map(move |((time_s, class), id)| {
-            let gpus = 1 << class;
-            let model = catalog::profile_index(models.below(model_count), gpus);
+            let model = models.below(mix_size) * PROFILED_SIZES + class;
             let inverse_root = high - durations.unit() * (high - low);
             let duration_ms = 1000.0 / (inverse_root * inverse_root);
-            let iterations = (duration_ms / profiles[model].iteration_ms).ceil();
-            let mut job = Job::new(id, Time(time_s), iterations, gpus);
+            let iterations = (duration_ms / table[model].iteration_ms).ceil();
+            let mut job = Job::new(id, Time(time_s), iterations, 1 << class);
             job.model = model as u32;
             job
         })

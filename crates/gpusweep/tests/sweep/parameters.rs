@@ -49,6 +49,8 @@ grid.fair_share.classes.b.priority = [10, 20]
 [[case]]
 workload.trace = "a.csv"
 [[case]]
+workload = { trace = "a.csv", columns.model = "user", model_map.a = "bert" }
+[[case]]
 workload = { trace = "dated.csv", columns.submit = "when", decimal_mark = "point" }
 [[case]]
 workload = { trace = "a.csv", columns = { submit = "b", duration = "c", gpus = "a" } }

@@ -47,7 +47,9 @@ fn every_policy_replays_to_its_digest() {
     let policies: Vec<&str> = registry.policies().map(|def| def.name).collect();
     stored(
         &scratch,
-        &format!("[base]\nworkload = {{ jobs = 60, cold_start = true }}\ncluster.nodes = 4\n[grid]\npolicy = {policies:?}"),
+        &format!(
+            "[base]\nworkload = {{ jobs = 60, cold_start = true }}\ncluster.nodes = 4\n[grid]\npolicy = {policies:?}"
+        ),
     );
     let manifest: serde_json::Value =
         serde_json::from_slice(&scratch.read("results/s/manifest.json")).unwrap();

@@ -81,6 +81,24 @@ fn classes_come_from_priorities_or_from_a_draw_among_those_that_fit() {
 }
 
 #[test]
+fn classes_that_the_trace_states_are_not_drawn() {
+    let mut jobs = workload(&[("ann@BE", 0.0, 1.0, 1, 1); 50]);
+    jobs.jobs.iter_mut().for_each(|job| job.priority = Some(Priority::Opportunistic));
+    let in_class = |name: &str, more: &str| {
+        let classes = format!(".classes.{name}.weight=1 .classes.LS.weight=1 {more}");
+        let settings = settings(1, 8, &classes).replace("fair_share.class_from=queue", "");
+        let outcome = crate::harness::run(&jobs, &settings);
+        let mut rows = outcome.breakdowns.iter();
+        rows.find(|row| row.group == name && row.metric == "jobs").unwrap().value
+    };
+    assert_eq!(in_class("BE", ""), 50.0);
+    assert_eq!(in_class("low", ".classes.low.matches=[BE]"), 50.0);
+    assert_eq!(in_class("opportunistic", ""), 50.0);
+    assert!(in_class("BE", ".class_from=draw") < 40.0);
+    assert!(in_class("other", "") < 40.0);
+}
+
+#[test]
 fn a_job_that_its_class_could_never_run_is_named() {
     let failure = |owner: &str| {
         let jobs = workload(&[("ann@big", 0.0, 1.0, 8, 8), (owner, 5.0, 1.0, 8, 8)]);

@@ -40,7 +40,8 @@ fn assert_jobs_match(
 fn tiresias_settings(case: &Row) -> String {
     let mut settings = format!(
         "workload.trace=tiresias/{} policy={} placement={} overhead.mode=none gittins.samples=tiresias/yarn-gput1000.csv \
-         cluster.nodes={} cluster.nodes_per_switch={} cluster.gpus_per_node={} cluster.cpus_per_node={} cluster.memory_gb={}",
+         cluster.nodes={} cluster.nodes_per_switch={} cluster.gpus_per_node={} cluster.cpus_per_node={} cluster.memory_gb={} \
+         workload.model_map.googlenet=inception3",
         case["trace"],
         case["policy"],
         case["placement"],

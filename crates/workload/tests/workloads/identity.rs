@@ -13,13 +13,13 @@ use crate::{Folder, needs, point};
 fn a_trace_is_known_by_its_content_and_its_reader() {
     let hash = blake3::hash(MURI.as_bytes());
     let expected = [
-        "models catalog 1",
+        "models catalog 2",
         "reader muri 1",
         "workload.format=muri",
         &format!("workload.trace={hash}"),
     ];
     assert_eq!(Folder::with(MURI).point("trace=trace").identity, expected);
-    assert_eq!(Folder::new().point("").identity, ["generator synthetic 2", "models catalog 1"]);
+    assert_eq!(Folder::new().point("").identity, ["generator synthetic 2", "models catalog 2"]);
 }
 
 #[test]
@@ -90,9 +90,12 @@ fn the_seed_is_in_use_only_where_something_draws() {
     assert!(uses_seed(MURI, "trace=trace; sample_jobs=2", plain));
     assert!(!uses_seed(MURI, "trace=trace; sample_jobs=3", staged));
     assert!(!uses_seed(TIRESIAS, "trace=trace", plain));
-    assert!(uses_seed(TIRESIAS, "trace=trace", staged));
-    assert!(uses_seed(TIRESIAS, "trace=trace; from_s=30", staged));
-    assert!(!uses_seed(TIRESIAS, "trace=trace; from_s=30; cold_start=true", staged));
+    let drawn = |more: &str| format!("trace=trace; model_map.googlenet=draw; {more}");
+    assert!(!uses_seed(TIRESIAS, &drawn(""), plain));
+    assert!(uses_seed(TIRESIAS, &drawn(""), staged));
+    assert!(!uses_seed(TIRESIAS, &drawn("models=bert"), staged));
+    assert!(uses_seed(TIRESIAS, &drawn("from_s=30"), staged));
+    assert!(!uses_seed(TIRESIAS, &drawn("from_s=30; cold_start=true"), staged));
     assert!(uses_seed(MURI, "trace=trace; jitter_s=1", plain));
 }
 

@@ -5,6 +5,7 @@ mod as_saved;
 mod formats;
 mod identity;
 mod mangled;
+mod models;
 mod reference;
 mod refusals;
 mod replay;
@@ -101,7 +102,7 @@ fn given(set: &str) -> Vec<(Arc<str>, Value)> {
         let value = match decl.kind {
             Kind::Text => Value::text(text),
             Kind::Bool => Value::Bool(text.parse().unwrap()),
-            Kind::List(_) => Value::List([Value::text(text)].into()),
+            Kind::List(_) => Value::List(text.split_terminator(',').map(Value::text).collect()),
             _ => number.unwrap_or_else(|_| Value::text(text)),
         };
         given.push((name.as_str().into(), value));

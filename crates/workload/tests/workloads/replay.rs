@@ -10,7 +10,7 @@ use gpusweep_workload::{Library, configure};
 use crate::{Folder, given};
 
 #[track_caller]
-fn run(library: &Library, set: &str) -> Outcome {
+pub fn run(library: &Library, set: &str) -> Outcome {
     let given = given(set);
     let mut settings = Settings::new(&given);
     let source = configure(&mut settings, library).unwrap();

@@ -92,26 +92,6 @@ fn arrival_scale_divides_the_gaps_and_multiplies_the_load() {
 }
 
 #[test]
-fn stage_times_come_from_the_jobs_model_or_a_drawn_one() {
-    let folder = Folder::with(TIRESIAS);
-    let staged = |seed| {
-        let set = format!("trace=trace; seed={seed}");
-        folder.try_point(&set, needs(|needs| needs.stages = true)).unwrap().workload
-    };
-    let mut drawn = BTreeSet::new();
-    for workload in (0..60).map(staged) {
-        let [unlisted, listed] = [0, 1].map(|index| workload.model(&workload.jobs[index]));
-        // vgg19 on 12 GPUs takes the profile for 16.
-        assert_eq!((listed.iteration_ms, listed.stages.unwrap().network_ms), (302.0, 123.0));
-        assert_eq!(workload.jobs[1].iterations, 164.0 / 0.302);
-        assert_eq!((unlisted.restart_s, unlisted.footprint.memory_percent), (10.0, 80));
-        assert!((workload.duration_s(&workload.jobs[0]) - 147.0).abs() < 1e-9);
-        drawn.insert(unlisted.name.clone());
-    }
-    assert_eq!(drawn.len(), 8);
-}
-
-#[test]
 fn size_samples_replace_the_workloads_own() {
     let needs = needs(|needs| needs.size_samples = true);
     let folder =
@@ -133,18 +113,4 @@ fn an_ambiguous_sample_is_to_be_rewritten_as_no_parameter_applies() {
         let advice = "comma-separated, with decimal points and no separators of thousands";
         assert!(error.message.contains("row 2") && error.message.ends_with(advice), "{error}");
     }
-}
-
-#[test]
-fn an_unknown_footprint_is_warned_of_once_and_only_where_it_matters() {
-    let folder = Folder::with(TIRESIAS);
-    let library = folder.library();
-    let read =
-        |footprints| point(&library, "trace=trace", needs(|n| n.footprints = footprints)).unwrap();
-    assert_eq!(read(false).warnings, [""; 0]);
-    read(true);
-    let point = read(true);
-    assert_eq!(point.warnings.len(), 1);
-    assert!(point.warnings[0].contains("googlenet") && point.warnings[0].contains("inception3"));
-    assert_eq!(lines(&point.workload), folder.jobs(""));
 }

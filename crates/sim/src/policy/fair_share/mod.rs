@@ -42,6 +42,7 @@ pub(super) static FAIR_SHARE: PolicyDef = PolicyDef::new(
     "Weighted shares for classes, users and jobs, with defragmentation.",
     configure,
 )
+.version(2)
 .params(params::ALL)
 .metrics(report::METRICS);
 

@@ -71,9 +71,10 @@ pub(super) static USER_SKEW: Param<f64> = Param::float(
     1.0,
     "User k is drawn in proportion to 1 / k to this power. 0 makes all equally likely.",
 );
-pub(super) static CLASS_FROM: Param<&str> = Param::choice(
+pub(super) static CLASS_FROM: Param<Option<&str>> = Param::optional(
     "fair_share.class_from",
-    &["draw", "queue", "priority"],
+    Kind::Choice(&["draw", "queue", "priority"]),
+    "queue or priority if a class matches one in the trace, else draw",
     "A job's class, when there are several: a draw, or the class that matches its queue or its priority in the trace.",
 );
 pub(super) static DEFAULT_CLASS: Param<Option<Name>> = Param::optional(

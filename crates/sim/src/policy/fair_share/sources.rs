@@ -1,11 +1,11 @@
 //! Where users, classes and elasticity come from: the trace or the seed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::classes::Class;
 use super::params::*;
-use crate::config::{ConfigError, Settings};
+use crate::config::{ConfigError, Settings, Value};
 use crate::random::Stream;
 use crate::{Job, Names, Priority, Workload, WorkloadFacts};
 
@@ -139,7 +139,8 @@ impl ClassFrom {
         if classes.len() == 1 {
             return Ok(Self::Only);
         }
-        let source = settings.get(&CLASS_FROM);
+        let stated = stated_source(settings, facts, classes);
+        let source = settings.get_or(&CLASS_FROM, Value::Word(stated));
         if source == "draw" {
             let share = |class: &Class| settings.get_in(&CLASS_JOB_SHARE, &class.name);
             let shares: Vec<f64> = classes.iter().map(share).collect();
@@ -160,6 +161,26 @@ impl ClassFrom {
             return Err(ConfigError::new(&[CLASS_FROM.decl.name], message));
         }
         Ok(Self::Label { by_queue, classes: labels, default })
+    }
+}
+
+/// Where the trace itself says which class a job is in, if it does.
+fn stated_source(settings: &Settings, facts: &WorkloadFacts, classes: &[Class]) -> &'static str {
+    let mut labels = BTreeSet::new();
+    for class in classes {
+        match settings.peek(&CLASS_MATCHES.decl.key_in(&class.name)) {
+            Some(Value::List(matches)) => labels.extend(matches.iter().filter_map(Value::as_str)),
+            _ => labels.extend([class.name.as_str()]),
+        }
+    }
+    let mut queues = (0..facts.queues.len() as u32).map(|queue| facts.queues.get(queue));
+    let priorities = [Priority::Guaranteed, Priority::Opportunistic].map(priority_label);
+    if queues.any(|queue| labels.contains(queue)) {
+        "queue"
+    } else if facts.all_prioritised && priorities.iter().any(|label| labels.contains(label)) {
+        "priority"
+    } else {
+        "draw"
     }
 }
 

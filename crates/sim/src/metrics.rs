@@ -54,7 +54,7 @@ metrics! {
     OVERSIZE: count "oversize_jobs" "Jobs dropped or clipped because the empty cluster cannot hold them.",
     UNFINISHED: count "unfinished_jobs" "Jobs that a stalled run left.",
     OFFERED_LOAD: real "offered_load" "The jobs' GPU time over the cluster's, from the first arrival to the last. Under the autoscaler the cluster is the largest that its limits allow.",
-    OVERLOADED: count "overloaded" "Whether the backlog of work kept growing, so that the means depend on the workload's length. The backlog is the GPU time by which jobs lag behind running alone from their arrival, sampled at 12 evenly spaced arrivals. It has grown if its least value among the last four exceeds that among the first four by half the root of the sum of the jobs' squared GPU times.",
+    OVERLOADED: count "overloaded" "Whether the backlog of work kept growing, so that the means depend on the workload's length. The backlog is the GPU time by which jobs lag behind running alone from their arrival, sampled at 12 evenly spaced arrivals. It has grown if its least value among the last four exceeds that among the first four by a quarter of the root of the sum of the jobs' squared GPU times.",
 }
 
 type Values = Vec<(&'static Metric, f64)>;

@@ -18,7 +18,7 @@ use crate::registry::{PLACEMENT, POLICY};
 use crate::{Needs, Outcome, Registry, RunError, Workload, WorkloadFacts, metrics};
 
 /// The model versions that every run depends on.
-const ENGINE: Component = Component::new("engine", "engine", 2);
+const ENGINE: Component = Component::new("engine", "engine", 1);
 const METRICS: Component = Component::new("metrics", "metrics", 2);
 
 /// What to do besides simulating. None of it changes a result.

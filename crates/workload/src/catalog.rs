@@ -36,7 +36,8 @@ pub(crate) const NAMES: &[&str] = MAP_TARGETS.split_at(1).1;
 #[derive(Debug, Deserialize)]
 pub(crate) struct Profile {
     pub model: Arc<str>,
-    pub gpus: u32,
+    #[cfg(test)]
+    gpus: u32,
     pub iteration_ms: f64,
     load_ms: f64,
     gpu_ms: f64,

@@ -10,9 +10,10 @@ use crate::{JobId, Workload};
 /// The backlog is sampled at so many measured arrivals, evenly spaced from the first to the last.
 const SAMPLES: usize = 12;
 
-/// The growth that counts, in standard deviations of the work that arrives in the period. A queue
-/// that is just stable wanders by about one, and an overloaded one grows by ever more of them.
-const TOLERATED_DEVIATIONS: f64 = 0.5;
+/// The growth that counts, in standard deviations of the work that arrives in the period. A stable
+/// queue comes back to nothing, and an overloaded one grows by ever more of them. docs/workloads.md
+/// has the false alarms and the misses at this value.
+const TOLERATED_DEVIATIONS: f64 = 0.25;
 
 #[derive(Default)]
 pub(crate) struct Backlog {

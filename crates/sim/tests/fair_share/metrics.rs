@@ -78,6 +78,6 @@ fn results_change_only_with_the_model_version() {
     let version = gpusweep_sim::Registry::builtin().policy("fair-share").unwrap().version;
     assert_eq!(
         (version, found.join(" ").as_str()),
-        (1, "4db5ce9bf7c159a2 3f3e209045e08670 63ae7997c09f29d3 48f954328450e5d9")
+        (2, "4db5ce9bf7c159a2 3f3e209045e08670 63ae7997c09f29d3 48f954328450e5d9")
     );
 }

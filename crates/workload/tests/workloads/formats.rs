@@ -58,7 +58,7 @@ fn tiresias_is_in_seconds_and_ignores_iterations() {
     check(TIRESIAS, "", &["8 17 147 1 model=googlenet", "7 30 164 12 model=vgg19 scale=2"], "");
     let workload = Folder::with(TIRESIAS).point("trace=trace").workload;
     let known = |job| (workload.model(job).restart_s, workload.model(job).footprint.memory_percent);
-    assert_eq!(workload.jobs.iter().map(known).collect::<Vec<_>>(), [(10.0, 80), (10.0, 60)]);
+    assert_eq!(workload.jobs.iter().map(known).collect::<Vec<_>>(), [(10.0, 100), (10.0, 60)]);
 }
 
 #[test]

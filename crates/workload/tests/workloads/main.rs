@@ -119,7 +119,7 @@ fn point(library: &Library, set: &str, needs: Needs) -> Result<Point, ConfigErro
     let workload = recipe.build();
 
     let mut built = workload.facts();
-    built.all_staged &= facts.all_staged || !needs.stages;
+    built.all_staged &= facts.all_staged || !(needs.stages || needs.iteration_times);
     if settings.peek("workload.trace").is_none() || settings.peek("workload.jitter_s").is_some() {
         // Any job of a size may stand for it, and the leads' jobs are counted by their expectation.
         for ((gpus, label), (_, first)) in facts.sizes.iter().zip(&mut built.sizes) {

@@ -57,7 +57,8 @@ fn survives(mut folder: Folder, name: &str, clean: &[u8], set: &str) {
         let bytes = mangle(clean, &mut random);
         println!("{}", bytes.escape_ascii());
         folder = folder.and(name, bytes);
-        match folder.try_point(&format!("trace=trace; {set}"), needs(|needs| needs.stages = true)) {
+        let set = format!("trace=trace; model_map.googlenet=draw; model_map.lm=draw; {set}");
+        match folder.try_point(&set, needs(|needs| needs.stages = true)) {
             Ok(point) => {
                 check_sound(&point.workload);
                 read += 1;

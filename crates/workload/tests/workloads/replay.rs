@@ -105,38 +105,47 @@ fn november_of_philly_is_as_in_the_whole_replay() {
     assert_eq!(cold.metric("mean_jct_s").unwrap().round(), 20_194.0);
 }
 
-/// The mean of `metric` over seeds 1 to 20, and half of its 95% t interval.
-fn over_seeds(set: &str, metric: &str) -> (f64, f64) {
+/// The mean of `metric` over the first `seeds`, and two standard errors.
+fn over_seeds(set: &str, metric: &str, seeds: u32) -> (f64, f64) {
     let library = Library::new("", "");
     let value = |seed| run(&library, &format!("{set}; seed={seed}")).metric(metric).unwrap();
-    let values: Vec<f64> = (1..=20).map(value).collect();
-    let mean = values.iter().sum::<f64>() / 20.0;
-    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / 19.0;
-    (mean, 2.093 * (variance / 20.0).sqrt())
+    let values: Vec<f64> = (1..=seeds).map(value).collect();
+    let count = f64::from(seeds);
+    let mean = values.iter().sum::<f64>() / count;
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    (mean, 2.0 * (variance / count).sqrt())
 }
 
+/// The means of short runs are skewed, so it takes many of them for the interval to be honest.
 #[track_caller]
-fn length_does_not_matter(set: &str, metric: &str) {
-    let (short, short_margin) = over_seeds(&format!("{set}; jobs=1000"), metric);
-    let (long, long_margin) = over_seeds(&format!("{set}; jobs=50000"), metric);
+fn length_does_not_matter(set: &str, metric: &str, short_seeds: u32) {
+    let (short, short_margin) = over_seeds(&format!("{set}; jobs=1000"), metric, short_seeds);
+    let (long, long_margin) = over_seeds(&format!("{set}; jobs=50000"), metric, 20);
     let found = format!("{metric}: {short} ± {short_margin} against {long} ± {long_margin}");
     assert!((short - long).abs() <= short_margin + long_margin, "{found}");
-    assert!(long_margin < 0.1 * long, "{found}");
+    assert!(short_margin + long_margin < 0.1 * long, "{found}");
 }
 
 #[test]
 fn the_streams_length_does_not_change_its_means() {
-    for cluster in ["", "cluster.nodes=128; load=0.5625"] {
-        length_does_not_matter(cluster, "mean_jct_s");
-        length_does_not_matter(cluster, "gpu_allocation");
+    for (cluster, short_seeds) in [("", 1000), ("cluster.nodes=128; load=0.5625", 20)] {
+        length_does_not_matter(cluster, "mean_jct_s", short_seeds);
+        length_does_not_matter(cluster, "gpu_allocation", 20);
     }
+}
+
+#[test]
+fn overload_is_seldom_seen_at_the_default_load_and_seldom_missed_past_saturation() {
+    let share = |set| over_seeds(set, "overloaded", 100).0;
+    assert!(share("") <= 0.05 && share("policy=tiresias") <= 0.05);
+    assert!(share("load=0.9") >= 0.85 && share("policy=tiresias; load=1.2") >= 0.85);
 }
 
 #[test]
 fn a_fixed_cluster_is_billed_for_the_measured_period_only() {
     let set = "policy=fjf; cluster.nodes=11; cluster.price_per_node_hour=24; arrivals_per_hour=16";
     // The cluster costs 264 an hour, in which 16 jobs arrive.
-    let (per_job, margin) = over_seeds(set, "cost_per_job");
+    let (per_job, margin) = over_seeds(set, "cost_per_job", 20);
     assert!((per_job - 16.5).abs() <= margin, "{per_job} ± {margin}");
-    length_does_not_matter(set, "cost_per_gpu_hour");
+    length_does_not_matter(set, "cost_per_gpu_hour", 20);
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use gpusweep_sim::config::Settings;
 use gpusweep_workload::configure;
 
-use crate::samples::{HELIOS, MURI, SACCT, TIRESIAS};
-use crate::{Folder, given, lines, needs, point};
+use crate::samples::{HELIOS, MURI, SACCT};
+use crate::{Folder, given, needs};
 
 /// Jobs 0 to 19, ten seconds apart from 100 s. Some lack a user.
 fn twenty() -> Folder {

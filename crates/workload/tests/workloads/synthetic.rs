@@ -27,7 +27,7 @@ fn digest(workload: &Workload) -> String {
 fn golden_digests() {
     let digests = ["", "seed=1; jobs=5; load=0.8; jitter_s=60"]
         .map(|set| digest(&Folder::new().point(set).workload));
-    assert_eq!(digests, ["", ""]);
+    assert_eq!(digests, ["f6c5470f2943984e", "945d4ee42676f662"]);
 }
 
 #[test]

@@ -17,7 +17,10 @@ summary = sweeps.read("antman-threshold", "summary", made_by="just sweep")
 THRESHOLD = "antman_util_threshold"
 sizes = summary["cluster_nodes"].unique().sort().to_list()
 
-runs.group_by("policy", "status", maintain_order=True).len("runs")
+# Where most runs are overloaded, the means below would only measure the workload's length.
+runs.group_by("policy", "cluster_nodes", "status", maintain_order=True).agg(
+    runs=pl.len(), offered_load=pl.col("offered_load").mean(), overloaded=pl.col("overloaded").sum()
+)
 
 # %% [markdown]
 # ## Against the other policies

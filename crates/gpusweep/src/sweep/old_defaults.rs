@@ -14,6 +14,7 @@ use gpusweep_spec::Schema;
 pub(super) static OLD_DEFAULTS: &[OldDefault] = &[
     changed("generator.synthetic", 1, "workload.arrivals_per_hour", Fallback::Float(16.0)),
     added("metrics.metrics", 1, "workload.cold_start", Fallback::Bool(true)),
+    changed("policy.fair-share", 1, "fair_share.class_from", Fallback::Word("draw")),
 ];
 
 pub(super) struct OldDefault {

@@ -50,8 +50,9 @@ pub(super) fn run(args: &Args, context: &Context) -> Result {
     }
     let point = spec.point(0);
     let library = Library::new("", &context.data);
-    let summary = gpusweep_workload::summarise(&mut Settings::new(&point.given), &library)
-        .map_err(Error::input)?;
+    let summary =
+        gpusweep_workload::summarise(&mut Settings::new(&point.given), &library, args.gpus)
+            .map_err(Error::input)?;
     let report = Report {
         cluster_gpus: args.gpus,
         offered_load: summary.offered_gpus.map(|offered| offered / args.gpus as f64),

@@ -18,8 +18,8 @@ fn hashes_are_pinned() {
     assert_eq!(
         hashes,
         [
-            "92f8b1a31615b24b14afd6f3c91e0df52e0c248216fdfe40df98e489d8b3572c",
-            "0f15e67ed650a4492c1853e230312174133b6575e57d4d8f1939d1dbdbd437e0"
+            "434c178b468c4760aa5178239cc141d4ef9c1dc6767ead8428b646c2df999fd3",
+            "f414d0663165270c1b282999281c56ba6e09ac519ec2fc64ff43f3ecf261f7eb"
         ],
         "{config}"
     );

@@ -25,5 +25,5 @@ test *args:
 
 # Measure speed and memory against their targets; see `just bench --help`
 bench *args:
-    cargo build --release --locked
+    cargo build --release --locked --workspace
     python3 -m bench "$@"

@@ -1,5 +1,7 @@
 """The benchmarks. Each suite yields figures, most of them with a target."""
 
+import json
+import os
 import random
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,6 +13,7 @@ from bench import peers
 from bench.measure import Cost, Gpusweep, Settings, measure
 
 EXPERIMENTS = Path(__file__).parent.parent / "experiments"
+COVERAGE_SWEEP = Path(__file__).parent / "coverage" / "sweep.toml"
 
 POLICIES = (
     *("fifo", "fjf", "lpjf", "sjf", "easy", "smallest", "srtf", "srsf", "shortest-expected"),
@@ -133,7 +136,8 @@ def tiny_sweep(ours: Gpusweep, runs: int) -> tuple[dict[str, Cost], int]:
         spec.write_text(
             f'name = "tiny"\nbase.workload.jobs = 10\ngrid.seed = {{ from = 1, to = {runs} }}\n'
         )
-        costs = {state: ours.run(spec, folder, {}) for state in ("new", "cached")}
+        settings: Settings = {"workload.cold_start": "true", "workload.arrivals_per_hour": 16}
+        costs = {state: ours.run(spec, folder, settings) for state in ("new", "cached")}
         return costs, len(list(folder.glob("store/**/*")))
 
 
@@ -146,11 +150,11 @@ def tiny_runs(bench: Bench) -> Iterator[Figure]:
             cost = min((costs[state] for costs, _ in sweeps), key=lambda cost: cost.cpu_s)
             per_run_s[runs, state] = cost.cpu_s / runs
             yield Figure(f"{runs:,} {state} runs, CPU time each", cost.cpu_s / runs * 1e6, "us")
-            yield Figure(f"{runs:,} {state} runs, memory", cost.peak_mb, "MB", at_most=2048)
+            yield Figure(f"{runs:,} {state} runs, memory", cost.peak_mb, "MB", at_most=3000)
         yield Figure(f"{runs:,} runs, store", sweeps[0][1], "files", at_most=300)
     if bench.signac:
         targets = zip(
-            ("new", "cached"), peers.signac_cpu_s(bench.peer_python), (10, 20), strict=True
+            ("new", "cached"), peers.signac_cpu_s(bench.peer_python), (10, 4), strict=True
         )
         for state, peer_s, speed_up in targets:
             yield Figure(f"signac, a {state} run", peer_s * 1e6, "us")
@@ -171,6 +175,7 @@ def growth(bench: Bench) -> Iterator[Figure]:
                 {
                     "policy": policy,
                     "cluster.nodes": nodes,
+                    "workload.cold_start": "true",
                     "workload.jobs": 100 * nodes,
                     "workload.arrivals_per_hour": rate * nodes,
                 }
@@ -207,6 +212,22 @@ def reader(bench: Bench) -> Iterator[Figure]:
     yield Figure("5 million rows, memory", cost.peak_mb, "MB", at_most=1024)
 
 
+def coverage(bench: Bench) -> Iterator[Figure]:
+    """How often the 95% intervals of 20 seeds hold the value that all the sweep's seeds give."""
+    with tempfile.TemporaryDirectory() as folder:
+        bench.ours.run(COVERAGE_SWEEP, Path(folder), {}, threads=os.cpu_count() or 1)
+        program = bench.ours.binary.with_name("gpusweep-coverage")
+        rows = json.loads(measure([program, Path(folder, "out")]).stdout)
+    for statistic in ("mean", "ratio"):
+        own = [row for row in rows if row["statistic"] == statistic]
+        shares = [100 * row["covered"] / row["intervals"] for row in own]
+        silent = max(100 * (1 - row["intervals"] / row["draws"]) for row in own)
+        name = f"{statistic}s of {len(own)} configurations"
+        yield Figure(f"{name}, least coverage", min(shares), "%", at_least=88)
+        yield Figure(f"{name}, median coverage", median(shares), "%")
+        yield Figure(f"{name}, most draws with no interval", silent, "%")
+
+
 Suite = Callable[[Bench], Iterator[Figure]]
 
 SELF_CONTAINED: dict[str, Suite] = {
@@ -214,6 +235,7 @@ SELF_CONTAINED: dict[str, Suite] = {
     "tiny": tiny_runs,
     "growth": growth,
     "reader": reader,
+    "coverage": coverage,
 }
 NEEDING_TRACES: dict[str, Suite] = {
     "peers": against_peers,

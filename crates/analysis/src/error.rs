@@ -18,6 +18,12 @@ pub enum Error {
     Jobs { hash: String, cause: String },
 }
 
+impl From<polars::error::PolarsError> for Error {
+    fn from(cause: polars::error::PolarsError) -> Self {
+        Self::Invalid(format!("cannot build the table: {cause}"))
+    }
+}
+
 impl Error {
     pub(crate) fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Read { path: path.to_owned(), cause }

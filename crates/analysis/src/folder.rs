@@ -12,50 +12,36 @@ pub(crate) struct Folder {
     finished: Vec<PathBuf>,
 }
 
-/// A file being written.
-pub(crate) struct Staged {
-    pub path: PathBuf,
-    file: BufWriter<File>,
-}
-
-impl Write for Staged {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
 impl Folder {
     pub fn create(root: &Path) -> Result<Self, Error> {
         fs::create_dir_all(root).map_err(Error::writing(root))?;
-        Ok(Self { root: root.to_owned(), finished: vec![] })
+        Ok(Self { root: root.to_owned(), finished: Vec::new() })
     }
 
-    pub fn stage(&self, name: &str) -> Result<Staged, Error> {
-        let path = self.root.join(name);
-        let file = fs::create_dir_all(path.parent().unwrap_or(&self.root))
-            .and_then(|()| File::create(&path))
-            .map_err(Error::writing(&path))?;
-        Ok(Staged { path, file: BufWriter::with_capacity(1 << 16, file) })
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
     }
 
-    pub fn keep(&mut self, mut staged: Staged) -> Result<(), Error> {
-        staged.flush().map_err(Error::writing(&staged.path))?;
-        self.finished.push(staged.path);
-        Ok(())
+    /// Counts a file that the caller has written as part of the output.
+    pub fn keep(&mut self, path: PathBuf) {
+        self.finished.push(path);
     }
 
     pub fn write(
         &mut self,
         name: &str,
-        fill: impl FnOnce(&mut Staged) -> io::Result<()>,
+        fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<(), Error> {
-        let mut staged = self.stage(name)?;
-        fill(&mut staged).map_err(Error::writing(&staged.path))?;
-        self.keep(staged)
+        let path = self.path(name);
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+            let mut file = BufWriter::with_capacity(1 << 16, File::create(&path)?);
+            fill(&mut file)?;
+            file.flush()
+        };
+        write().map_err(Error::writing(&path))?;
+        self.keep(path);
+        Ok(())
     }
 
     pub fn into_paths(self) -> Vec<PathBuf> {

@@ -1,19 +1,27 @@
 //! Runs that differ only in their seed: the replicates of one configuration.
 
+use std::cell::OnceCell;
+
 use crate::select::Selector;
-use crate::stats::{self, Estimate};
-use crate::table::{Code, Key, NULL, Partition};
-use crate::{MetricId, RunTable, Status, Value};
+use crate::stats::{self, Domain};
+use crate::table::{Code, Key, NULL, column};
+use crate::{MetricId, RunTable, Status};
+
+/// Seeds that agree on these gave the same schedule.
+const SCHEDULE_METRICS: [&str; 3] = ["mean_jct_s", "mean_wait_s", "makespan_s"];
 
 /// Groups are numbered in the order of their first rows.
 pub struct Groups<'a> {
     pub runs: &'a RunTable,
     pub pools_seeds: bool,
-    /// Group `g` is `rows[starts[g]..starts[g + 1]]`, in the order of the seeds.
-    rows: Vec<usize>,
-    starts: Vec<usize>,
+    /// Each group's rows, in the order of the seeds.
+    rows: Vec<Vec<usize>>,
     /// By row. `None` where the run draws nothing from its seed.
     seeds: Vec<Option<i64>>,
+    statuses: Vec<Status>,
+    overloaded: Vec<Option<bool>>,
+    /// By metric, then by row, with NaN for null.
+    metrics: Vec<OnceCell<Vec<f64>>>,
 }
 
 impl<'a> Groups<'a> {
@@ -25,47 +33,43 @@ impl<'a> Groups<'a> {
     /// may lie outside them. Without `pools_seeds`, each run is a group of its own.
     pub fn with_seeds(runs: &'a RunTable, filter: &Selector, pools_seeds: bool) -> Self {
         let filter = filter.only(|key| Some(key) == runs.seed());
-        let rows = &(0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect::<Vec<_>>();
+        let kept: Vec<usize> = (0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect();
         let pooled = runs.seed().filter(|_| pools_seeds);
-        let seed_column = runs.seed().map(|key| runs.column(key));
-        let seed_of = |row| match seed_column.and_then(|column| column.value(column.code(row))) {
-            Some(&Value::Int(seed)) => Some(seed),
-            _ => None,
+        let keys: Vec<Key> = runs.keys().filter(|&key| Some(key) != pooled).collect();
+        let seeds = match runs.seed().and_then(|seed| runs.key_column(seed).i64().ok()) {
+            Some(seeds) => seeds.iter().collect(),
+            None => vec![None; runs.len()],
         };
-        let seeds: Vec<_> = (0..runs.len()).map(seed_of).collect();
-        let partition =
-            Partition::by_keys(runs, rows, runs.keys().filter(|&key| Some(key) != pooled));
-        let mut members: Vec<_> = partition
-            .class_of
-            .iter()
-            .zip(rows)
-            .map(|(&group, &row)| (group, seeds[row], row))
-            .collect();
-        members.sort_unstable();
-        let mut starts = vec![0];
-        for group in members.chunk_by(|a, b| a.0 == b.0) {
-            starts.push(starts[starts.len() - 1] + group.len());
+        let mut rows = runs.group_by(&keys, &kept);
+        for group in &mut rows {
+            group.sort_by_key(|&row| seeds[row]);
         }
         Self {
             runs,
             pools_seeds,
-            rows: members.into_iter().map(|(.., row)| row).collect(),
-            starts,
+            rows,
             seeds,
+            statuses: runs.statuses(),
+            overloaded: column::flags(runs.overloaded()),
+            metrics: vec![OnceCell::new(); runs.schema.metrics.len()],
         }
     }
 
     pub fn len(&self) -> usize {
-        self.starts.len() - 1
+        self.rows.len()
     }
 
     pub fn rows(&self, group: usize) -> &[usize] {
-        &self.rows[self.starts[group]..self.starts[group + 1]]
+        &self.rows[group]
+    }
+
+    pub fn seed(&self, row: usize) -> Option<i64> {
+        self.seeds[row]
     }
 
     /// A row that stands for the group's label and parameters.
     pub fn first_row(&self, group: usize) -> usize {
-        self.rows[self.starts[group]]
+        self.rows[group][0]
     }
 
     pub fn first_rows(&self) -> impl Iterator<Item = usize> + Clone {
@@ -98,54 +102,68 @@ impl<'a> Groups<'a> {
     }
 
     pub fn count(&self, group: usize, status: Status) -> usize {
-        self.rows(group).iter().filter(|&&row| self.runs.status(row) == status).count()
+        self.rows(group).iter().filter(|&&row| self.statuses[row] == status).count()
     }
 
-    pub fn ok_rows(&self, group: usize) -> impl Iterator<Item = usize> + Clone {
-        self.rows(group).iter().copied().filter(|&row| self.runs.status(row) == Status::Ok)
+    /// The rows that statistics are taken over: all, or none if one stalled or failed. The seeds
+    /// that survive are the easy ones, so their mean would flatter the configuration.
+    pub fn sample_rows(&self, group: usize) -> &[usize] {
+        let rows = self.rows(group);
+        if rows.iter().all(|&row| self.statuses[row] == Status::Ok) { rows } else { &[] }
     }
 
-    pub fn mean(&self, group: usize, metric: MetricId) -> Option<Estimate> {
-        if self.runs.is_unused(metric) {
-            return None;
+    /// The runs that are ok, or 1 if every seed gave the same schedule.
+    pub fn sample_count(&self, group: usize) -> usize {
+        let is_repeated = |metric: MetricId| {
+            let samples = self.samples(group, metric);
+            let domain = Domain::of(self.runs.metric_name(metric));
+            samples.len() == self.rows(group).len() && stats::is_constant(&samples, domain)
+        };
+        let mut metrics = SCHEDULE_METRICS.iter().filter_map(|name| self.runs.schema.metric(name));
+        if metrics.next().is_some_and(is_repeated) && metrics.all(is_repeated) {
+            return 1;
         }
-        stats::mean(self.ok_rows(group).filter_map(|row| self.runs.metric(row, metric)))
+        self.count(group, Status::Ok)
     }
 
-    /// Visits the ok rows of two groups that share a seed. A run without a seed meets every row.
-    pub fn for_each_pair(
-        &self,
-        group: usize,
-        baseline: usize,
-        mut visit: impl FnMut(usize, usize),
-    ) {
+    /// Whether most of the group's seeds are overloaded. `None` if that is defined for none.
+    pub fn is_overloaded(&self, group: usize) -> Option<bool> {
+        let marks = || self.rows(group).iter().filter_map(|&row| self.overloaded[row]);
+        let (defined, overloaded) = (marks().count(), marks().filter(|&mark| mark).count());
+        (defined > 0).then_some(2 * overloaded > defined)
+    }
+
+    fn values(&self, metric: MetricId) -> &[f64] {
+        self.metrics[metric.0].get_or_init(|| column::reals(self.runs.metric_column(metric)))
+    }
+
+    /// The metric in each seed that it applies to.
+    pub fn samples(&self, group: usize, metric: MetricId) -> Vec<f64> {
+        let values = self.values(metric);
+        let each = self.sample_rows(group).iter().map(|&row| values[row]);
+        each.filter(|value| !value.is_nan()).collect()
+    }
+
+    /// The rows of two groups that share a seed. A run without a seed meets every row.
+    pub fn paired_rows(&self, group: usize, baseline: usize) -> Vec<(usize, usize)> {
         let is_seeded = |group| self.seeds[self.first_row(group)].is_some();
-        if is_seeded(group) && is_seeded(baseline) {
-            let mut others = self.ok_rows(baseline).peekable();
-            for row in self.ok_rows(group) {
-                while others.next_if(|&other| self.seeds[other] < self.seeds[row]).is_some() {}
-                if let Some(other) = others.next_if(|&other| self.seeds[other] == self.seeds[row]) {
-                    visit(row, other);
-                }
-            }
-        } else {
-            for row in self.ok_rows(group) {
-                self.ok_rows(baseline).for_each(|other| visit(row, other));
+        let others = self.sample_rows(baseline);
+        let mut pairs = Vec::new();
+        for &row in self.sample_rows(group) {
+            if !is_seeded(group) || !is_seeded(baseline) {
+                pairs.extend(others.iter().map(|&other| (row, other)));
+            } else if let Ok(at) = others.binary_search_by_key(&self.seeds[row], |&r| self.seeds[r])
+            {
+                pairs.push((row, others[at]));
             }
         }
+        pairs
     }
 
-    /// Fills `pairs` with the metric's value in each pair of runs.
-    pub fn pairs(
-        &self,
-        group: usize,
-        baseline: usize,
-        metric: MetricId,
-        pairs: &mut Vec<(f64, f64)>,
-    ) {
-        pairs.clear();
-        self.for_each_pair(group, baseline, |row, other| {
-            pairs.extend(self.runs.metric(row, metric).zip(self.runs.metric(other, metric)));
-        });
+    /// The metric in each pair of rows that both have it.
+    pub fn pairs(&self, paired_rows: &[(usize, usize)], metric: MetricId) -> Vec<(f64, f64)> {
+        let values = self.values(metric);
+        let each = paired_rows.iter().map(|&(row, other)| (values[row], values[other]));
+        each.filter(|(run, baseline)| !run.is_nan() && !baseline.is_nan()).collect()
     }
 }

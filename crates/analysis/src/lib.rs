@@ -2,34 +2,39 @@
 //!
 //! The runner fills a [`RunTable`], [`check`]s the spec's figures and baseline against it before it
 //! simulates anything, and then hands it to an [`Output`]. Every byte written depends only on the
-//! table, in its row order, and on the [`Presentation`].
+//! table, in its row order, and on the [`Presentation`]. [`Results`] reads an output folder back.
+//! Every table is a [`polars`] frame, and [`stats`] has the statistics that they hold.
 //!
 //! A null parameter means that the run does not use it, so the run stands for every value of it: in
 //! every facet, at every x position, and in every pairing with a baseline.
 //!
 //! ```
-//! use gpusweep_analysis::{Output, ParamType, Presentation, RunTable, Schema, Status, Value};
+//! use gpusweep_analysis::{Output, ParamType, Presentation, Results, RunTable, Schema, Status, Value};
 //!
 //! let mut schema = Schema::new("demo");
 //! let policy = schema.add_param("policy", ParamType::Text);
 //! let jct = schema.add_metric("mean_jct_s", false);
 //! schema.add_axis("policy");
 //!
-//! let mut runs = RunTable::new(schema)?;
-//! let row = runs.push([7; 32], None);
-//! runs.set_param(row, policy, &Value::from("fifo"));
+//! let mut runs = RunTable::new(schema, [[7; 32]].into_iter())?;
+//! runs.set_param(policy, [Some(&Value::from("fifo"))].into_iter());
 //! let presentation = Presentation::default();
 //! assert!(gpusweep_analysis::check(&runs, &presentation).is_empty());
 //!
-//! runs.set_status(row, Status::Ok);
-//! runs.set_metric(row, jct, 1800.0);
+//! runs.set_statuses(&[Status::Ok]);
+//! runs.set_metric(jct, &[1800.0]);
 //! let folder = tempfile::tempdir()?;
 //! let written = Output::create(folder.path())?.finish(&runs, &presentation, &mut |_| Ok(vec![]))?;
 //! print!("{}", written.table);
+//!
+//! let summary = Results::open(folder.path())?.summary_frame()?;
+//! assert_eq!(summary["mean_jct_s_mean"].f64()?.get(0), Some(1800.0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod arguments;
+mod compare;
+mod configurations;
 mod error;
 mod figure;
 mod folder;
@@ -42,7 +47,7 @@ mod report;
 mod results;
 mod select;
 mod sheet;
-mod stats;
+pub mod stats;
 mod summary;
 mod table;
 mod terminal;
@@ -51,7 +56,10 @@ mod words;
 pub use error::Error;
 pub use output::{JctSource, Output, Written, figure_files};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
+pub use polars;
 pub use presentation::{Baseline, Figure, Presentation, Problem, check};
 pub use results::{Query, Results};
 pub use sheet::{Format, Sheet, escape_markdown};
-pub use table::{MetricId, ParamId, ParamType, RunHash, RunTable, Schema, Status, Value, ValueId};
+pub use table::{
+    MetricId, OVERLOADED, ParamId, ParamType, RunHash, RunTable, Schema, Status, Value,
+};

@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::configurations::by_configuration;
 use crate::folder::Folder;
 use crate::groups::Groups;
 use crate::pairing::Pairing;
+use crate::parquet::runs::Display;
 use crate::summary::Summary;
 use crate::{
     DetailWriter, Error, Presentation, RunHash, RunTable, figure, parquet, report, terminal,
@@ -55,22 +57,23 @@ impl Output {
 
     /// Starts `jobs.parquet`.
     pub fn jobs(&self) -> Result<DetailWriter<crate::JobRow<'static>>, Error> {
-        DetailWriter::jobs(self.folder.stage("jobs.parquet")?)
+        DetailWriter::jobs(self.folder.path("jobs.parquet"))
     }
 
     /// Starts `timeline.parquet`.
     pub fn timeline(&self) -> Result<DetailWriter<crate::TimelineRow>, Error> {
-        DetailWriter::timeline(self.folder.stage("timeline.parquet")?)
+        DetailWriter::timeline(self.folder.path("timeline.parquet"))
     }
 
     /// Starts `breakdowns.parquet`.
     pub fn breakdowns(&self) -> Result<DetailWriter<crate::BreakdownRow<'static>>, Error> {
-        DetailWriter::breakdowns(self.folder.stage("breakdowns.parquet")?)
+        DetailWriter::breakdowns(self.folder.path("breakdowns.parquet"))
     }
 
     /// Ends a streamed table and makes it part of the output.
     pub fn keep<Row>(&mut self, writer: DetailWriter<Row>) -> Result<(), Error> {
-        self.folder.keep(writer.finish()?)
+        self.folder.keep(writer.finish()?);
+        Ok(())
     }
 
     /// Adds a file of the caller's, such as `manifest.json`. The writer is buffered.
@@ -89,18 +92,19 @@ impl Output {
         presentation: &Presentation,
         jcts: &mut JctSource<'_>,
     ) -> Result<Written, Error> {
-        let groups = Groups::over_seeds(runs);
-        // `check` has reported a baseline that matches no run.
-        let selector = presentation.selector(runs).and_then(Result::ok);
-        let pairing = selector.as_ref().map(|selector| Pairing::new(&groups, selector));
-        let summary = Summary::new(&groups, pairing);
+        let display = Display::new(runs, presentation);
+        self.folder.write("runs.parquet", |file| parquet::runs::write(file, runs, &display))?;
 
-        let baseline = presentation.baseline.as_ref();
-        self.folder.write("runs.parquet", |file| parquet::runs::write(file, runs, baseline))?;
-        self.folder.write("summary.parquet", |file| parquet::summary::write(file, &summary))?;
+        let configured = &*by_configuration(runs);
+        let groups = Groups::over_seeds(configured);
+        // `check` has reported a baseline that matches no run.
+        let selector = presentation.selector(configured).and_then(Result::ok);
+        let pairing = selector.as_ref().map(|selector| Pairing::new(&groups, selector));
+        let summary = Summary::new(&groups, pairing, &runs.all_metrics())?;
+        self.folder.write("summary.parquet", |file| parquet::write(file, &summary.frame, None))?;
 
         let mut warnings = Vec::new();
-        let figures = figure::draw_all(&groups, presentation, jcts, &mut warnings)?;
+        let figures = figure::draw_all(&summary, presentation, jcts, &mut warnings)?;
         for figure in &figures {
             let files = [
                 ("svg", figure.svg.as_bytes()),
@@ -112,7 +116,10 @@ impl Output {
                 self.folder.write(&name, |file| file.write_all(bytes))?;
             }
         }
-        self.folder.write("report.html", |file| report::write(file, &summary, &figures))?;
-        Ok(Written { table: terminal::table(&summary), warnings, files: self.folder.into_paths() })
+        self.folder.write("report.html", |file| {
+            report::write(file, runs, &summary, &display.plotted, &figures)
+        })?;
+        let table = terminal::table(&summary, &display.plotted)?;
+        Ok(Written { table, warnings, files: self.folder.into_paths() })
     }
 }

@@ -3,6 +3,8 @@
 //! A group and a baseline match when they agree on each pairing key that both use. Runs use
 //! different sets of keys, so there is one hash index for each set that a query brings.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::groups::Groups;
@@ -26,7 +28,28 @@ struct Family {
     uses: Vec<bool>,
     members: Vec<usize>,
     /// By the keys that a query uses too, then by their values.
-    indexes: FxHashMap<Vec<bool>, FxHashMap<Profile, Vec<usize>>>,
+    indexes: FxHashMap<Vec<bool>, FxHashMap<Profile, Rc<[usize]>>>,
+}
+
+impl Family {
+    /// The members that agree with `profile` wherever both have a value.
+    fn matching(&mut self, groups: &Groups<'_>, keys: &[Key], profile: &Profile) -> Rc<[usize]> {
+        let both = profile.iter().zip(&self.uses);
+        let query: Profile = both.map(|(value, &uses)| value.filter(|_| uses)).collect();
+        let shared: Vec<bool> = query.iter().map(Option::is_some).collect();
+        let index = self.indexes.entry(shared).or_insert_with_key(|shared| {
+            let mut index = FxHashMap::<Profile, Vec<usize>>::default();
+            for &member in &self.members {
+                let codes = keys
+                    .iter()
+                    .zip(shared)
+                    .map(|(&key, is_shared)| is_shared.then(|| groups.code(member, key)));
+                index.entry(codes.collect()).or_default().push(member);
+            }
+            index.into_iter().map(|(profile, members)| (profile, members.into())).collect()
+        });
+        index.get(&query).cloned().unwrap_or_default()
+    }
 }
 
 impl<'a> Pairing<'a> {
@@ -93,32 +116,31 @@ impl<'a> Pairing<'a> {
         };
         let profile: Profile = keys.iter().map(value).collect();
 
-        // Baselines that use the same keys as the group beat those that match by ignoring some.
-        let (mut found, mut least_distance) = (Vec::new(), usize::MAX);
-        for family in &mut self.families {
-            let both = || profile.iter().zip(&family.uses);
-            let distance = both().filter(|(value, uses)| value.is_some() != **uses).count();
-            let query: Profile = both().map(|(value, &uses)| value.filter(|_| uses)).collect();
-            let shared: Vec<bool> = query.iter().map(Option::is_some).collect();
-            let index = family.indexes.entry(shared).or_insert_with_key(|shared| {
-                let mut index = FxHashMap::<Profile, Vec<usize>>::default();
-                for &member in &family.members {
-                    let codes = keys
-                        .iter()
-                        .zip(shared)
-                        .map(|(&key, is_shared)| is_shared.then(|| groups.code(member, key)));
-                    index.entry(codes.collect()).or_default().push(member);
-                }
-                index
-            });
-            let Some(members) = index.get(&query).filter(|_| distance <= least_distance) else {
-                continue;
+        // A null may also be a setting: no limit, say. So of two baselines that differ in nothing
+        // else, the one that sets the same optional keys as the group is the match.
+        let distance = |family: &Family| {
+            let each = keys.iter().zip(&profile).zip(&family.uses);
+            each.filter(|((key, value), uses)| {
+                value.is_some() != **uses && groups.runs.may_be_unset(**key)
+            })
+            .count()
+        };
+        let distances: Vec<usize> = self.families.iter().map(distance).collect();
+        let mut found = Vec::new();
+        for (at, &distance) in distances.iter().enumerate() {
+            let members = self.families[at].matching(groups, keys, &profile);
+            let has_no_closer = |&member: &usize| {
+                let own = |key| (!groups.ignores(member, key)).then(|| groups.code(member, key));
+                let both: Profile =
+                    keys.iter().zip(&profile).map(|(&key, value)| value.or(own(key))).collect();
+                let others = self.families.iter_mut().zip(&distances);
+                let mut closer = others.filter(|(_, other)| **other < distance);
+                closer.all(|(family, _)| family.matching(groups, keys, &both).is_empty())
             };
-            if distance < least_distance {
-                (found, least_distance) = (Vec::new(), distance);
-            }
-            found.extend(members.iter().take(limit - found.len()));
+            found.extend(members.iter().copied().filter(has_no_closer).take(limit));
         }
+        found.sort_unstable();
+        found.truncate(limit);
         found
     }
 

@@ -1,17 +1,20 @@
 //! Questions to a finished sweep's output folder.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use polars::prelude::DataFrame;
 
 use crate::arguments::settings;
+use crate::compare::{self, Comparison};
+use crate::configurations::by_configuration;
 use crate::groups::Groups;
 use crate::pairing::Pairing;
+use crate::parquet::runs::Display;
 use crate::select::{Flaw, Selector};
-use crate::sheet::Cell;
-use crate::stats::{self, Estimate, Verdict};
 use crate::summary::Summary;
 use crate::table::Key;
-use crate::{Baseline, Error, MetricId, RunTable, Sheet, parquet};
+use crate::{Error, MetricId, Presentation, RunTable, Sheet, parquet};
 
 const HEADLINE_METRICS: [&str; 4] = ["mean_jct_s", "p95_jct_s", "p99_jct_s", "makespan_s"];
 
@@ -19,14 +22,15 @@ const HEADLINE_METRICS: [&str; 4] = ["mean_jct_s", "p95_jct_s", "p99_jct_s", "ma
 #[derive(Debug)]
 pub struct Results {
     runs: RunTable,
-    baseline: Option<Baseline>,
+    display: Display,
+    folder: Option<PathBuf>,
 }
 
 /// Which part of the results to tabulate, in the words of the command line.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Query {
-    /// By default a few headline metrics.
+    /// By default a few headline metrics, and those in the spec's figures.
     pub metrics: Vec<String>,
     /// Each is `KEY=VALUE` or `KEY=[VALUE, ..]`. Baselines are found among all runs, kept or not.
     pub filters: Vec<String>,
@@ -43,54 +47,88 @@ impl From<Flaw> for Error {
 }
 
 impl Results {
+    /// Results that have no folder, and so no jobs, timeline or breakdowns.
+    pub fn new(runs: RunTable, presentation: &Presentation) -> Self {
+        Self { display: Display::new(&runs, presentation), runs, folder: None }
+    }
+
     /// Reads `runs.parquet` in `folder`.
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join("runs.parquet");
-        let (runs, baseline) =
+        let (runs, display) =
             File::open(&path).and_then(parquet::runs::read).map_err(Error::reading(&path))?;
-        Ok(Self { runs, baseline })
+        Ok(Self { runs, display, folder: Some(folder.to_owned()) })
     }
 
     pub fn table(&self) -> &RunTable {
         &self.runs
     }
 
+    /// The frame of `runs.parquet`.
+    pub fn runs_frame(&self) -> &DataFrame {
+        self.runs.frame()
+    }
+
+    /// The frame of `summary.parquet`, worked out from the runs.
+    pub fn summary_frame(&self) -> Result<DataFrame, Error> {
+        let runs = &*by_configuration(&self.runs);
+        let groups = Groups::over_seeds(runs);
+        let pairing = self.pairing_if_any(&groups, &Query::default())?;
+        Ok(Summary::new(&groups, pairing, &runs.all_metrics())?.frame)
+    }
+
+    /// Reads `jobs.parquet`, which a sweep writes with `output.jobs`.
+    pub fn jobs_frame(&self) -> Result<DataFrame, Error> {
+        self.read("jobs.parquet")
+    }
+
+    /// Reads `timeline.parquet`, which a sweep writes with `output.timeline_s`.
+    pub fn timeline_frame(&self) -> Result<DataFrame, Error> {
+        self.read("timeline.parquet")
+    }
+
+    /// Reads `breakdowns.parquet`, which a sweep writes if a run reports any.
+    pub fn breakdowns_frame(&self) -> Result<DataFrame, Error> {
+        self.read("breakdowns.parquet")
+    }
+
     /// A row per run.
     pub fn runs(&self, query: &Query) -> Result<Sheet, Error> {
-        let (runs, filter) = (&self.runs, self.filter(query)?);
+        let runs = &self.runs;
+        let filter = filter(runs, query)?;
         let rows: Vec<usize> = (0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect();
-        let keys = self.keys(query, &rows, None);
+        let keys = keys(runs, query, &rows, None);
         let metrics = self.metrics(query, &HEADLINE_METRICS)?;
-        Ok(Sheet::of_runs(runs, &rows, &keys, &metrics, if query.all_columns { 64 } else { 12 }))
+        Sheet::of_runs(runs, &rows, &keys, &metrics, if query.all_columns { 64 } else { 12 })
     }
 
     /// A row per configuration, averaged over seeds, with ratios if there is a baseline.
     pub fn summary(&self, query: &Query) -> Result<Sheet, Error> {
-        let (groups, shown, keys) = self.groups(query)?;
-        let selector = match self.selector(query) {
-            // The sweep itself went on without a baseline that matches no run.
-            Err(_) if query.baseline.is_empty() => None,
-            selector => selector?,
-        };
-        let pairing = selector.map(|selector| Pairing::new(&groups, &selector));
+        let runs = &*by_configuration(&self.runs);
+        let Selection { groups, shown, keys, .. } = Selection::new(runs, query)?;
+        let pairing = self.pairing_if_any(&groups, query)?;
         let metrics = self.metrics(query, &HEADLINE_METRICS)?;
         let compared = if query.all_columns || !query.metrics.is_empty() {
             metrics.len()
         } else {
             metrics.len().min(1)
         };
-        Ok(Summary::new(&groups, pairing).sheet(&shown, &keys, &metrics, &metrics[..compared]))
+        Summary::new(&groups, pairing, &metrics)?.sheet(
+            &shown,
+            &keys,
+            &metrics,
+            &metrics[..compared],
+        )
     }
 
-    /// A row per configuration, matching baseline and metric: the seed-paired ratio, and a verdict.
+    /// A row per configuration, matching baseline and metric: the ratio of the means over the
+    /// paired seeds, and a verdict that allows for the other rows.
     pub fn compare(&self, query: &Query) -> Result<Sheet, Error> {
-        let (groups, shown, keys) = self.groups(query)?;
-        let selector = self.selector(query)?.ok_or_else(|| {
-            let example = self
-                .runs
-                .keys_by_interest()
-                .first()
-                .and_then(|&key| self.runs.column(key).values.first());
+        let runs = &*by_configuration(&self.runs);
+        let Selection { filter, groups, shown, keys } = Selection::new(runs, query)?;
+        let selector = self.selector(runs, query)?.ok_or_else(|| {
+            let example =
+                runs.keys_by_interest().first().and_then(|&key| runs.column(key).values.first());
             let example = example.map_or("fifo".into(), ToString::to_string);
             Error::Invalid(format!(
                 "the sweep has no `output.baseline`; name one, as in `--baseline {}`",
@@ -98,7 +136,7 @@ impl Results {
             ))
         })?;
         let mut pairing = Pairing::new(&groups, &selector);
-        let held: Vec<_> = self.filter(query)?.held().collect();
+        let held: Vec<_> = filter.held().collect();
         let mut comparisons = Vec::new();
         for metric in self.metrics(query, &HEADLINE_METRICS[..1])? {
             for &group in &shown {
@@ -108,108 +146,98 @@ impl Results {
                 let baselines = pairing.find(group, &held, usize::MAX);
                 let unmatched = baselines.is_empty().then_some(None);
                 for baseline in baselines.into_iter().map(Some).chain(unmatched) {
-                    let mut pairs = Vec::new();
-                    if let Some(baseline) = baseline {
-                        groups.pairs(group, baseline, metric, &mut pairs);
-                    }
-                    comparisons.push(Comparison { group, baseline, metric, pairs });
+                    comparisons.push(Comparison::new(&groups, group, baseline, metric));
                 }
             }
         }
         if comparisons.is_empty() {
-            let baseline = selector.describe(&self.runs);
+            let baseline = selector.describe(runs);
             return Err(Error::Invalid(format!(
                 "there is no run to compare with the baseline ({baseline})"
             )));
         }
-        Ok(comparison_sheet(&groups, &pairing, &keys, &comparisons))
+        compare::sheet(&groups, &pairing, &keys, &comparisons)
     }
 
-    /// The groups, those of them that the filter keeps, and the keys to show.
-    fn groups(&self, query: &Query) -> Result<(Groups<'_>, Vec<usize>, Vec<Key>), Error> {
-        let (runs, filter) = (&self.runs, self.filter(query)?);
-        let groups = Groups::with_seeds(runs, &filter, true);
-        let shown = groups.kept_by(&filter);
-        let rows = groups.first_rows_of(&shown);
-        let keys = self.keys(query, &rows, runs.seed());
-        Ok((groups, shown, keys))
-    }
-
-    fn keys(&self, query: &Query, rows: &[usize], without: Option<Key>) -> Vec<Key> {
-        let mut keys = self.runs.keys_by_interest();
-        keys.retain(|&key| Some(key) != without);
-        if query.all_columns {
-            return keys;
-        }
-        keys.retain(|&key| self.runs.varies(key, rows.iter().copied()));
-        self.runs.naming_keys(&keys, rows)
+    fn read(&self, name: &str) -> Result<DataFrame, Error> {
+        let unwritten = || Error::Invalid(format!("these results have no folder, so no {name}"));
+        parquet::read(&self.folder.as_ref().ok_or_else(unwritten)?.join(name))
     }
 
     fn metrics(&self, query: &Query, headline: &[&str]) -> Result<Vec<MetricId>, Error> {
-        match (query.metrics.is_empty(), query.all_columns) {
-            (true, true) => Ok(self.runs.metrics_in_use().collect()),
-            (true, false) => Ok(self.runs.metrics_among(headline)),
-            (false, _) => query
-                .metrics
-                .iter()
-                .map(|name| self.runs.metric_named(name).map_err(Error::Invalid))
-                .collect(),
+        if query.metrics.is_empty() && query.all_columns {
+            return Ok(self.runs.metrics_in_use());
         }
+        if query.metrics.is_empty() {
+            let plotted = self.display.plotted.iter().map(String::as_str);
+            return Ok(self.runs.metrics_among(headline.iter().copied().chain(plotted)));
+        }
+        let mut metrics = Vec::new();
+        for name in &query.metrics {
+            let metric = self.runs.metric_named(name).map_err(Error::Invalid)?;
+            if !metrics.contains(&metric) {
+                metrics.push(metric);
+            }
+        }
+        Ok(metrics)
     }
 
-    fn filter(&self, query: &Query) -> Result<Selector, Error> {
-        let filter = Selector::filter(&self.runs, &settings(&self.runs, &query.filters)?)?;
-        if !(0..self.runs.len()).any(|row| filter.keeps(&self.runs, row)) {
-            return Err(Error::Invalid(format!("no run has all of {}", query.filters.join(", "))));
-        }
-        Ok(filter)
-    }
-
-    fn selector(&self, query: &Query) -> Result<Option<Selector>, Error> {
-        let is_name =
-            |word: &str| !word.contains('=') || self.runs.labels.find(&word.into()).is_some();
-        let written = match query.baseline.as_slice() {
-            [] => self.baseline.as_ref().map(|baseline| baseline.0.clone()),
-            [name] if is_name(name) => Some(name.as_str().into()),
-            words => Some(settings(&self.runs, words)?),
+    fn pairing_if_any<'g>(
+        &self,
+        groups: &'g Groups<'g>,
+        query: &Query,
+    ) -> Result<Option<Pairing<'g>>, Error> {
+        let selector = match self.selector(groups.runs, query) {
+            // The sweep itself went on without a baseline that matches no run.
+            Err(_) if query.baseline.is_empty() => None,
+            selector => selector?,
         };
-        Ok(written.map(|written| Selector::baseline(&self.runs, &written)).transpose()?)
+        Ok(selector.map(|selector| Pairing::new(groups, &selector)))
+    }
+
+    fn selector(&self, runs: &RunTable, query: &Query) -> Result<Option<Selector>, Error> {
+        let is_name = |word: &str| {
+            !word.contains('=') || runs.column(Key::Label).find(&word.into()).is_some()
+        };
+        let written = match query.baseline.as_slice() {
+            [] => self.display.baseline.as_ref().map(|baseline| baseline.0.clone()),
+            [name] if is_name(name) => Some(name.as_str().into()),
+            words => Some(settings(runs, words)?),
+        };
+        Ok(written.map(|written| Selector::baseline(runs, &written)).transpose()?)
     }
 }
 
-struct Comparison {
-    group: usize,
-    baseline: Option<usize>,
-    metric: MetricId,
-    pairs: Vec<(f64, f64)>,
+/// The configurations that a query is about.
+struct Selection<'r> {
+    filter: Selector,
+    groups: Groups<'r>,
+    /// The groups that the filter keeps.
+    shown: Vec<usize>,
+    /// Those to show.
+    keys: Vec<Key>,
 }
 
-fn comparison_sheet(
-    groups: &Groups<'_>,
-    pairing: &Pairing<'_>,
-    keys: &[Key],
-    comparisons: &[Comparison],
-) -> Sheet {
-    let each = || comparisons.iter();
-    let mean_of = |side: fn(&(f64, f64)) -> f64| {
-        let mean = move |row: &Comparison| stats::mean(row.pairs.iter().map(side));
-        each().map(move |row| Cell::measured(mean(row).map(|mean| Estimate::exact(mean.value))))
-    };
-    let baseline = |row: &Comparison| match row.baseline {
-        Some(baseline) => Cell::Text(pairing.name_apart_from(baseline, Some(row.group))),
-        None => Cell::Empty,
-    };
-    let verdict =
-        |row: &Comparison| row.baseline.map_or("no baseline", |_| Verdict::of(&row.pairs).text());
+impl<'r> Selection<'r> {
+    fn new(runs: &'r RunTable, query: &Query) -> Result<Self, Error> {
+        let filter = filter(runs, query)?;
+        let groups = Groups::with_seeds(runs, &filter, true);
+        let shown = groups.kept_by(&filter);
+        let keys = keys(runs, query, &groups.first_rows_of(&shown), runs.seed());
+        Ok(Self { filter, groups, shown, keys })
+    }
+}
 
-    let mut sheet =
-        Sheet::of_keys(groups.runs, keys, each().map(|row| groups.first_row(row.group)));
-    sheet.add("baseline", each().map(baseline));
-    sheet.add("metric", each().map(|row| Cell::Text(groups.runs.metric_name(row.metric).into())));
-    sheet.add("pairs", each().map(|row| Cell::count(row.pairs.len())));
-    sheet.add("mean", mean_of(|pair| pair.0));
-    sheet.add("baseline_mean", mean_of(|pair| pair.1));
-    sheet.add_ratios("ratio", each().map(|row| stats::ratio(&row.pairs)));
-    sheet.add("verdict", each().map(|row| Cell::Text(verdict(row).into())));
-    sheet
+fn keys(runs: &RunTable, query: &Query, rows: &[usize], without: Option<Key>) -> Vec<Key> {
+    let mut keys = runs.keys_by_interest();
+    keys.retain(|&key| Some(key) != without);
+    if query.all_columns { keys } else { runs.shown_keys(&keys, rows) }
+}
+
+fn filter(runs: &RunTable, query: &Query) -> Result<Selector, Error> {
+    let filter = Selector::filter(runs, &settings(runs, &query.filters)?)?;
+    if !(0..runs.len()).any(|row| filter.keeps(runs, row)) {
+        return Err(Error::Invalid(format!("no run has all of {}", query.filters.join(", "))));
+    }
+    Ok(filter)
 }

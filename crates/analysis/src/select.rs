@@ -76,15 +76,16 @@ impl Selector {
     }
 
     fn named(runs: &RunTable, name: &str) -> Result<Self, Flaw> {
-        if let Some(code) = runs.labels.find(&name.into()) {
+        if let Some(code) = runs.column(Key::Label).find(&name.into()) {
             return Ok(Self(vec![(Key::Label, vec![code])]));
         }
+        let labels = &runs.column(Key::Label).values;
         let policy = runs.key("policy")?;
         match codes(runs, policy, &[name.into()]) {
             Ok(codes) => Ok(Self(vec![(policy, codes)])),
-            Err(flaw) if flaw.is_warning && runs.labels.is_unused() => Err(flaw),
+            Err(flaw) if flaw.is_warning && labels.is_empty() => Err(flaw),
             Err(Flaw { is_warning, .. }) => {
-                let known = runs.labels.values.iter().chain(&runs.column(policy).values);
+                let known = labels.iter().chain(&runs.column(policy).values);
                 let hint = suggestion(name, known.map(Value::to_string));
                 Err(Flaw {
                     message: format!("no run has the label or policy `{name}`{hint}"),
@@ -157,7 +158,10 @@ fn codes(runs: &RunTable, key: Key, values: &[Value]) -> Result<Vec<Code>, Flaw>
             declared.and_then(|param| param.aliases.iter().find(|(alias, _)| *alias == text));
         let text = alias.map_or(text.as_str(), |(_, name)| name);
         let choices = declared.map_or(&[][..], |param| &param.choices);
-        if let Some(code) = column.find(value).or_else(|| column.find(&text.into())) {
+        let as_limit = || column.find(&Value::Float(value.as_limit()?));
+        if let Some(code) =
+            column.find(value).or_else(|| column.find(&text.into())).or_else(as_limit)
+        {
             codes.push(code);
         } else if runs.null_name(key) == Some(text) {
             codes.push(NULL);

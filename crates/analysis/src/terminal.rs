@@ -1,13 +1,14 @@
 //! The short table that ends a sweep.
 
-use crate::Format;
 use crate::select::Selector;
 use crate::summary::Summary;
 use crate::words::printable;
+use crate::{Error, Format};
 
 const MAX_ROWS: usize = 32;
 
-pub fn table(summary: &Summary<'_>) -> String {
+/// `plotted` names the metrics in the spec's figures.
+pub fn table(summary: &Summary<'_>, plotted: &[String]) -> Result<String, Error> {
     let (groups, runs) = (summary.groups, summary.groups.runs);
     let mut shown: Vec<usize> = (0..groups.len()).collect();
 
@@ -34,15 +35,24 @@ pub fn table(summary: &Summary<'_>) -> String {
             shown = slice;
         }
     }
-    shown.truncate(MAX_ROWS);
-
+    // Chosen before the table is cut, which could hide that a key varies.
     let mut keys = groups.varying_keys(shown.iter().copied());
     keys.retain(|&key| !held.keys().any(|fixed| fixed == key));
-    let keys = runs.naming_keys(&keys, &groups.first_rows_of(&shown));
-    let names = ["mean_jct_s", "p95_jct_s", "mean_wait_s", "gpu_allocation"];
-    let metrics = runs.metrics_among(&names[..if summary.has_baseline() { 2 } else { 4 }]);
-    let sheet = summary.sheet(&shown, &keys, &metrics, &metrics[..metrics.len().min(1)]);
+    let keys = runs.shown_keys(&keys, &groups.first_rows_of(&shown));
+    shown.truncate(MAX_ROWS);
+
+    // The usual metrics fill whatever room the plotted ones leave.
+    let wanted = || ["mean_jct_s"].into_iter().chain(plotted.iter().map(String::as_str));
+    let room = runs.metrics_among(wanted()).len().max(if summary.has_baseline() { 2 } else { 4 });
+    let mut metrics =
+        runs.metrics_among(wanted().chain(["p95_jct_s", "mean_wait_s", "gpu_allocation"]));
+    metrics.truncate(room);
+    let sheet = summary.sheet(&shown, &keys, &metrics, &metrics[..metrics.len().min(1)])?;
     let mut text = sheet.render(Format::Text);
+    if shown.iter().any(|&group| groups.is_overloaded(group) == Some(true)) {
+        text +=
+            "overloaded: the queue kept growing, so the means depend on the workload's length.\n";
+    }
     if shown.len() < groups.len() {
         let at = if held.0.is_empty() {
             String::new()
@@ -55,5 +65,5 @@ pub fn table(summary: &Summary<'_>) -> String {
             groups.len()
         );
     }
-    text
+    Ok(text)
 }

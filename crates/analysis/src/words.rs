@@ -16,7 +16,8 @@ pub fn printable(text: &str) -> String {
 
 /// The decimal places that show `digits` significant digits, or all the digits before the point.
 pub fn decimals(value: f64, digits: i32) -> usize {
-    if value == 0.0 {
+    // It would show as a point and twelve zeros.
+    if value.abs() < 5e-13 {
         return 0;
     }
     (digits - 1 - libm::floor(libm::log10(value.abs())) as i32).clamp(0, 12) as usize

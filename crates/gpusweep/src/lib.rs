@@ -9,6 +9,8 @@
 //!     gpusweep::main(gpusweep::sim::Registry::builtin())
 //! }
 //! ```
+//!
+//! [`analysis::Results`] gives the tables of an output folder as polars frames.
 
 mod cli;
 mod commands;
@@ -19,6 +21,7 @@ mod pages;
 mod sweep;
 
 pub use cli::{main, main_with_args};
+pub use gpusweep_analysis as analysis;
 pub use gpusweep_sim as sim;
 
 pub(crate) use cli::Context;

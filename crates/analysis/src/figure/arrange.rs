@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 
 use super::dimension::{Dimension, thin};
 use super::plan::{Kind, MAX_PANELS, Plan};
-use crate::Status;
 use crate::groups::Groups;
-use crate::table::{Code, Key, NULL, Partition};
+use crate::table::{Code, Key, NULL};
+use crate::words::counted;
 
 const MAX_SERIES: usize = 24;
 const MAX_CATEGORIES: usize = 40;
@@ -100,20 +100,41 @@ impl<'a> Arrangement<'a> {
         shown.filter(|&(_, code)| code != NULL).chain(plan.filter.held()).collect()
     }
 
-    /// What a caption must say about the runs: the values held fixed, and those that are not ok.
+    /// What a caption must say about the runs: the values held fixed, what varies unseen, and
+    /// the configurations that have no mark.
     pub fn notes(&self, plan: &Plan) -> Vec<String> {
-        let held = plan
-            .filter
-            .only(|key| !plan.keys().any(|shown| shown == key))
-            .describe(self.groups.runs);
+        let (groups, runs) = (self.groups, self.groups.runs);
+        let mut notes = Vec::new();
+        let held = plan.filter.only(|key| !plan.keys().any(|shown| shown == key)).describe(runs);
+        if !held.is_empty() {
+            notes.push(format!("Filter: {held}."));
+        }
+
         let shown: FxHashSet<usize> = self.slots.iter().map(|slot| slot.group).collect();
-        let not_ok: usize = shown
-            .iter()
-            .map(|&group| self.groups.rows(group).len() - self.groups.count(group, Status::Ok))
-            .sum();
-        let held = (!held.is_empty()).then(|| format!("Filter: {held}."));
-        let not_ok = (not_ok > 0).then(|| format!("Stalled or failed runs left out: {not_ok}."));
-        held.into_iter().chain(not_ok).collect()
+        let shown: Vec<usize> = shown.into_iter().collect();
+        let dimensions = [&self.facet, &self.series, &self.x, &self.y];
+        let placed: Vec<Key> = dimensions.iter().flat_map(|each| &each.keys).copied().collect();
+        // A label names all that its case sets.
+        if !placed.contains(&Key::Label) {
+            let varying = groups.varying_keys(shown.iter().copied());
+            let mut unseen = runs.shown_keys(&varying, &groups.first_rows_of(&shown));
+            unseen.retain(|key| {
+                varying.contains(key)
+                    && !placed.contains(key)
+                    && !plan.filter.held().any(|(held, _)| held == *key)
+            });
+            let names: Vec<&str> = unseen.into_iter().map(|key| runs.key_name(key)).collect();
+            if !names.is_empty() {
+                notes.push(format!("The runs also differ in {}.", names.join(", ")));
+            }
+        }
+
+        let troubled = shown.iter().filter(|&&group| groups.sample_rows(group).is_empty()).count();
+        if troubled > 0 {
+            let troubled = counted(troubled, "configuration");
+            notes.push(format!("Left out, with a stalled or failed seed: {troubled}."));
+        }
+        notes
     }
 }
 
@@ -131,22 +152,23 @@ fn extra_keys(groups: &Groups<'_>, plan: &Plan, kept: &[usize], rows: &[usize]) 
     // Runs that ignore a key stand for all its values, so something else must set them apart from
     // the runs that use it.
     for key in plan.keys() {
-        let is_mixed = |others: &Partition| {
-            others.split(|item| groups.ignores(kept[item], key).into()).classes > others.classes
+        let is_mixed = |keys: &[Key]| {
+            let ignores = |row: &usize| runs.column(key).code(*row) == NULL;
+            let has_both =
+                |rows: &Vec<usize>| rows.iter().any(ignores) && !rows.iter().all(ignores);
+            runs.null_name(key).is_none()
+                && rows.iter().any(ignores)
+                && runs.group_by(keys, rows).iter().any(has_both)
         };
-        let others =
-            Partition::by_keys(runs, rows, placed.iter().copied().filter(|&other| other != key));
+        let others: Vec<Key> = placed.iter().copied().filter(|&other| other != key).collect();
         if is_mixed(&others) {
-            let separates = |&other: &Key| {
-                other != key && !is_mixed(&others.split(|item| runs.column(other).code(rows[item])))
-            };
+            let separates =
+                |&other: &Key| other != key && !is_mixed(&[&others[..], &[other]].concat());
             placed.extend(varying.iter().copied().find(separates));
         }
     }
     if plan.x_metric.is_none() {
-        let splitting =
-            Partition::by_keys(runs, rows, placed.iter().copied()).refine(runs, rows, &varying);
-        placed.extend(splitting);
+        placed.extend(runs.splitting_keys(&placed, &varying, rows));
     }
     placed.split_off(planned)
 }

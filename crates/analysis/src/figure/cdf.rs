@@ -5,7 +5,6 @@ use super::axis::{Axis, Scale, extent};
 use super::chart::{Chart, Panel, Point};
 use super::plan::Plan;
 use crate::stats::Estimate;
-use crate::table::hex;
 use crate::words::Unit;
 use crate::{Error, JctSource};
 
@@ -27,16 +26,23 @@ pub fn chart(
     let mut curves = Vec::new();
     for slot in &arrangement.slots {
         let mut pooled = Vec::new();
-        for row in groups.ok_rows(slot.group).take(MAX_SEEDS) {
-            let hash = runs.hash(row);
-            let times = jcts(hash).map_err(|cause| Error::Jobs { hash: hex(hash), cause })?;
+        for &row in groups.sample_rows(slot.group).iter().take(MAX_SEEDS) {
+            let hash = runs.hashes().get(row).unwrap_or_default();
+            let times = const_hex::decode_to_array(hash)
+                .map_err(|cause| cause.to_string())
+                .and_then(|hash| jcts(&hash))
+                .map_err(|cause| Error::Jobs { hash: hash.into(), cause })?;
             pooled.extend(condense(times.into_iter().map(|time| (1.0, time)).collect()));
             chart.rows.push(row);
         }
         curves.push(condense(pooled));
     }
-    let seeds =
-        arrangement.slots.iter().map(|slot| groups.ok_rows(slot.group).count()).max().unwrap_or(0);
+    let seeds = arrangement
+        .slots
+        .iter()
+        .map(|slot| groups.sample_rows(slot.group).len())
+        .max()
+        .unwrap_or(0);
     if seeds > MAX_SEEDS {
         omissions.push(format!("Only the first {MAX_SEEDS} of {seeds} seeds are used."));
     } else if seeds > 1 {
@@ -63,6 +69,7 @@ pub fn chart(
     chart.panels = arrangement.facet.names(false).into_iter().map(panel).collect();
     for (slot, curve) in arrangement.slots.iter().zip(curves) {
         let total: f64 = curve.iter().map(|&(jobs, _)| jobs).sum();
+        let is_overloaded = groups.is_overloaded(slot.group) == Some(true);
         let mut done = 0.0;
         for (jobs, time) in curve {
             let point = |done: f64| Point {
@@ -71,6 +78,7 @@ pub fn chart(
                 row: 0,
                 value: Estimate::exact(100.0 * done / total),
                 has_marker: false,
+                is_overloaded,
             };
             chart.panels[slot.facet].points.extend([point(done), point(done + jobs)]);
             done += jobs;

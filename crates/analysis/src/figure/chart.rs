@@ -9,7 +9,8 @@ use super::plan::{Kind, Plan};
 use crate::MetricId;
 use crate::groups::Groups;
 use crate::pairing::Pairing;
-use crate::stats::{self, Estimate};
+use crate::stats::{self, Domain, Estimate};
+use crate::summary::Summary;
 use crate::words::{Unit, counted, metric_title};
 
 pub struct Chart {
@@ -45,6 +46,7 @@ pub struct Point {
     pub value: Estimate,
     /// False where no run lies at this very x, as along a level line.
     pub has_marker: bool,
+    pub is_overloaded: bool,
 }
 
 impl Chart {
@@ -66,6 +68,7 @@ impl Chart {
 
 /// `None` when there is no value to draw.
 pub fn build(
+    summary: &Summary<'_>,
     arrangement: &Arrangement<'_>,
     plan: &Plan,
     omissions: &mut Vec<String>,
@@ -75,7 +78,7 @@ pub fn build(
         return None;
     }
     let mut chart = Chart::new(arrangement, plan);
-    let mut builder = Builder { arrangement, plan, baselines: vec![], missing: 0 };
+    let mut builder = Builder { summary, arrangement, plan, baselines: vec![], missing: 0 };
     if let Some(selector) = &plan.baseline {
         let mut pairing = Pairing::new(groups, selector);
         let find = |&slot: &Slot| pairing.find(slot.group, &arrangement.context(slot, plan), 2);
@@ -91,28 +94,29 @@ pub fn build(
         return None;
     }
     if builder.missing > 0 {
-        let cause =
-            if chart.is_relative { "no ratio to a baseline" } else { "no ok run with the metric" };
+        let cause = if chart.is_relative { "no ratio to a baseline" } else { "no mean" };
         omissions.push(format!("Left out, with {cause}: {}.", counted(builder.missing, "point")));
     }
 
     let drawn = slots.iter().map(|slot| slot.group);
     let used: FxHashSet<usize> = drawn.chain(builder.baselines.iter().flatten().copied()).collect();
-    chart.rows = used.iter().flat_map(|&group| groups.ok_rows(group)).collect();
-    let seeds = used.iter().map(|&group| groups.ok_rows(group).count()).max().unwrap_or(0);
+    chart.rows = used.iter().flat_map(|&group| groups.sample_rows(group)).copied().collect();
+    let with_samples = used.iter().filter(|&&group| !groups.sample_rows(group).is_empty());
+    let counts: Vec<usize> = with_samples.map(|&group| groups.sample_count(group)).collect();
+    let seeds = counts.iter().copied().max().unwrap_or(0);
     if seeds > 1 {
-        let what =
-            if chart.is_relative { "Geometric means of seed-paired ratios" } else { "Means" };
+        let what = if chart.is_relative { "Ratios of paired means" } else { "Means" };
         let intervals = if plan.kind == Kind::Heatmap { "" } else { ", with 95% intervals" };
-        let is_uneven = used.iter().any(|&group| groups.ok_rows(group).count() < seeds);
+        let is_uneven = counts.iter().any(|&count| count < seeds);
         let up_to = if is_uneven { "up to " } else { "" };
         chart.notes.insert(0, format!("{what} over {up_to}{seeds} seeds{intervals}."));
     }
     Some(chart)
 }
 
-struct Builder<'a> {
-    arrangement: &'a Arrangement<'a>,
+struct Builder<'a, 's, 'g> {
+    summary: &'a Summary<'s>,
+    arrangement: &'a Arrangement<'g>,
     plan: &'a Plan,
     /// By slot.
     baselines: Vec<Option<usize>>,
@@ -125,22 +129,22 @@ struct Measure {
     values: Vec<Option<Estimate>>,
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_, '_> {
     fn measure(&self, metric: MetricId) -> Measure {
         let (groups, slots) = (self.arrangement.groups, &self.arrangement.slots);
         let name = groups.runs.metric_name(metric);
         if let Some(selector) = &self.plan.baseline {
-            let mut pairs = Vec::new();
             let ratio = |(slot, baseline): (&Slot, &Option<usize>)| {
-                groups.pairs(slot.group, (*baseline)?, metric, &mut pairs);
-                stats::ratio(&pairs)
+                let rows = groups.paired_rows(slot.group, (*baseline)?);
+                stats::ratio(&groups.pairs(&rows, metric), Domain::of(name))
             };
             let values = slots.iter().zip(&self.baselines).map(ratio).collect();
             let title =
                 format!("{} (ratio to {})", metric_title(name), selector.describe(groups.runs));
             return Measure { title, values };
         }
-        let means: Vec<_> = slots.iter().map(|slot| groups.mean(slot.group, metric)).collect();
+        let by_group = self.summary.means(metric);
+        let means: Vec<_> = slots.iter().map(|slot| by_group[slot.group]).collect();
         let unit = Unit::for_column(name, extent(means.iter().flatten().map(|mean| mean.value)).1);
         let values = means
             .iter()
@@ -177,14 +181,19 @@ impl Builder<'_> {
         let (arrangement, plan, groups) = (self.arrangement, self.plan, self.arrangement.groups);
         let (Measure { title, values }, (x_axis, places)) = (self.measure(metric), self.x_axis());
         let mut drawn = Vec::new();
-        for ((slot, value), x) in arrangement.slots.iter().zip(values).zip(places) {
+        for (at, ((slot, value), x)) in arrangement.slots.iter().zip(values).zip(places).enumerate()
+        {
             let Some((value, x)) = value.zip(x) else {
                 self.missing += 1;
                 continue;
             };
             let is_level = plan.x.is_some_and(|key| groups.ignores(slot.group, key));
             let has_marker = !is_level || arrangement.x.len() == 1;
-            drawn.push((slot, Point { series: slot.series, x, row: slot.y, value, has_marker }));
+            let sides = [Some(slot.group), self.baselines.get(at).copied().flatten()];
+            let is_overloaded =
+                sides.into_iter().flatten().any(|group| groups.is_overloaded(group) == Some(true));
+            let (series, row) = (slot.series, slot.y);
+            drawn.push((slot, Point { series, x, row, value, has_marker, is_overloaded }));
         }
         let mut by_facet = vec![Vec::new(); arrangement.facet.len()];
         for line in drawn.chunk_by_mut(|(a, _), (b, _)| (a.facet, a.series) == (b.facet, b.series))

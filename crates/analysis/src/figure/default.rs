@@ -5,7 +5,6 @@ use crate::groups::Groups;
 use crate::select::Selector;
 use crate::table::{Code, Key};
 
-const MAX_SEEDS: usize = 100;
 const MAX_FACETS: usize = 6;
 const MAX_SERIES: usize = 8;
 
@@ -39,21 +38,13 @@ pub fn plan(groups: &Groups<'_>) -> Option<Plan> {
 
     // Holding a case's own axis would drop the other cases, so it is left to split the series.
     axes.retain(|(key, _)| runs.is_axis(*key));
-    let mut filter =
+    let filter =
         Selector(axes.iter().map(|(key, levels)| (*key, vec![levels[levels.len() / 2]])).collect());
-    let mut notes = Vec::new();
-    if let Some(seed) = runs.seed() {
-        let seeds = runs.levels(seed, 0..runs.len());
-        if seeds.len() > MAX_SEEDS {
-            notes.push(format!("Only the first {MAX_SEEDS} of {} seeds are used.", seeds.len()));
-            filter.0.push((seed, seeds[..MAX_SEEDS].to_vec()));
-        }
-    }
 
     let is_line =
         x.as_ref().is_some_and(|(key, levels)| is_numeric(*key, levels) && levels.len() > 2);
     let metrics = ["mean_jct_s", "p95_jct_s", "gpu_allocation"];
-    let metrics = runs.metrics_among(&metrics[..if facet.is_some() { 1 } else { 3 }]);
+    let metrics = runs.metrics_among(metrics.into_iter().take(if facet.is_some() { 1 } else { 3 }));
     let x = x.map(|(key, _)| key).or_else(|| series.take()).or_else(|| runs.key("policy").ok());
     (!metrics.is_empty()).then(|| Plan {
         kind: if is_line { Kind::Line } else { Kind::Bar },
@@ -64,7 +55,6 @@ pub fn plan(groups: &Groups<'_>) -> Option<Plan> {
         series: Some(series.into_iter().collect()),
         facet: facet.into_iter().collect(),
         filter,
-        notes,
         ..Plan::default()
     })
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::table::{Code, Key, NULL, Partition};
+use crate::table::{Code, Key, NULL};
 use crate::{RunTable, Value};
 
 /// Some keys, and the combinations of their values that are drawn. With no keys there is one level.
@@ -20,15 +20,11 @@ pub struct Dimension<'a> {
 impl<'a> Dimension<'a> {
     /// Call [`thin_to`](Self::thin_to) next.
     pub fn new(runs: &'a RunTable, keys: Vec<Key>, rows: &[usize], spreads: bool) -> Self {
-        let classes = Partition::by_keys(runs, rows, keys.iter().copied()).class_of;
+        let groups = runs.group_by(&keys, rows);
         let mut dimension =
             Self { runs, keys, levels: vec![], index: FxHashMap::default(), spreads };
-        let mut levels: Vec<Vec<Code>> = Vec::new();
-        for (&row, class) in rows.iter().zip(classes) {
-            if class as usize == levels.len() {
-                levels.push(dimension.codes(row));
-            }
-        }
+        let mut levels: Vec<Vec<Code>> =
+            groups.iter().map(|rows| dimension.codes(rows[0])).collect();
         dimension.drop_spreading(&mut levels);
 
         let rank =
@@ -106,10 +102,11 @@ impl<'a> Dimension<'a> {
         each.all(|((&key, &code), &wanted)| code == wanted || self.is_wildcard(key, code))
     }
 
-    /// Each level's number, if all are numbers of one key.
+    /// Each level's number, if all are numbers of one key. `unlimited` has no place on a scale.
     pub fn numbers(&self) -> Option<Vec<f64>> {
         let &[key] = self.keys.as_slice() else { return None };
-        self.levels.iter().map(|level| self.runs.column(key).number(level[0])).collect()
+        let numbers = self.levels.iter().map(|level| self.runs.column(key).number(level[0]));
+        numbers.map(|number| number.filter(|number| number.is_finite())).collect()
     }
 
     /// The key that titles this dimension, unless its values speak for themselves.

@@ -12,6 +12,9 @@ use crate::words::rounded;
 
 pub type Xy = (f64, f64);
 
+/// Stands beside each value from an overloaded configuration.
+pub const OVERLOADED: &str = "†";
+
 pub const INK: Color = Color::Rgb(34, 34, 34);
 
 /// The colour-blind-safe palette of Okabe and Ito, with grey for its black and its yellow darkened.
@@ -115,6 +118,10 @@ impl Painter<'_> {
                 );
                 let size = (base.0 - top.0, (base.1 - top.1).abs());
                 self.scene.add(rect((top.0, top.1.min(base.1)), size, color(point.series)));
+                if point.is_overloaded {
+                    let highest = self.at(left + width / 2.0, point.value.bounds().1);
+                    self.overloaded(highest, INK);
+                }
                 if let Some((low, high)) = point.value.interval.filter(|(low, high)| low < high) {
                     let middle = left + width / 2.0;
                     self.whisker(
@@ -125,6 +132,11 @@ impl Painter<'_> {
                 }
             }
         }
+    }
+
+    /// Marks the value that is drawn at `(x, y)`, just above it.
+    fn overloaded(&mut self, (x, y): Xy, ink: Color) {
+        self.scene.add(text((x, y - 6.0), OVERLOADED, 12, TextAnchor::Middle, ink));
     }
 
     fn whisker(&mut self, low: Xy, high: Xy, cap: f64) {
@@ -183,6 +195,15 @@ impl Painter<'_> {
                 stroke_dasharray,
             });
             paths.push(path.clone());
+            let mut latest: Option<Xy> = None;
+            for (&at, _) in path.iter().zip(points).filter(|(_, point)| point.is_overloaded) {
+                // Neighbours on a dense curve share a mark.
+                let gap = |(x, y): Xy| (at.0 - x).abs().max((at.1 - y).abs());
+                if latest.is_none_or(|latest| gap(latest) > 16.0) {
+                    self.overloaded(at, color(series));
+                    latest = Some(at);
+                }
+            }
             let marked = path
                 .into_iter()
                 .zip(points)
@@ -207,18 +228,17 @@ impl Painter<'_> {
                 (size.0 - 1.0, size.1 - 1.0),
                 shade(share),
             ));
-            if widest + 2.0 <= size.0 {
+            let mut words =
+                if widest + 2.0 <= size.0 { label(point.value.value) } else { String::new() };
+            if point.is_overloaded {
+                words += OVERLOADED;
+            }
+            if !words.is_empty() {
                 // Viridis grows steadily lighter, and black reads better than white from here on.
                 let ink =
                     if share < 0.45 { Color::Rgb(255, 255, 255) } else { Color::Rgb(0, 0, 0) };
                 let (x, y) = self.at(x, y);
-                self.scene.add(text(
-                    (x, y + 4.0),
-                    &label(point.value.value),
-                    11,
-                    TextAnchor::Middle,
-                    ink,
-                ));
+                self.scene.add(text((x, y + 4.0), &words, 11, TextAnchor::Middle, ink));
             }
         }
 

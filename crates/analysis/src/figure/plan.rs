@@ -43,11 +43,15 @@ pub struct Plan {
     pub baseline: Option<Selector>,
     pub log_x: Option<bool>,
     pub log_y: Option<bool>,
-    /// For the caption.
-    pub notes: Vec<String>,
 }
 
 impl Plan {
+    /// Those of the panels, and any along x.
+    pub fn all_metrics(&self) -> Vec<MetricId> {
+        let along_x = self.x_metric.filter(|metric| !self.metrics.contains(metric));
+        self.metrics.iter().copied().chain(along_x).collect()
+    }
+
     /// The keys that have a place in the figure.
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         let lists = self.series.iter().flatten().chain(&self.facet).copied();
@@ -133,7 +137,6 @@ impl<'a> Reader<'a> {
             baseline: self.baseline(),
             log_x: self.read("log_x", flag),
             log_y: self.read("log_y", flag),
-            notes: vec![],
         };
         if plan.y.is_some() && plan.x == plan.y {
             self.refuse("y", "`x` and `y` are the same parameter".into());

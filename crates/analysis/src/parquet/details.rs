@@ -1,21 +1,19 @@
 //! The tables with many rows per run, streamed to disk a row group at a time.
 
+use std::fs::File;
 use std::marker::PhantomData;
-use std::mem::take;
 use std::path::PathBuf;
 
-use polars_arrow::array::ArrayRef;
-use polars_arrow::datatypes::ArrowDataType;
-use polars_parquet::write::{CompressionOptions, ZstdLevel};
+use polars::io::parquet::write::BatchedWriter;
+use polars::prelude::{Column, DataFrame, DataType, ParquetCompression, Schema};
+use polars::prelude::{IntoColumn, StringChunkedBuilder};
 
-use super::arrays::{self, INT, REAL, TEXT, Texts};
-use super::{ROWS_PER_GROUP, TableWriter};
-use crate::folder::Staged;
-use crate::table::Code;
+use super::{ROWS_PER_GROUP, to_io};
+use crate::table::column;
 use crate::{Error, RunHash};
 
 /// A row of `jobs.parquet`. A time that is not finite is written as null.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct JobRow<'a> {
     pub job_id: &'a str,
     pub gpus: u32,
@@ -23,10 +21,17 @@ pub struct JobRow<'a> {
     pub start_s: f64,
     pub end_s: f64,
     pub preemptions: u32,
+    pub duration_s: Option<f64>,
+    pub wait_s: Option<f64>,
+    pub user: Option<&'a str>,
+    pub queue: Option<&'a str>,
+    pub class: Option<&'a str>,
+    pub model: Option<&'a str>,
+    pub measured: bool,
 }
 
 /// A row of `timeline.parquet`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct TimelineRow {
     pub time_s: f64,
     pub busy_gpus: u32,
@@ -37,7 +42,7 @@ pub struct TimelineRow {
 }
 
 /// A row of `breakdowns.parquet`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct BreakdownRow<'a> {
     /// What the groups are, such as `user`.
     pub by: &'a str,
@@ -50,128 +55,170 @@ pub struct BreakdownRow<'a> {
 /// together, in the run table's order, and give it back to [`Output::keep`](crate::Output::keep).
 pub struct DetailWriter<Row> {
     path: PathBuf,
-    writer: TableWriter<Staged>,
-    kinds: Vec<ArrowDataType>,
-    hashes: Vec<RunHash>,
-    hash_codes: Vec<Code>,
-    /// Text columns come first in every table, after the hash.
-    texts: Vec<Texts>,
-    numbers: Vec<Vec<f64>>,
+    writer: BatchedWriter<File>,
+    /// The rows that are not yet written, by column. The first is the hash.
+    pending: Vec<(&'static str, Pending)>,
+    height: usize,
+    /// The latest run's, and the same in hexadecimal.
+    hash: (RunHash, String),
     row: PhantomData<fn(Row)>,
 }
 
+enum Cell<'a> {
+    Text(Option<&'a str>),
+    Count(u32),
+    Real(Option<f64>),
+    Flag(bool),
+}
+
+enum Pending {
+    Text(Box<StringChunkedBuilder>),
+    Count(Vec<u32>),
+    Real(Vec<f64>),
+    Flag(Vec<bool>),
+}
+
+fn job_cells(job: JobRow<'_>) -> [(&'static str, Cell<'_>); 13] {
+    [
+        ("job_id", Cell::Text(Some(job.job_id))),
+        ("gpus", Cell::Count(job.gpus)),
+        ("submit_s", Cell::Real(Some(job.submit_s))),
+        ("start_s", Cell::Real(Some(job.start_s))),
+        ("end_s", Cell::Real(Some(job.end_s))),
+        ("preemptions", Cell::Count(job.preemptions)),
+        ("duration_s", Cell::Real(job.duration_s)),
+        ("wait_s", Cell::Real(job.wait_s)),
+        ("user", Cell::Text(job.user)),
+        ("queue", Cell::Text(job.queue)),
+        ("class", Cell::Text(job.class)),
+        ("model", Cell::Text(job.model)),
+        ("measured", Cell::Flag(job.measured)),
+    ]
+}
+
+fn timeline_cells(sample: TimelineRow) -> [(&'static str, Cell<'static>); 6] {
+    [
+        ("time_s", Cell::Real(Some(sample.time_s))),
+        ("busy_gpus", Cell::Count(sample.busy_gpus)),
+        ("fragmented_gpus", Cell::Count(sample.fragmented_gpus)),
+        ("free_gpus", Cell::Count(sample.free_gpus)),
+        ("waiting_jobs", Cell::Count(sample.waiting_jobs)),
+        ("running_jobs", Cell::Count(sample.running_jobs)),
+    ]
+}
+
+fn breakdown_cells(row: BreakdownRow<'_>) -> [(&'static str, Cell<'_>); 4] {
+    [
+        ("by", Cell::Text(Some(row.by))),
+        ("group", Cell::Text(Some(row.group))),
+        ("metric", Cell::Text(Some(row.metric))),
+        ("value", Cell::Real(Some(row.value))),
+    ]
+}
+
 impl DetailWriter<JobRow<'static>> {
-    pub(crate) fn jobs(file: Staged) -> Result<Self, Error> {
-        let numbers = [
-            ("gpus", INT),
-            ("submit_s", REAL),
-            ("start_s", REAL),
-            ("end_s", REAL),
-            ("preemptions", INT),
-        ];
-        Self::new(file, &["job_id"], &numbers)
+    pub(crate) fn jobs(path: PathBuf) -> Result<Self, Error> {
+        Self::new(path, &job_cells(JobRow::default()))
     }
 
     pub fn push(&mut self, hash: &RunHash, job: JobRow<'_>) -> Result<(), Error> {
-        let JobRow { job_id, gpus, submit_s, start_s, end_s, preemptions } = job;
-        self.push_cells(
-            hash,
-            &[job_id],
-            &[gpus.into(), submit_s, start_s, end_s, preemptions.into()],
-        )
+        self.push_cells(hash, &job_cells(job))
     }
 }
 
 impl DetailWriter<TimelineRow> {
-    pub(crate) fn timeline(file: Staged) -> Result<Self, Error> {
-        let numbers = [
-            ("time_s", REAL),
-            ("busy_gpus", INT),
-            ("fragmented_gpus", INT),
-            ("free_gpus", INT),
-            ("waiting_jobs", INT),
-            ("running_jobs", INT),
-        ];
-        Self::new(file, &[], &numbers)
+    pub(crate) fn timeline(path: PathBuf) -> Result<Self, Error> {
+        Self::new(path, &timeline_cells(TimelineRow::default()))
     }
 
     pub fn push(&mut self, hash: &RunHash, sample: TimelineRow) -> Result<(), Error> {
-        let numbers = [
-            sample.time_s,
-            sample.busy_gpus.into(),
-            sample.fragmented_gpus.into(),
-            sample.free_gpus.into(),
-            sample.waiting_jobs.into(),
-            sample.running_jobs.into(),
-        ];
-        self.push_cells(hash, &[], &numbers)
+        self.push_cells(hash, &timeline_cells(sample))
     }
 }
 
 impl DetailWriter<BreakdownRow<'static>> {
-    pub(crate) fn breakdowns(file: Staged) -> Result<Self, Error> {
-        Self::new(file, &["by", "group", "metric"], &[("value", REAL)])
+    pub(crate) fn breakdowns(path: PathBuf) -> Result<Self, Error> {
+        Self::new(path, &breakdown_cells(BreakdownRow::default()))
     }
 
     pub fn push(&mut self, hash: &RunHash, row: BreakdownRow<'_>) -> Result<(), Error> {
-        self.push_cells(hash, &[row.by, row.group, row.metric], &[row.value])
+        self.push_cells(hash, &breakdown_cells(row))
     }
 }
 
 impl<Row> DetailWriter<Row> {
-    fn new(file: Staged, texts: &[&str], numbers: &[(&str, ArrowDataType)]) -> Result<Self, Error> {
-        let path = file.path.clone();
-        let fields = ["hash"].iter().chain(texts).map(|&name| (name, TEXT));
-        let fields = fields.chain(numbers.iter().cloned()).map(|(name, kind)| (name.into(), kind));
-        Ok(Self {
-            writer: TableWriter::new(
-                file,
-                fields,
-                CompressionOptions::Zstd(ZstdLevel::try_new(1).ok()),
-            )
-            .map_err(Error::writing(&path))?,
-            path,
-            kinds: numbers.iter().map(|(_, kind)| kind.clone()).collect(),
-            hashes: vec![],
-            hash_codes: vec![],
-            texts: texts.iter().map(|_| Texts::default()).collect(),
-            numbers: vec![vec![]; numbers.len()],
-            row: PhantomData,
-        })
+    /// The columns get the names and types of `example`.
+    fn new(path: PathBuf, example: &[(&'static str, Cell<'_>)]) -> Result<Self, Error> {
+        let mut pending = Vec::new();
+        let mut schema = Schema::default();
+        for (name, cell) in [("hash", Cell::Text(None))].iter().chain(example) {
+            let (cells, dtype) = match cell {
+                Cell::Text(_) => (Pending::Text(no_texts(name).into()), DataType::String),
+                Cell::Count(_) => (Pending::Count(vec![]), DataType::Int64),
+                Cell::Real(_) => (Pending::Real(vec![]), DataType::Float64),
+                Cell::Flag(_) => (Pending::Flag(vec![]), DataType::Boolean),
+            };
+            pending.push((*name, cells));
+            schema.insert((*name).into(), dtype);
+        }
+        let writer = File::create(&path)
+            .and_then(|file| super::writer(file, &schema, ParquetCompression::Zstd(None), None))
+            .map_err(Error::writing(&path))?;
+        let hash = ([0; 32], const_hex::encode([0; 32]));
+        Ok(Self { path, writer, pending, height: 0, hash, row: PhantomData })
     }
 
-    fn push_cells(&mut self, hash: &RunHash, texts: &[&str], numbers: &[f64]) -> Result<(), Error> {
-        if self.hashes.last() != Some(hash) {
-            self.hashes.push(*hash);
+    fn push_cells(&mut self, hash: &RunHash, cells: &[(&str, Cell<'_>)]) -> Result<(), Error> {
+        if self.hash.0 != *hash {
+            self.hash = (*hash, const_hex::encode(hash));
         }
-        self.hash_codes.push(self.hashes.len() as Code);
-        for (column, text) in self.texts.iter_mut().zip(texts) {
-            column.push(text);
+        self.pending[0].1.push(&Cell::Text(Some(&self.hash.1)));
+        for ((_, pending), (_, cell)) in self.pending[1..].iter_mut().zip(cells) {
+            pending.push(cell);
         }
-        for (column, &number) in self.numbers.iter_mut().zip(numbers) {
-            column.push(if number.is_finite() { number } else { f64::NAN });
-        }
-        if self.hash_codes.len() == ROWS_PER_GROUP { self.flush() } else { Ok(()) }
+        self.height += 1;
+        if self.height == ROWS_PER_GROUP { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<(), Error> {
-        let codes = take(&mut self.hash_codes);
-        if codes.is_empty() {
-            return Ok(());
-        }
-        let hashes = arrays::hashes(&take(&mut self.hashes));
-        let mut columns: Vec<ArrayRef> = vec![arrays::dictionary(&codes, hashes)];
-        columns.extend(self.texts.iter_mut().map(|texts| take(texts).into_array()));
-        columns.extend(self.numbers.iter_mut().zip(&self.kinds).map(|(numbers, kind)| {
-            if *kind == INT { arrays::counts(&take(numbers)) } else { arrays::reals(take(numbers)) }
-        }));
-        self.writer
-            .write_group(codes.len(), columns.into_iter())
-            .map_err(Error::writing(&self.path))
+        let columns = self.pending.iter_mut().map(|(name, cells)| cells.take(name)).collect();
+        let frame = DataFrame::new(std::mem::take(&mut self.height), columns)?;
+        self.writer.write_batch(&frame).map_err(to_io).map_err(Error::writing(&self.path))
     }
 
-    pub(crate) fn finish(mut self) -> Result<Staged, Error> {
+    /// Returns the file's path.
+    pub(crate) fn finish(mut self) -> Result<PathBuf, Error> {
         self.flush()?;
-        self.writer.finish(None).map_err(Error::writing(&self.path))
+        self.writer.finish().map_err(to_io).map_err(Error::writing(&self.path))?;
+        Ok(self.path)
     }
+}
+
+impl Pending {
+    fn push(&mut self, cell: &Cell<'_>) {
+        match (self, cell) {
+            (Self::Text(texts), Cell::Text(text)) => texts.append_option(*text),
+            (Self::Count(counts), Cell::Count(count)) => counts.push(*count),
+            (Self::Real(reals), Cell::Real(real)) => {
+                reals.push(real.filter(|real| real.is_finite()).unwrap_or(f64::NAN));
+            }
+            (Self::Flag(flags), Cell::Flag(flag)) => flags.push(*flag),
+            _ => unreachable!("one function gives a table's columns and its rows"),
+        }
+    }
+
+    fn take(&mut self, name: &str) -> Column {
+        match self {
+            Self::Text(texts) => {
+                std::mem::replace(&mut **texts, no_texts(name)).finish().into_column()
+            }
+            Self::Count(counts) => column::of_counts(name, counts.drain(..).map(|n| n as usize)),
+            Self::Real(reals) => column::of_reals(name, std::mem::take(reals).iter().copied()),
+            Self::Flag(flags) => column::of_flags(name, flags.drain(..).map(Some)),
+        }
+    }
+}
+
+fn no_texts(name: &str) -> StringChunkedBuilder {
+    StringChunkedBuilder::new(name.into(), 0)
 }

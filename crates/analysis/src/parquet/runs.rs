@@ -3,134 +3,123 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use polars::io::parquet::metadata::FileMetadataRef;
-use polars::prelude::{ParquetReader, SerReader};
-use polars_arrow::array::{
-    Array, BooleanArray, Float64Array, Int64Array, ListArray, Utf8ViewArray,
-};
+use polars::prelude::{Column, DataType, KeyValueMetadata, ParquetReader, SerReader};
 use serde::{Deserialize, Serialize};
 
-use super::arrays::{self, INT, REAL, TEXT};
-use super::{Columns, METADATA_KEY, to_io};
-use crate::table::{Code, Key};
-use crate::{Baseline, MetricId, ParamId, RunTable, Schema, Status, Value};
+use super::to_io;
+use crate::table::{OVERLOADED, column};
+use crate::{Baseline, Error, Presentation, RunTable, Schema, figure};
+
+const METADATA_KEY: &str = "gpusweep";
+const FORMAT: u32 = 2;
+
+/// A file without a format does not say which parameters its spec may have left unset. These are
+/// the ones that could be, when it was written. One that starts with a dot is a table entry's field.
+const OPTIONAL_IN_FORMAT_1: [&str; 34] = [
+    "cluster.nodes_per_switch",
+    "cluster.cpus_per_node",
+    "cluster.memory_gb",
+    "cluster.price_per_node_hour",
+    "workload.sample_jobs",
+    "workload.queue",
+    "workload.user",
+    "workload.status",
+    "workload.from_s",
+    "workload.until_s",
+    "workload.from_date",
+    "workload.until_date",
+    "workload.columns.start",
+    "workload.columns.end",
+    "workload.date_format",
+    "workload.decimal_mark",
+    "workload.sacct.fields",
+    "workload.gavel.throughputs",
+    "workload.pai.jobs",
+    "overhead.restart_s",
+    "network.node_gbps",
+    "network.switch_gbps",
+    "autoscaler.menu",
+    "autoscaler.upscaling_speed",
+    "gittins.samples",
+    "fair_share.checkpoint_s",
+    "fair_share.starvation_timeout_s",
+    "fair_share.default_class",
+    "fair_share.init_workers",
+    ".max_workers",
+    ".cpus",
+    ".memory_gb",
+    ".cap_gpus",
+    ".matches",
+];
+
+/// What the spec asked to be shown, for the commands that read the file later.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Display {
+    pub baseline: Option<Baseline>,
+    /// The metrics in the spec's figures.
+    #[serde(default)]
+    pub plotted: Vec<String>,
+}
+
+impl Display {
+    pub fn new(runs: &RunTable, presentation: &Presentation) -> Self {
+        Self {
+            baseline: presentation.baseline.clone(),
+            plotted: figure::plotted(runs, presentation),
+        }
+    }
+}
 
 /// What the columns alone do not say, stored as JSON in the file's footer.
 #[derive(Serialize, Deserialize)]
 struct Metadata {
+    format: Option<u32>,
     #[serde(flatten)]
     schema: Schema,
-    baseline: Option<Baseline>,
+    #[serde(flatten)]
+    display: Display,
 }
 
-pub fn write(sink: impl Write, runs: &RunTable, baseline: Option<&Baseline>) -> io::Result<()> {
-    let mut columns = Columns::default();
-    columns.add("hash", TEXT, |rows| arrays::hashes(&runs.hashes[rows]));
-    columns.add_key(runs, Key::Label, |row| row);
-    columns.add("status", TEXT, |rows| {
-        let codes: Vec<Code> =
-            runs.statuses[rows].iter().map(|&status| status as Code + 1).collect();
-        arrays::dictionary(&codes, arrays::texts(Status::ALL.map(Status::name)))
-    });
-    for key in runs.keys().filter(|&key| key != Key::Label) {
-        columns.add_key(runs, key, |row| row);
-    }
-    for (index, metric) in runs.schema.metrics.iter().enumerate() {
-        columns.add(&metric.name, if metric.is_count { INT } else { REAL }, move |rows| {
-            if runs.is_unused(MetricId(index)) {
-                return arrays::nulls();
-            }
-            let values = rows.map(|row| runs.metric(row, MetricId(index)).unwrap_or(f64::NAN));
-            let values: Vec<f64> = values.collect();
-            if metric.is_count { arrays::counts(&values) } else { arrays::reals(values) }
-        });
-    }
-    let metadata = Metadata { schema: runs.schema.clone(), baseline: baseline.cloned() };
-    columns.write(sink, runs.len(), Some(serde_json::to_string(&metadata)?))
+pub fn write(sink: impl Write, runs: &RunTable, display: &Display) -> io::Result<()> {
+    let metadata =
+        Metadata { format: Some(FORMAT), schema: runs.schema.clone(), display: display.clone() };
+    let entry = (METADATA_KEY.into(), serde_json::to_string(&metadata)?);
+    super::write(sink, runs.frame(), Some(KeyValueMetadata::from_static(vec![entry])))
 }
 
-pub fn read(file: File) -> io::Result<(RunTable, Option<Baseline>)> {
+pub fn read(file: File) -> io::Result<(RunTable, Display)> {
     let footer = ParquetReader::new(file.try_clone()?).get_metadata().map_err(to_io)?.clone();
-
     let json = footer.key_value_metadata.iter().flatten().find(|entry| entry.key == METADATA_KEY);
     let json = json.and_then(|entry| entry.value.as_deref()).ok_or_else(|| {
         io::Error::other("it was not written by `gpusweep run`, or another program rewrote it")
     })?;
-    let Metadata { schema, baseline } = serde_json::from_str(json)?;
-    let source = Source { file, footer };
-
-    let mut runs = RunTable::new(schema.clone()).map_err(io::Error::other)?;
-    let mut hashes = vec![];
-    source.for_each_cell("hash", |_, hash| {
-        hashes.extend(hash.as_str().and_then(|hex| blake3::Hash::from_hex(hex).ok()));
-    })?;
-    if hashes.len() != source.footer.num_rows {
-        return Err(io::Error::other("a row has no valid hash"));
+    let Metadata { format, mut schema, display } = serde_json::from_str(json)?;
+    if format > Some(FORMAT) {
+        return Err(io::Error::other("a later release of gpusweep wrote it"));
     }
-    for hash in hashes {
-        runs.push(hash.into(), None);
-    }
-    source.for_each_cell("label", |row, label| {
-        let code = runs.labels.intern(&label);
-        runs.labels.set(row, code);
-    })?;
-    source.for_each_cell("status", |row, name| {
-        let status = Status::ALL.into_iter().find(|status| Some(status.name()) == name.as_str());
-        runs.set_status(row, status.unwrap_or(Status::Failed));
-    })?;
-    for (index, param) in schema.params.iter().enumerate() {
-        let set = |row, value| runs.set_param(row, ParamId(index), &value);
-        source.for_each_cell(&param.column_name(), set)?;
-    }
-    for (index, metric) in schema.metrics.iter().enumerate() {
-        source.for_each_cell(&metric.name, |row, value| {
-            runs.set_metric(row, MetricId(index), value.as_f64().unwrap_or(f64::NAN));
-        })?;
-    }
-    Ok((runs, baseline))
-}
-
-/// Read a column at a time, since polars gives even an all-null column its full size.
-struct Source {
-    file: File,
-    footer: FileMetadataRef,
-}
-
-impl Source {
-    /// Visits the cells that are not null.
-    fn for_each_cell(&self, name: &str, mut visit: impl FnMut(usize, Value)) -> io::Result<()> {
-        let mut reader = ParquetReader::new(self.file.try_clone()?);
-        reader.set_metadata(self.footer.clone());
-        let frame = reader.with_columns(Some(vec![name.into()])).finish().map_err(to_io)?;
-        let mut start = 0;
-        for chunk in frame.column(name).map_err(to_io)?.as_materialized_series().chunks() {
-            for_each_value(chunk.as_ref(), &mut |index, value| visit(start + index, value));
-            start += chunk.len();
-        }
-        Ok(())
-    }
-}
-
-fn for_each_value(array: &dyn Array, visit: &mut dyn FnMut(usize, Value)) {
-    if array.null_count() == array.len() {
-        return;
-    }
-    let validity = array.validity();
-    let valid = (0..array.len()).filter(|&index| validity.is_none_or(|bits| bits.get_bit(index)));
-    let any = array.as_any();
-    if let Some(numbers) = any.downcast_ref::<Float64Array>() {
-        valid.for_each(|index| visit(index, Value::Float(numbers.value(index))));
-    } else if let Some(numbers) = any.downcast_ref::<Int64Array>() {
-        valid.for_each(|index| visit(index, Value::Int(numbers.value(index))));
-    } else if let Some(flags) = any.downcast_ref::<BooleanArray>() {
-        valid.for_each(|index| visit(index, Value::Bool(flags.value(index))));
-    } else if let Some(texts) = any.downcast_ref::<Utf8ViewArray>() {
-        valid.for_each(|index| visit(index, texts.value(index).into()));
-    } else if let Some(lists) = any.downcast_ref::<ListArray<i64>>() {
-        for index in valid {
-            let mut items = Vec::new();
-            for_each_value(lists.value(index).as_ref(), &mut |_, item| items.push(item));
-            visit(index, Value::List(items));
+    if format.is_none() {
+        for param in &mut schema.params {
+            let is_named = |name: &&str| param.key.ends_with(name);
+            param.may_be_unset = OPTIONAL_IN_FORMAT_1.iter().any(is_named);
         }
     }
+
+    // A column at a time, since the reader gives even one that is all null its full size.
+    let read_column = |name: &str, dtype: &DataType| {
+        let nulls = Column::full_null(name.into(), footer.num_rows, dtype);
+        if name == OVERLOADED && format.is_none() {
+            return Ok(nulls);
+        }
+        let file = file.try_clone().map_err(|cause| Error::Invalid(cause.to_string()))?;
+        let mut reader = ParquetReader::new(file);
+        reader.set_metadata(footer.clone());
+        let frame = reader.with_columns(Some(vec![name.into()])).finish()?;
+        let column = frame.column(name)?;
+        if column.dtype() != dtype {
+            return Err(Error::Invalid(format!("the column `{name}` is not of type {dtype}")));
+        }
+        Ok(if column::is_unused(column) { nulls } else { column.rechunk() })
+    };
+    let runs = RunTable::from_columns(schema, read_column).map_err(io::Error::other)?;
+    Ok((runs, display))
 }

@@ -12,19 +12,25 @@ use crate::sheet::{Cell, Kind};
 use crate::summary::Summary;
 use crate::table::{Code, Key, NULL};
 use crate::words::{counted, printable};
-use crate::{RunTable, Sheet, Status, Value};
+use crate::{Error, RunTable, Sheet, Status, Value};
 
 /// Keeps the page small and quick. The Parquet files have every row.
 const MAX_ROWS: usize = 2000;
 
-pub fn write(mut sink: impl Write, summary: &Summary<'_>, figures: &[Drawn]) -> io::Result<()> {
-    let runs = summary.groups.runs;
+/// `plotted` names the metrics in the spec's figures.
+pub fn write(
+    mut sink: impl Write,
+    runs: &RunTable,
+    summary: &Summary<'_>,
+    plotted: &[String],
+    figures: &[Drawn],
+) -> io::Result<()> {
     let name = printable(&runs.schema.name);
     write!(
         sink,
         include_str!("head.html"),
         name = encode_text(&name),
-        counts = counts(summary),
+        counts = counts(runs, summary),
         style = include_str!("report.css"),
     )?;
     for figure in figures {
@@ -36,19 +42,20 @@ pub fn write(mut sink: impl Write, summary: &Summary<'_>, figures: &[Drawn]) -> 
         )?;
     }
     // Without a `<`, no text can end the script element.
-    let data = serde_json::to_string(&data(summary))?.replace('<', "\\u003c");
+    let data = data(runs, summary, plotted).map_err(io::Error::other)?;
+    let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
     write!(sink, include_str!("body.html"), data = data, script = include_str!("report.js"))
 }
 
-fn counts(summary: &Summary<'_>) -> String {
-    let runs = summary.groups.runs;
+fn counts(runs: &RunTable, summary: &Summary<'_>) -> String {
+    let statuses = runs.statuses();
     let mut text = format!(
         "{} in {}",
         counted(runs.len(), "run"),
         counted(summary.groups.len(), "configuration")
     );
     for status in [Status::Stalled, Status::Failed] {
-        let count = runs.statuses.iter().filter(|&&other| other == status).count();
+        let count = statuses.iter().filter(|&&other| other == status).count();
         if count > 0 {
             text += &format!(", {count} {}", status.name());
         }
@@ -91,12 +98,13 @@ enum Shown {
     WithInterval([f32; 3]),
 }
 
-fn data(summary: &Summary<'_>) -> Data {
-    let (groups, runs) = (summary.groups, summary.groups.runs);
-    let metrics: Vec<_> = runs.metrics_in_use().collect();
+fn data(runs: &RunTable, summary: &Summary<'_>, plotted: &[String]) -> Result<Data, Error> {
+    let groups = summary.groups;
+    let metrics = runs.metrics_in_use();
     let headline =
         ["mean_jct_s", "p95_jct_s", "p99_jct_s", "makespan_s", "mean_wait_s", "gpu_allocation"];
-    let headline = runs.metrics_among(&headline);
+    let headline =
+        runs.metrics_among(headline.into_iter().chain(plotted.iter().map(String::as_str)));
     let mut extras: Vec<String> = Vec::new();
     for &metric in &metrics {
         let name = runs.metric_name(metric);
@@ -104,19 +112,22 @@ fn data(summary: &Summary<'_>) -> Data {
         extras.extend((headline.first() != Some(&metric)).then(|| format!("{name}_ratio")));
     }
 
-    let shown =
-        sample(groups.len(), |group| groups.count(group, Status::Ok) < groups.rows(group).len());
-    let first_rows = groups.first_rows_of(&shown);
-    let keys = runs.naming_keys(&groups.varying_keys(shown.iter().copied()), &first_rows);
-    let summary_table =
-        table(summary.sheet(&shown, &keys, &metrics, &metrics), groups.len(), &extras);
+    let shown = sample(groups.len(), |group| groups.sample_rows(group).is_empty());
+    let all: Vec<usize> = groups.first_rows().collect();
+    let keys = groups.runs.shown_keys(&groups.varying_keys(0..groups.len()), &all);
+    let sheet = summary.sheet(&shown, &keys, &metrics, &metrics)?;
+    let summary_table = table(&sheet, groups.len(), &extras);
 
-    let rows = sample(runs.len(), |row| runs.status(row) != Status::Ok);
-    let mut keys = runs.keys_by_interest();
-    keys.retain(|&key| runs.varies(key, rows.iter().copied()));
-    let sheet = Sheet::of_runs(runs, &rows, &runs.naming_keys(&keys, &rows), &metrics, 64);
-    let (settings, configs) = configs(runs, &rows);
-    Data { summary: summary_table, runs: table(sheet, runs.len(), &extras), settings, configs }
+    let statuses = runs.statuses();
+    let sampled = runs.take(&sample(runs.len(), |row| statuses[row] != Status::Ok));
+    let rows: Vec<usize> = (0..sampled.len()).collect();
+    // A key may vary only beyond the sample.
+    let mut run_keys = runs.keys_by_interest();
+    let in_sample = sampled.shown_keys(&run_keys, &rows);
+    run_keys.retain(|key| (groups.len() > 1 && keys.contains(key)) || in_sample.contains(key));
+    let sheet = Sheet::of_runs(&sampled, &rows, &run_keys, &metrics, 64)?;
+    let (settings, configs) = configs(&sampled);
+    Ok(Data { summary: summary_table, runs: table(&sheet, runs.len(), &extras), settings, configs })
 }
 
 /// The first [`MAX_ROWS`] of `0..count`, except that troubled rows may take half of the places.
@@ -132,7 +143,7 @@ fn sample(count: usize, is_troubled: impl Fn(usize) -> bool) -> Vec<usize> {
     shown
 }
 
-fn table(sheet: Sheet, total: usize, extras: &[String]) -> Table {
+fn table(sheet: &Sheet, total: usize, extras: &[String]) -> Table {
     let shown = |cell| match cell {
         Cell::Empty => Shown::Empty,
         Cell::Text(text) => Shown::Exact(Value::Text(text)),
@@ -140,29 +151,29 @@ fn table(sheet: Sheet, total: usize, extras: &[String]) -> Table {
         Cell::Exact(Value::Int(large)) if large.unsigned_abs() > 1 << 53 => {
             Shown::Exact(Value::Text(large.to_string()))
         }
-        Cell::Exact(value) => Shown::Exact(value),
+        Cell::Exact(value) => Shown::Exact(as_written(&value)),
         Cell::Measured(estimate) => match estimate.interval {
             None => Shown::Rounded([estimate.value as f32]),
-            Some((low, high)) => {
-                Shown::WithInterval([estimate.value, low, high].map(|value| value as f32))
-            }
+            Some((low, high)) => Shown::WithInterval(
+                [estimate.value, low, high].map(|value| (value as f32).min(f32::MAX)),
+            ),
         },
     };
-    let columns = sheet.columns.into_iter().map(|column| Column {
-        is_extra: extras.contains(&column.name),
-        name: column.name,
+    let columns = sheet.shown().into_iter().map(|column| Column {
+        is_extra: extras.iter().any(|extra| extra == column.name),
+        name: column.name.into(),
         kind: column.kind,
         cells: column.cells.into_iter().map(shown).collect(),
     });
     Table { total, columns: columns.collect() }
 }
 
-fn configs(runs: &RunTable, rows: &[usize]) -> (Vec<(String, String)>, Vec<Vec<usize>>) {
-    let (mut settings, mut configs) = (Vec::new(), vec![Vec::new(); rows.len()]);
+fn configs(runs: &RunTable) -> (Vec<(String, String)>, Vec<Vec<usize>>) {
+    let (mut settings, mut configs) = (Vec::new(), vec![Vec::new(); runs.len()]);
     for key in runs.keys().filter(|&key| key != Key::Label) {
         let column = runs.column(key);
         let mut known = rustc_hash::FxHashMap::<Code, usize>::default();
-        for (config, &row) in configs.iter_mut().zip(rows) {
+        for (row, config) in configs.iter_mut().enumerate() {
             let code = column.code(row);
             if code != NULL {
                 config.push(*known.entry(code).or_insert_with(|| {
@@ -177,12 +188,21 @@ fn configs(runs: &RunTable, rows: &[usize]) -> (Vec<(String, String)>, Vec<Vec<u
     (settings, configs)
 }
 
+/// JSON has no infinity, and a spec has a word for it.
+fn as_written(value: &Value) -> Value {
+    if value.is_unlimited() { Value::Text(value.to_string()) } else { value.clone() }
+}
+
 /// These values, and quoted keys, are written the same way in JSON and in TOML.
 fn toml_line(key: &str, value: Option<&Value>) -> String {
     let is_bare = |part: &str| part.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let parts = key
         .split('.')
         .map(|part| if is_bare(part) { part.into() } else { serde_json::json!(part).to_string() });
-    format!("{} = {}", parts.collect::<Vec<String>>().join("."), serde_json::json!(value))
-        .replace('\u{7f}', "\\u007f")
+    format!(
+        "{} = {}",
+        parts.collect::<Vec<String>>().join("."),
+        serde_json::json!(value.map(as_written))
+    )
+    .replace('\u{7f}', "\\u007f")
 }

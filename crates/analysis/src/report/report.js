@@ -4,15 +4,23 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const PAGE = 200;
 const SHORT_HASH = 12;
 
-const valueOf = (cell) => (Array.isArray(cell) ? cell[0] : cell);
+const isNumber = (cell) => typeof cell !== "string" || cell === "unlimited";
+const toNumber = (value) => (value === "unlimited" ? Infinity : Number(value));
+const numeric = new Set([...data.summary.columns, ...data.runs.columns].filter((column) => column.cells.every(isNumber)));
+
+function valueOf(column, row) {
+  const cell = column.cells[row];
+  if (Array.isArray(cell)) return cell[0];
+  return cell !== null && numeric.has(column) ? toNumber(cell) : cell;
+}
 
 function display(cell, kind) {
   if (!Array.isArray(cell)) return String(cell ?? "");
   const [value, low, high] = cell;
   const magnitude = value === 0 ? 3 : Math.floor(Math.log10(Math.abs(value)));
   const fixed = (number) => number.toFixed(kind === "ratio" ? 3 : Math.min(12, Math.max(0, 3 - magnitude)));
-  if (low === undefined || (kind === "ratio" && low === high)) return fixed(value);
-  return kind === "ratio" ? `${fixed(value)} [${fixed(low)}, ${fixed(high)}]` : `${fixed(value)} ± ${fixed(high - value)}`;
+  if (low === undefined || low === high) return fixed(value);
+  return `${fixed(value)} [${fixed(low)}, ${high >= 1e12 && high > 1e3 * value ? high.toExponential(0) : fixed(high)}]`;
 }
 
 const COMPARISONS = {
@@ -35,11 +43,11 @@ function matcher(term, columns) {
     return (row) => columns.some((column) => typeof column.cells[row] === "string" && contains(column, column.cells[row]));
   }
   return (row) => {
-    const value = valueOf(column.cells[row]);
+    const value = valueOf(column, row);
     // A run that does not use a parameter stands for each of its values.
     if (value === null) return column.kind === "key" && !["label", "workload.trace"].includes(column.name);
     const compare = COMPARISONS[operator];
-    return typeof value === "number" ? compare(value, Number(wanted)) : compare(value.toLowerCase(), wanted);
+    return typeof value === "number" ? compare(value, toNumber(wanted)) : compare(value.toLowerCase(), wanted);
   };
 }
 
@@ -70,7 +78,6 @@ function mount(id, { total, columns }) {
     (selector) => section.querySelector(selector),
   );
   const order = [...columns[0].cells.keys()];
-  const isNumeric = new Set(columns.filter((column) => !column.cells.some((cell) => typeof cell === "string")));
   let sorted = { column: null, sign: 1 };
   let limit = PAGE;
 
@@ -78,9 +85,9 @@ function mount(id, { total, columns }) {
     const sign = sorted.column === column ? -sorted.sign : 1;
     sorted = { column, sign };
     order.sort((first, second) => {
-      const [a, b] = [valueOf(column.cells[first]), valueOf(column.cells[second])];
+      const [a, b] = [valueOf(column, first), valueOf(column, second)];
       if (a === null || b === null) return (a === null) - (b === null);
-      return sign * (isNumeric.has(column) ? a - b : String(a).localeCompare(b, "en", { numeric: true }));
+      return sign * (numeric.has(column) ? (a > b) - (a < b) : String(a).localeCompare(b, "en", { numeric: true }));
     });
     render();
     head.querySelector("[aria-sort] button").focus({ preventScroll: true });
@@ -96,7 +103,7 @@ function mount(id, { total, columns }) {
     const header = element("tr", head);
     for (const column of visible) {
       const cell = element("th", header);
-      cell.classList.toggle("number", isNumeric.has(column));
+      cell.classList.toggle("number", numeric.has(column));
       element("button", cell, column.name).onclick = () => sortBy(column);
       if (sorted.column === column) cell.setAttribute("aria-sort", sorted.sign > 0 ? "ascending" : "descending");
     }
@@ -104,7 +111,7 @@ function mount(id, { total, columns }) {
       const line = element("tr", body);
       for (const column of visible) {
         const [cell, content] = [element("td", line), column.cells[row]];
-        cell.classList.toggle("number", isNumeric.has(column));
+        cell.classList.toggle("number", numeric.has(column));
         if (column.name === "hash") element("button", cell, content.slice(0, SHORT_HASH)).onclick = () => showRun(content, row);
         else cell.textContent = display(content, column.kind);
       }

@@ -1,23 +1,33 @@
 //! The four renderings of a sheet, each with its own escaping.
 
 use comfy_table::{CellAlignment, Table, presets};
+use polars::prelude::DataFrame;
 
-use super::{Cell, Column, Kind, Sheet};
+use super::{Cell, Shown};
+use crate::Value;
+use crate::table::column;
 use crate::words::printable;
 
 /// The header and then each row, rounded for reading.
-fn lines(sheet: &Sheet, escape: fn(&str) -> String) -> impl Iterator<Item = Vec<String>> {
-    let header = sheet.columns.iter().map(|column| escape(&column.name)).collect();
+fn lines(columns: &[Shown<'_>], escape: fn(&str) -> String) -> impl Iterator<Item = Vec<String>> {
+    let header = columns.iter().map(|column| escape(column.name)).collect();
     let row = move |row: usize| {
-        sheet.columns.iter().map(|column| escape(&column.cells[row].display(column.kind))).collect()
+        columns.iter().map(|column| escape(&column.cells[row].display(column.kind))).collect()
     };
-    std::iter::once(header).chain((0..sheet.rows()).map(row))
+    let height = columns.first().map_or(0, |column| column.cells.len());
+    std::iter::once(header).chain((0..height).map(row))
 }
 
-pub fn text(sheet: &Sheet) -> String {
+impl Shown<'_> {
+    fn is_numeric(&self) -> bool {
+        self.cells.iter().all(|cell| !matches!(cell, Cell::Text(_)))
+    }
+}
+
+pub fn text(columns: &[Shown<'_>]) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_rows(lines(sheet, printable));
-    for (shown, column) in table.column_iter_mut().zip(&sheet.columns) {
+    table.load_preset(presets::NOTHING).add_rows(lines(columns, printable));
+    for (shown, column) in table.column_iter_mut().zip(columns) {
         shown.set_padding((0, 2));
         shown.set_cell_alignment(if column.is_numeric() {
             CellAlignment::Right
@@ -28,11 +38,10 @@ pub fn text(sheet: &Sheet) -> String {
     table.trim_fmt() + "\n"
 }
 
-pub fn markdown(sheet: &Sheet) -> String {
+pub fn markdown(columns: &[Shown<'_>]) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let rule =
-        sheet.columns.iter().map(|column| if column.is_numeric() { "---:" } else { "---" }.into());
-    let mut rows = lines(sheet, escape_markdown);
+    let rule = columns.iter().map(|column| if column.is_numeric() { "---:" } else { "---" }.into());
+    let mut rows = lines(columns, escape_markdown);
     rows.next().into_iter().chain([rule.collect()]).chain(rows).map(line).collect()
 }
 
@@ -56,10 +65,10 @@ pub fn escape_markdown(text: &str) -> String {
     escaped
 }
 
-pub fn latex(sheet: &Sheet) -> String {
+pub fn latex(columns: &[Shown<'_>]) -> String {
     let alignment: String =
-        sheet.columns.iter().map(|column| if column.is_numeric() { 'r' } else { 'l' }).collect();
-    let mut rows = lines(sheet, escape_latex).map(|cells| cells.join(" & ") + " \\\\\n");
+        columns.iter().map(|column| if column.is_numeric() { 'r' } else { 'l' }).collect();
+    let mut rows = lines(columns, escape_latex).map(|cells| cells.join(" & ") + " \\\\\n");
     let (header, body) = (rows.next().unwrap_or_default(), rows.collect::<String>());
     format!(
         "\\begin{{tabular}}{{{alignment}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n"
@@ -81,54 +90,42 @@ fn escape_latex(text: &str) -> String {
             '<' => escaped.push_str("\\textless{}"),
             '>' => escaped.push_str("\\textgreater{}"),
             '|' => escaped.push_str("\\textbar{}"),
-            '±' => escaped.push_str("$\\pm$"),
             _ => escaped.push(c),
         }
     }
     escaped
 }
 
-pub fn csv(sheet: &Sheet) -> String {
+pub fn csv(frame: &DataFrame) -> String {
+    const ROWS_AT_ONCE: usize = 4096;
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = sheet.columns.iter().flat_map(csv_names).collect();
-    let row = |row: usize| {
-        sheet.columns.iter().flat_map(|column| csv_fields(column, row)).collect::<Vec<_>>()
-    };
-    for record in std::iter::once(header).chain((0..sheet.rows()).map(row)) {
+    let mut write = |record: &mut dyn Iterator<Item = String>| {
         writer.write_record(record).expect("every row has the header's length");
+    };
+    write(&mut frame.columns().iter().map(|column| defuse(column.name())));
+    for start in (0..frame.height()).step_by(ROWS_AT_ONCE) {
+        let part = frame.slice(start as i64, ROWS_AT_ONCE);
+        let columns: Vec<_> = part.columns().iter().map(column::values).collect();
+        for row in 0..part.height() {
+            write(&mut columns.iter().map(|cells| csv_field(cells[row].as_ref())));
+        }
     }
     let bytes = writer.into_inner().expect("writing to memory cannot fail");
     String::from_utf8(bytes).expect("the fields are UTF-8")
 }
 
-/// The names are those of the Parquet columns.
-fn csv_names(column: &Column) -> Vec<String> {
-    let suffixes: &[&str] = match column.kind {
-        Kind::Key | Kind::Plain => &[""],
-        Kind::Mean => &["_mean", "_ci_low", "_ci_high"],
-        Kind::Ratio => &["", "_ci_low", "_ci_high"],
-    };
-    suffixes.iter().map(|suffix| defuse(&column.name.replace('.', "_")) + suffix).collect()
+fn csv_field(cell: Option<&Value>) -> String {
+    match cell {
+        None => String::new(),
+        Some(number @ (Value::Int(_) | Value::Float(_))) => number.to_string(),
+        Some(other) => defuse(&other.to_string()),
+    }
 }
 
-fn csv_fields(column: &Column, row: usize) -> Vec<String> {
-    let mut fields = match &column.cells[row] {
-        Cell::Empty => vec![],
-        Cell::Text(text) => vec![defuse(text)],
-        Cell::Exact(number) => vec![number.to_string()],
-        Cell::Measured(estimate) => {
-            let bounds = estimate.interval.into_iter().flat_map(<[f64; 2]>::from);
-            [estimate.value].into_iter().chain(bounds).map(|number| number.to_string()).collect()
-        }
-    };
-    fields
-        .resize(if matches!(column.kind, Kind::Mean | Kind::Ratio) { 3 } else { 1 }, String::new());
-    fields
-}
-
-/// A leading apostrophe makes a spreadsheet show as text what it would run as a formula.
+/// A leading apostrophe makes a spreadsheet show as text what it would run as a formula. Control
+/// characters would reach a terminal, so only those of tabs and lines stay.
 fn defuse(text: &str) -> String {
-    let is_formula =
-        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula { format!("'{text}") } else { text.into() }
+    let text = text.replace(|c: char| c.is_control() && !matches!(c, '\t' | '\n'), "");
+    let is_formula = text.starts_with('\t') || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{text}") } else { text }
 }

@@ -1,12 +1,15 @@
-//! A table for people, or for their spreadsheets and papers.
+//! A frame laid out for people, or for their spreadsheets and papers.
 
+mod cell;
 mod formats;
 
+use polars::prelude::{Column, DataFrame, IdxCa};
+
+pub(crate) use self::cell::Cell;
 pub use self::formats::escape_markdown;
-use crate::stats::Estimate;
-use crate::table::Key;
-use crate::words::{decimals, rounded};
-use crate::{RunTable, Value};
+use crate::stats::{Domain, Estimate};
+use crate::table::{Key, OVERLOADED, column, indices};
+use crate::{Error, MetricId, RunTable, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -21,16 +24,11 @@ pub enum Format {
 }
 
 /// A finished table. In every format, text from users is escaped so that it stays text.
-#[derive(Debug, Default)]
-pub struct Sheet {
-    pub(crate) columns: Vec<Column>,
-}
-
 #[derive(Debug)]
-pub(crate) struct Column {
-    pub name: String,
-    pub kind: Kind,
-    pub cells: Vec<Cell>,
+pub struct Sheet {
+    frame: DataFrame,
+    /// The columns that people see. An estimate takes three of the frame's.
+    headings: Vec<(String, Kind)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -39,90 +37,80 @@ pub(crate) enum Kind {
     /// A label or parameter.
     Key,
     Plain,
-    /// Estimates with a symmetric interval.
+    /// Left out of the formats for reading.
+    Detail,
+    /// True where a row is overloaded. The formats for reading leave it out if none is.
+    Mark,
     Mean,
     Ratio,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Cell {
-    Empty,
-    Text(String),
-    /// A parameter or a count, always shown in full.
-    Exact(Value),
-    Measured(Estimate),
+/// A column as people see it.
+pub(crate) struct Shown<'s> {
+    pub name: &'s str,
+    pub kind: Kind,
+    pub cells: Vec<Cell>,
 }
 
-const DIGITS: i32 = 4;
-
-impl Cell {
-    pub fn count(count: usize) -> Self {
-        Self::Exact(Value::Int(count as i64))
+impl Kind {
+    /// The frame's columns behind the heading `name`.
+    fn column_names(self, name: &str) -> Vec<String> {
+        let suffixes: &[&str] = match self {
+            Self::Key => return vec![name.replace('.', "_")],
+            Self::Mean => &["_mean", "_ci_low", "_ci_high"],
+            Self::Ratio => &["", "_ci_low", "_ci_high"],
+            _ => &[""],
+        };
+        suffixes.iter().map(|suffix| format!("{name}{suffix}")).collect()
     }
 
-    pub fn measured(estimate: Option<Estimate>) -> Self {
-        estimate.map_or(Self::Empty, Self::Measured)
-    }
-
-    /// Rounded for reading, and not yet escaped.
-    fn display(&self, kind: Kind) -> String {
-        match *self {
-            Self::Empty => String::new(),
-            Self::Text(ref text) => text.clone(),
-            Self::Exact(ref value) => value.to_string(),
-            Self::Measured(Estimate { value, interval }) => match (kind, interval) {
-                (Kind::Ratio, Some((low, high))) if low < high => {
-                    let places = decimals(value, 3).max(3);
-                    format!("{value:.places$} [{low:.places$}, {high:.places$}]")
-                }
-                (Kind::Ratio, _) => format!("{value:.0$}", decimals(value, 3).max(3)),
-                (Kind::Mean, Some((_, high))) => {
-                    let places = decimals(value.abs().max(high - value), DIGITS);
-                    format!("{value:.places$} ± {:.places$}", high - value)
-                }
-                _ => rounded(value, DIGITS),
-            },
+    /// The value and the ends of the interval, for a mean or a ratio.
+    pub fn columns(self, name: &str, estimates: &[Option<Estimate>]) -> Vec<Column> {
+        let parts: [fn(Estimate) -> Option<f64>; 3] = [
+            |estimate| Some(estimate.value),
+            |estimate| Some(estimate.interval?.0),
+            |estimate| Some(estimate.interval?.1),
+        ];
+        let mut columns = Vec::new();
+        for (name, part) in self.column_names(name).iter().zip(parts) {
+            let cells = estimates.iter().map(|cell| cell.and_then(part).unwrap_or(f64::NAN));
+            columns.push(column::of_reals(name, cells));
         }
+        columns
     }
-}
 
-impl Column {
-    fn is_numeric(&self) -> bool {
-        self.cells.iter().all(|cell| !matches!(cell, Cell::Text(_)))
+    /// Reads back what [`Self::columns`] put in `frame`.
+    pub fn estimates(self, frame: &DataFrame, name: &str) -> Vec<Option<Estimate>> {
+        let names = self.column_names(name);
+        let [values, lows, highs] = [0, 1, 2].map(|part| column::reals(&frame[&*names[part]]));
+        let estimate = |row: usize| {
+            let interval = (!lows[row].is_nan()).then_some((lows[row], highs[row]));
+            (!values[row].is_nan()).then_some(Estimate { value: values[row], interval })
+        };
+        (0..frame.height()).map(estimate).collect()
     }
 }
 
 impl Sheet {
-    pub fn render(&self, format: Format) -> String {
-        match format {
-            Format::Text => formats::text(self),
-            Format::Csv => formats::csv(self),
-            Format::Markdown => formats::markdown(self),
-            Format::Latex => formats::latex(self),
-        }
+    /// The table in full precision, with the columns of the CSV.
+    pub fn frame(&self) -> &DataFrame {
+        &self.frame
     }
 
-    pub(crate) fn rows(&self) -> usize {
-        self.columns.first().map_or(0, |column| column.cells.len())
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => formats::text(&self.shown()),
+            Format::Csv => formats::csv(&self.frame),
+            Format::Markdown => formats::markdown(&self.shown()),
+            Format::Latex => formats::latex(&self.shown()),
+        }
     }
 
     /// Starts a sheet with the given keys of the given runs.
-    pub(crate) fn of_keys(
-        runs: &RunTable,
-        keys: &[Key],
-        rows: impl Iterator<Item = usize> + Clone,
-    ) -> Self {
-        let mut sheet = Self::default();
-        for &key in keys {
-            let column = runs.column(key);
-            let cell = |row| match column.value(column.code(row)) {
-                None => Cell::Empty,
-                Some(number @ (Value::Int(_) | Value::Float(_))) => Cell::Exact(number.clone()),
-                Some(other) => Cell::Text(other.to_string()),
-            };
-            sheet.push(runs.key_name(key), Kind::Key, rows.clone().map(cell));
-        }
-        sheet
+    pub(crate) fn of_keys(runs: &RunTable, keys: &[Key], rows: &[usize]) -> Result<Self, Error> {
+        let mut sheet = Self::empty(rows.len());
+        sheet.add_keys(runs, keys, &indices(rows))?;
+        Ok(sheet)
     }
 
     /// One row per run.
@@ -130,45 +118,95 @@ impl Sheet {
         runs: &RunTable,
         rows: &[usize],
         keys: &[Key],
-        metrics: &[crate::MetricId],
+        metrics: &[MetricId],
         hash_digits: usize,
-    ) -> Self {
-        let each = || rows.iter().copied();
-        let mut sheet = Self::default();
-        sheet.add(
-            "hash",
-            each().map(|row| Cell::Text(crate::table::hex(runs.hash(row))[..hash_digits].into())),
-        );
-        sheet.columns.extend(Self::of_keys(runs, keys, each()).columns);
-        sheet.add("status", each().map(|row| Cell::Text(runs.status(row).name().into())));
+    ) -> Result<Self, Error> {
+        let mut sheet = Self::empty(rows.len());
+        let hashes = rows.iter().map(|&row| runs.hashes().get(row)?.get(..hash_digits));
+        sheet.add(Kind::Plain, column::of_texts("hash", hashes))?;
+        let rows = indices(rows);
+        sheet.add_keys(runs, keys, &rows)?;
+        sheet.copy("status", Kind::Plain, runs.frame(), &rows)?;
+        sheet.add_marks(column::take(runs.overloaded(), &rows))?;
         for &metric in metrics {
-            let is_count = runs.schema.metrics[metric.0].is_count;
-            let cell = |row| match runs.metric(row, metric) {
-                Some(count) if is_count => Cell::Exact(Value::Int(count as i64)),
-                value => Cell::measured(value.map(Estimate::exact)),
-            };
-            sheet.add(runs.metric_name(metric), each().map(cell));
+            sheet.copy(runs.metric_name(metric), Kind::Plain, runs.frame(), &rows)?;
         }
-        sheet
+        Ok(sheet)
     }
 
-    pub(crate) fn add(&mut self, name: &str, cells: impl Iterator<Item = Cell>) {
-        self.push(name, Kind::Plain, cells);
+    fn empty(height: usize) -> Self {
+        Self { frame: DataFrame::empty_with_height(height), headings: Vec::new() }
     }
 
-    pub(crate) fn add_means(&mut self, name: &str, means: impl Iterator<Item = Option<Estimate>>) {
-        self.push(name, Kind::Mean, means.map(Cell::measured));
+    fn add_keys(&mut self, runs: &RunTable, keys: &[Key], rows: &IdxCa) -> Result<(), Error> {
+        for &key in keys {
+            self.copy(runs.key_name(key), Kind::Key, runs.frame(), rows)?;
+        }
+        Ok(())
     }
 
-    pub(crate) fn add_ratios(
+    /// Adds the given rows of what `source` has under `name`.
+    pub(crate) fn copy(
         &mut self,
         name: &str,
-        ratios: impl Iterator<Item = Option<Estimate>>,
-    ) {
-        self.push(name, Kind::Ratio, ratios.map(Cell::measured));
+        kind: Kind,
+        source: &DataFrame,
+        rows: &IdxCa,
+    ) -> Result<(), Error> {
+        let mut columns = Vec::new();
+        for name in kind.column_names(name) {
+            columns.push(column::take(source.column(&name)?, rows));
+        }
+        self.add_columns(name, kind, &columns)
     }
 
-    fn push(&mut self, name: &str, kind: Kind, cells: impl Iterator<Item = Cell>) {
-        self.columns.push(Column { name: name.into(), kind, cells: cells.collect() });
+    pub(crate) fn add(&mut self, kind: Kind, column: Column) -> Result<(), Error> {
+        self.add_columns(&column.name().clone(), kind, &[column])
+    }
+
+    /// Adds a column that says which rows are overloaded, unless that is known of none.
+    pub(crate) fn add_marks(&mut self, marks: Column) -> Result<(), Error> {
+        if column::is_unused(&marks) { Ok(()) } else { self.add(Kind::Mark, marks) }
+    }
+
+    pub(crate) fn add_columns(
+        &mut self,
+        name: &str,
+        kind: Kind,
+        columns: &[Column],
+    ) -> Result<(), Error> {
+        self.frame.hstack_mut(columns)?;
+        self.headings.push((name.to_owned(), kind));
+        Ok(())
+    }
+
+    pub(crate) fn shown(&self) -> Vec<Shown<'_>> {
+        let mut shown = Vec::new();
+        for (name, kind) in &self.headings {
+            let cells = self.cells(name, *kind);
+            let is_blank = || cells.iter().all(|cell| matches!(cell, Cell::Empty));
+            if *kind != Kind::Detail && !(*kind == Kind::Mark && is_blank()) {
+                shown.push(Shown { name, kind: *kind, cells });
+            }
+        }
+        shown
+    }
+
+    fn cells(&self, name: &str, kind: Kind) -> Vec<Cell> {
+        if matches!(kind, Kind::Mean | Kind::Ratio) {
+            let estimates = kind.estimates(&self.frame, name).into_iter();
+            return estimates.map(|cell| cell.map_or(Cell::Empty, Cell::Measured)).collect();
+        }
+        let domain = Domain::of(name);
+        let cell = |value| match (kind, value) {
+            (_, None) | (Kind::Mark, Some(Value::Bool(false))) => Cell::Empty,
+            (Kind::Mark, _) => Cell::Text(OVERLOADED.into()),
+            (Kind::Plain, Some(Value::Float(value))) => {
+                Cell::Measured(Estimate::exact(domain.snap(value)))
+            }
+            (_, Some(number @ (Value::Int(_) | Value::Float(_)))) => Cell::Exact(number),
+            (_, Some(other)) => Cell::Text(other.to_string()),
+        };
+        column::values(&self.frame[&*kind.column_names(name)[0]]).into_iter().map(cell).collect()
     }
 }

@@ -1,6 +1,8 @@
 //! The columns that tell runs apart: the label and the parameters.
 
-use super::{Code, Coded, MetricId, NULL, ParamId, Partition, RunTable};
+use polars::prelude::{IntoColumn, UInt32Chunked};
+
+use super::{Code, Levels, MetricId, NULL, OVERLOADED, ParamId, RunTable, column, levels};
 use crate::words::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +29,11 @@ impl RunTable {
     /// The error is a message for the user.
     pub(crate) fn metric_named(&self, name: &str) -> Result<MetricId, String> {
         self.schema.metric(name).ok_or_else(|| {
+            if name == OVERLOADED {
+                return format!(
+                    "`{name}` is no metric to ask for: every table and figure marks it"
+                );
+            }
             let known = self.schema.metrics.iter().map(|metric| &metric.name);
             format!("unknown metric `{name}`{}", suggestion(name, known))
         })
@@ -35,7 +42,7 @@ impl RunTable {
     pub(crate) fn keys(&self) -> impl Iterator<Item = Key> + use<> {
         [Key::Label]
             .into_iter()
-            .chain((0..self.params.len()).map(|index| Key::Param(ParamId(index))))
+            .chain((0..self.schema.params.len()).map(|index| Key::Param(ParamId(index))))
     }
 
     /// The keys in use, those that best name a run first: label, policy, the axes, then the rest.
@@ -45,7 +52,7 @@ impl RunTable {
             ["label", "policy"].into_iter().chain(axes).filter_map(|name| self.key(name).ok());
         let mut keys = Vec::new();
         for key in leading.chain(self.keys()) {
-            if !self.column(key).is_unused() && !keys.contains(&key) {
+            if !column::is_unused(self.key_column(key)) && !keys.contains(&key) {
                 keys.push(key);
             }
         }
@@ -61,11 +68,8 @@ impl RunTable {
         self.schema.param("seed").map(Key::Param)
     }
 
-    pub(crate) fn column(&self, key: Key) -> &Coded {
-        match key {
-            Key::Label => &self.labels,
-            Key::Param(param) => &self.params[param.0],
-        }
+    pub(crate) fn column(&self, key: Key) -> &Levels {
+        self.levels_at(self.position(key))
     }
 
     pub(crate) fn key_name(&self, key: Key) -> &str {
@@ -79,16 +83,36 @@ impl RunTable {
         &self.schema.metrics[metric.0].name
     }
 
-    /// The metrics that some run has.
-    pub(crate) fn metrics_in_use(&self) -> impl Iterator<Item = MetricId> {
-        (0..self.metrics.len()).filter(|&index| !self.metrics[index].is_empty()).map(MetricId)
+    pub(crate) fn all_metrics(&self) -> Vec<MetricId> {
+        (0..self.schema.metrics.len()).map(MetricId).collect()
     }
 
-    /// Those of `names` that some run has or, failing that, the first metric.
-    pub(crate) fn metrics_among(&self, names: &[&str]) -> Vec<MetricId> {
-        let named = names.iter().filter_map(|name| self.schema.metric(name));
-        let found: Vec<_> = named.filter(|metric| !self.metrics[metric.0].is_empty()).collect();
-        if found.is_empty() { self.metrics_in_use().take(1).collect() } else { found }
+    /// The metrics that some run has.
+    pub(crate) fn metrics_in_use(&self) -> Vec<MetricId> {
+        let mut metrics = self.all_metrics();
+        metrics.retain(|&metric| !column::is_unused(self.metric_column(metric)));
+        metrics
+    }
+
+    /// Those of `names` that some run has, once each, or failing that the first metric.
+    pub(crate) fn metrics_among<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Vec<MetricId> {
+        let in_use = self.metrics_in_use();
+        let mut found = Vec::new();
+        for metric in names.into_iter().filter_map(|name| self.schema.metric(name)) {
+            if in_use.contains(&metric) && !found.contains(&metric) {
+                found.push(metric);
+            }
+        }
+        if found.is_empty() { in_use.into_iter().take(1).collect() } else { found }
+    }
+
+    /// Whether a null in this column can be a setting, and not only a parameter that is not used.
+    pub(crate) fn may_be_unset(&self, key: Key) -> bool {
+        self.null_name(key).is_some()
+            || matches!(key, Key::Param(param) if self.schema.params[param.0].may_be_unset)
     }
 
     /// A null usually stands for every value. For these keys it is a value of its own, with this name.
@@ -105,17 +129,61 @@ impl RunTable {
         let column = self.column(key);
         let mut codes = rows.map(|row| column.code(row));
         let first = codes.next();
-        !column.is_unused() && codes.any(|code| Some(code) != first)
+        !column.values.is_empty() && codes.any(|code| Some(code) != first)
     }
 
-    /// Enough of `keys` to tell the rows apart: the axes, and any other that adds something. With
-    /// nothing to tell apart, the policy.
-    pub(crate) fn naming_keys(&self, keys: &[Key], rows: &[usize]) -> Vec<Key> {
-        let axes: Vec<Key> = keys.iter().copied().filter(|&key| self.is_axis(key)).collect();
-        let needed = Partition::by_keys(self, rows, axes.iter().copied()).refine(self, rows, keys);
-        let is_named = |key: &Key| *key == Key::Label || axes.contains(key) || needed.contains(key);
-        let naming: Vec<Key> = keys.iter().copied().filter(is_named).collect();
-        if naming.is_empty() { self.key("policy").into_iter().collect() } else { naming }
+    /// Splits `rows` by their values of `keys`. Groups are in the order of their first members.
+    pub(crate) fn group_by(&self, keys: &[Key], rows: &[usize]) -> Vec<Vec<usize>> {
+        let mut columns = Vec::new();
+        for &key in keys.iter().filter(|&&key| self.varies(key, rows.iter().copied())) {
+            let levels = self.column(key);
+            let codes = rows.iter().map(|&row| levels.code(row)).collect();
+            columns.push(UInt32Chunked::from_vec(self.key_name(key).into(), codes).into_column());
+        }
+        if columns.is_empty() {
+            return if rows.is_empty() { vec![] } else { vec![rows.to_vec()] };
+        }
+        let mut groups = levels::group_by(columns);
+        for member in groups.iter_mut().flatten() {
+            *member = rows[*member];
+        }
+        groups
+    }
+
+    /// Those of `candidates` that, taken in turn, tell apart rows that agree on `keys`.
+    pub(crate) fn splitting_keys(
+        &self,
+        keys: &[Key],
+        candidates: &[Key],
+        rows: &[usize],
+    ) -> Vec<Key> {
+        let mut all = keys.to_vec();
+        let mut groups = self.group_by(&all, rows);
+        for &key in candidates {
+            if groups.iter().any(|group| self.varies(key, group.iter().copied())) {
+                all.push(key);
+                groups = self.group_by(&all, rows);
+            }
+        }
+        all.split_off(keys.len())
+    }
+
+    /// Those of `keys` that a table of these rows shows: each that is set in two ways. One that a
+    /// policy has at a single value and another does not use is no difference between them, unless
+    /// it is an axis. With nothing to tell apart, the policy.
+    pub(crate) fn shown_keys(&self, keys: &[Key], rows: &[usize]) -> Vec<Key> {
+        let mut varying = keys.to_vec();
+        varying.retain(|&key| self.varies(key, rows.iter().copied()));
+        let mut shown = varying.clone();
+        shown.retain(|&key| {
+            let with_value = rows.iter().copied().filter(|&row| self.column(key).code(row) != NULL);
+            self.is_axis(key) || self.may_be_unset(key) || self.varies(key, with_value)
+        });
+        if shown.len() < varying.len() {
+            shown.extend(self.splitting_keys(&shown, &varying, rows));
+            varying.retain(|key| shown.contains(key));
+        }
+        if varying.is_empty() { self.key("policy").into_iter().collect() } else { varying }
     }
 
     /// The values that the rows have for `key`: numbers in rising order, others as first met.

@@ -1,22 +1,37 @@
-//! The run table: one row per distinct label and set of parameters in use.
+//! The run table: a polars frame with a row per distinct label and set of parameters in use.
 
-mod coded;
+pub(crate) mod column;
 mod key;
-mod partition;
+mod levels;
 mod schema;
 mod value;
 
+use std::sync::OnceLock;
+
+use polars::prelude::IntoColumn;
+use polars::prelude::{
+    Column, DataFrame, DataType, IdxCa, IdxSize, NewChunkedArray, StringChunked,
+};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-pub(crate) use coded::{Code, Coded, NULL};
 pub(crate) use key::Key;
-pub(crate) use partition::Partition;
+pub(crate) use levels::{Code, Levels, NULL};
 pub use schema::{MetricId, ParamId, Schema};
 pub use value::{ParamType, Value};
 
 /// A run's BLAKE3 hash.
 pub type RunHash = [u8; 32];
+
+/// The name of the column that marks a run whose queue kept growing.
+pub const OVERLOADED: &str = "overloaded";
+
+/// The frame's first columns. The parameters follow, then the metrics.
+const FIXED: [&str; 4] = ["hash", "label", "status", OVERLOADED];
+const HASH_AT: usize = 0;
+const LABEL_AT: usize = 1;
+const STATUS_AT: usize = 2;
+const OVERLOADED_AT: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,7 +42,7 @@ pub enum Status {
 }
 
 impl Status {
-    pub(crate) const ALL: [Self; 3] = [Self::Ok, Self::Stalled, Self::Failed];
+    const ALL: [Self; 3] = [Self::Ok, Self::Stalled, Self::Failed];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -38,48 +53,64 @@ impl Status {
     }
 }
 
-/// A value that [`RunTable::intern`] has stored, with its column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ValueId(ParamId, Code);
-
-/// The runs of a sweep, by column: 4 bytes a cell for parameters, 8 for metrics, and nothing for a
-/// column that stays null.
+/// The runs of a sweep: the frame that becomes `runs.parquet`, and what the spec says of its columns.
 ///
-/// Cells can be set in any order, and start as null. Rows keep the order in which they were pushed,
-/// which is the order of every table and legend. Setters panic on a row that was not pushed.
+/// Rows keep their order in every table and legend. A column with one value throughout, as most
+/// have, is held as a scalar. Setters take a whole column, and panic if it has another length.
 #[derive(Clone, Debug)]
 pub struct RunTable {
     pub(crate) schema: Schema,
-    pub(crate) hashes: Vec<RunHash>,
-    pub(crate) statuses: Vec<Status>,
-    pub(crate) labels: Coded,
-    pub(crate) params: Vec<Coded>,
-    /// NaN, and rows past the end, are null.
-    metrics: Vec<Vec<f64>>,
+    frame: DataFrame,
+    /// By column, worked out when first asked for.
+    levels: Vec<OnceLock<Levels>>,
 }
 
 impl RunTable {
-    /// Fails when two keys would share a column name.
-    pub fn new(schema: Schema) -> Result<Self, Error> {
-        let fixed = ["hash", "label", "status"].map(|name| (name.to_owned(), name));
-        let params = schema.params.iter().map(|param| (param.column_name(), param.key.as_str()));
-        let metrics = schema.metrics.iter().map(|metric| (metric.name.clone(), &*metric.name));
+    /// A row for each hash, with every other cell null, and so [`Status::Failed`]. Fails when two
+    /// keys would share a column name.
+    pub fn new(schema: Schema, hashes: impl Iterator<Item = RunHash>) -> Result<Self, Error> {
+        let hashes = StringChunked::from_iter_values("hash".into(), hashes.map(const_hex::encode));
+        let height = hashes.len();
+        let mut hashes = Some(hashes.into_column());
+        Self::from_columns(schema, |name, dtype| {
+            Ok(hashes.take().unwrap_or_else(|| Column::full_null(name.into(), height, dtype)))
+        })
+    }
+
+    /// Asks `column` for each of the schema's columns in turn, by its name and type.
+    pub(crate) fn from_columns(
+        schema: Schema,
+        mut column: impl FnMut(&str, &DataType) -> Result<Column, Error>,
+    ) -> Result<Self, Error> {
+        let mut fields = Vec::new();
+        for name in FIXED {
+            let dtype = if name == OVERLOADED { DataType::Boolean } else { DataType::String };
+            fields.push((name.to_owned(), name, dtype));
+        }
+        for param in &schema.params {
+            fields.push((param.column_name(), &param.key, column::data_type(&param.kind)));
+        }
+        for metric in &schema.metrics {
+            let dtype = if metric.is_count { DataType::Int64 } else { DataType::Float64 };
+            fields.push((metric.name.clone(), &metric.name, dtype));
+        }
+
         let mut owners = FxHashMap::default();
-        for (column, key) in fixed.into_iter().chain(params).chain(metrics) {
-            if let Some(other) = owners.insert(column.clone(), key) {
+        let mut columns = Vec::new();
+        for (name, key, dtype) in &fields {
+            if let Some(other) = owners.insert(name, key) {
                 return Err(Error::Invalid(format!(
-                    "`{other}` and `{key}` would both be the column `{column}`; rename one"
+                    "`{other}` and `{key}` would both be the column `{name}`; rename one"
                 )));
             }
+            columns.push(column(name, dtype)?);
         }
-        Ok(Self {
-            hashes: vec![],
-            statuses: vec![],
-            labels: Coded::default(),
-            params: vec![Coded::default(); schema.params.len()],
-            metrics: vec![vec![]; schema.metrics.len()],
-            schema,
-        })
+        let levels = vec![OnceLock::new(); columns.len()];
+        Ok(Self { frame: DataFrame::new_infer_height(columns)?, levels, schema })
+    }
+
+    pub fn frame(&self) -> &DataFrame {
+        &self.frame
     }
 
     pub fn schema(&self) -> &Schema {
@@ -87,95 +118,113 @@ impl RunTable {
     }
 
     pub fn len(&self) -> usize {
-        self.hashes.len()
+        self.frame.height()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.hashes.is_empty()
+        self.len() == 0
     }
 
-    /// Makes room for `rows` more, in every column that comes into use.
-    pub fn reserve(&mut self, rows: usize) {
-        self.hashes.reserve(rows);
-        self.statuses.reserve(rows);
+    pub fn set_labels<'v>(&mut self, labels: impl Iterator<Item = Option<&'v Value>> + Clone) {
+        self.replace(LABEL_AT, column::of_values(&ParamType::Text, labels));
     }
 
-    /// Adds a row and returns its index. It is [`Status::Failed`] until set otherwise.
-    pub fn push(&mut self, hash: RunHash, label: Option<&str>) -> usize {
-        let row = self.len();
-        self.hashes.push(hash);
-        self.statuses.push(Status::Failed);
-        if let Some(label) = label {
-            let code = self.labels.intern(&label.into());
-            self.labels.set(row, code);
+    /// A value that does not have the column's type is null, except that a `Float` column takes
+    /// an `Int`, and the word `unlimited` as infinity.
+    pub fn set_param<'v>(
+        &mut self,
+        param: ParamId,
+        values: impl Iterator<Item = Option<&'v Value>> + Clone,
+    ) {
+        let column = column::of_values(&self.schema.params[param.0].kind, values);
+        self.replace(self.position(Key::Param(param)), column);
+    }
+
+    pub fn set_statuses(&mut self, statuses: &[Status]) {
+        let names = Status::ALL.map(|status| Value::from(status.name()));
+        let cells = statuses.iter().map(|&status| Some(&names[status as usize]));
+        self.replace(STATUS_AT, column::of_values(&ParamType::Text, cells));
+    }
+
+    pub fn set_overloaded(&mut self, marks: impl Iterator<Item = Option<bool>>) {
+        self.replace(OVERLOADED_AT, column::of_flags("", marks));
+    }
+
+    /// NaN is null.
+    pub fn set_metric(&mut self, metric: MetricId, values: &[f64]) {
+        let column = if self.schema.metrics[metric.0].is_count {
+            let whole = |value: &f64| (!value.is_nan()).then_some(*value as i64);
+            column::of_ints("", values.iter().map(whole))
+        } else {
+            column::of_reals("", values.iter().copied())
+        };
+        self.replace(self.metric_position(metric), column);
+    }
+
+    fn replace(&mut self, position: usize, column: Column) {
+        let column = column.with_name(self.frame.columns()[position].name().clone());
+        self.frame.replace_column(position, column).expect("a column has a cell for each row");
+        self.levels[position] = OnceLock::new();
+    }
+
+    fn position(&self, key: Key) -> usize {
+        match key {
+            Key::Label => LABEL_AT,
+            Key::Param(param) => FIXED.len() + param.0,
         }
-        row
     }
 
-    pub fn set_status(&mut self, row: usize, status: Status) {
-        self.statuses[row] = status;
+    fn metric_position(&self, metric: MetricId) -> usize {
+        FIXED.len() + self.schema.params.len() + metric.0
     }
 
-    /// `value` has the column's type, or is an `Int` for a `Float` column.
-    pub fn set_param(&mut self, row: usize, param: ParamId, value: &Value) {
-        let value = self.intern(param, value);
-        self.set_interned(row, value);
+    fn levels_at(&self, position: usize) -> &Levels {
+        self.levels[position].get_or_init(|| Levels::of(&self.frame.columns()[position]))
     }
 
-    /// Stores a value once, for many calls of [`set_interned`](Self::set_interned). Intern values in
-    /// an order that does not depend on threads or on the cache.
-    pub fn intern(&mut self, param: ParamId, value: &Value) -> ValueId {
-        ValueId(param, self.params[param.0].intern(value))
+    pub(crate) fn key_column(&self, key: Key) -> &Column {
+        &self.frame.columns()[self.position(key)]
     }
 
-    /// The fast form of [`set_param`](Self::set_param).
-    #[inline]
-    pub fn set_interned(&mut self, row: usize, ValueId(param, code): ValueId) {
-        assert!(row < self.len(), "row {row} was not pushed");
-        let column = &mut self.params[param.0];
-        if column.is_unused() {
-            column.reserve(self.hashes.capacity());
+    pub(crate) fn metric_column(&self, metric: MetricId) -> &Column {
+        &self.frame.columns()[self.metric_position(metric)]
+    }
+
+    /// In hexadecimal.
+    pub(crate) fn hashes(&self) -> &StringChunked {
+        self.frame.columns()[HASH_AT].str().expect("the column has its schema's type")
+    }
+
+    pub(crate) fn statuses(&self) -> Vec<Status> {
+        let levels = self.levels_at(STATUS_AT);
+        let status = |row| {
+            let name = levels.value(levels.code(row)).and_then(Value::as_str);
+            Status::ALL.into_iter().find(|status| Some(status.name()) == name)
+        };
+        (0..self.len()).map(|row| status(row).unwrap_or(Status::Failed)).collect()
+    }
+
+    pub(crate) fn overloaded(&self) -> &Column {
+        &self.frame.columns()[OVERLOADED_AT]
+    }
+
+    /// A table of the given rows. Its codes are its own.
+    pub(crate) fn take(&self, rows: &[usize]) -> Self {
+        let rows = indices(rows);
+        let columns = self.frame.columns().iter().map(|column| column::take(column, &rows));
+        Self {
+            schema: self.schema.clone(),
+            frame: DataFrame::new(rows.len(), columns.collect()).expect("the names are a frame's"),
+            levels: vec![OnceLock::new(); self.levels.len()],
         }
-        column.set(row, code);
     }
 
-    #[inline]
-    pub fn set_metric(&mut self, row: usize, metric: MetricId, value: f64) {
-        let column = &mut self.metrics[metric.0];
-        if row >= column.len() {
-            assert!(row < self.hashes.len(), "row {row} was not pushed");
-            column.resize(self.hashes.len(), f64::NAN);
-        }
-        column[row] = value;
-    }
-
-    pub fn hash(&self, row: usize) -> &RunHash {
-        &self.hashes[row]
-    }
-
-    pub fn status(&self, row: usize) -> Status {
-        self.statuses[row]
-    }
-
-    pub fn label(&self, row: usize) -> Option<&str> {
-        self.labels.value(self.labels.code(row))?.as_str()
-    }
-
-    pub fn param(&self, row: usize, param: ParamId) -> Option<&Value> {
-        let column = &self.params[param.0];
-        column.value(column.code(row))
-    }
-
-    pub fn metric(&self, row: usize, metric: MetricId) -> Option<f64> {
-        self.metrics[metric.0].get(row).copied().filter(|value| !value.is_nan())
-    }
-
-    /// Whether the metric was set in no row.
-    pub(crate) fn is_unused(&self, metric: MetricId) -> bool {
-        self.metrics[metric.0].is_empty()
+    /// Sets `key` in each row to the value that `source` has in the corresponding one of `rows`.
+    pub(crate) fn copy_key(&mut self, key: Key, source: &Self, rows: &[usize]) {
+        self.replace(self.position(key), column::take(source.key_column(key), &indices(rows)));
     }
 }
 
-pub(crate) fn hex(hash: &RunHash) -> String {
-    const_hex::encode(hash)
+pub(crate) fn indices(rows: &[usize]) -> IdxCa {
+    IdxCa::from_vec("".into(), rows.iter().map(|&row| row as IdxSize).collect())
 }

@@ -34,6 +34,8 @@ pub(crate) struct ParamColumn {
     pub choices: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_unset: bool,
 }
 
 impl ParamColumn {
@@ -56,7 +58,13 @@ impl Schema {
 
     /// `key` is dotted, as in a spec. The parameter named `seed` is the one that summaries average over.
     pub fn add_param(&mut self, key: &str, kind: ParamType) -> ParamId {
-        self.params.push(ParamColumn { key: key.into(), kind, choices: vec![], aliases: vec![] });
+        self.params.push(ParamColumn {
+            key: key.into(),
+            kind,
+            choices: vec![],
+            aliases: vec![],
+            may_be_unset: false,
+        });
         ParamId(self.params.len() - 1)
     }
 
@@ -68,6 +76,12 @@ impl Schema {
     /// Lets figures and baselines write `alias` for the value `name`.
     pub fn add_alias(&mut self, param: ParamId, alias: &str, name: &str) {
         self.params[param.0].aliases.push((alias.into(), name.into()));
+    }
+
+    /// Declares that the spec gives an optional parameter to some runs and not to others. A null
+    /// in its column may then be a setting of its own, where otherwise it means "not used".
+    pub fn set_may_be_unset(&mut self, param: ParamId) {
+        self.params[param.0].may_be_unset = true;
     }
 
     pub fn add_metric(&mut self, name: &str, is_count: bool) -> MetricId {

@@ -29,7 +29,28 @@ pub enum Value {
     List(Vec<Value>),
 }
 
+/// How a limit that is absent is written. A column of floats holds it as infinity, which sorts and
+/// compares as it should.
+pub(crate) const UNLIMITED: &str = "unlimited";
+
 impl Value {
+    pub(crate) fn is_unlimited(&self) -> bool {
+        matches!(self, Self::Float(number) if *number == f64::INFINITY)
+    }
+
+    /// The number that a column of floats holds for this value.
+    pub(crate) fn as_limit(&self) -> Option<f64> {
+        self.as_f64().or_else(|| (self.as_str() == Some(UNLIMITED)).then_some(f64::INFINITY))
+    }
+
+    pub(crate) fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(flag) = *self { Some(flag) } else { None }
+    }
+
+    pub(crate) fn as_i64(&self) -> Option<i64> {
+        if let Self::Int(number) = *self { Some(number) } else { None }
+    }
+
     pub(crate) fn as_f64(&self) -> Option<f64> {
         match *self {
             Self::Int(number) => Some(number as f64),
@@ -86,6 +107,7 @@ impl fmt::Display for Value {
         match self {
             Self::Bool(flag) => flag.fmt(f),
             Self::Int(number) => number.fmt(f),
+            Self::Float(_) if self.is_unlimited() => f.write_str(UNLIMITED),
             Self::Float(number) => number.fmt(f),
             Self::Text(text) => text.fmt(f),
             Self::List(items) => {

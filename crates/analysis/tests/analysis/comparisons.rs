@@ -1,10 +1,10 @@
 use gpusweep_analysis::{Format, Query};
 use serde_json::json;
 
-use crate::fixture::{Out, seeded, table};
+use crate::fixture::{Out, reals, seeded, table};
 
 #[test]
-fn a_verdict_needs_an_interval_that_excludes_one() {
+fn each_outcome_has_its_verdict() {
     let rows = [
         seeded(json!({"label": "base"}), &[100.0, 200.0, 400.0]),
         seeded(json!({"label": "faster"}), &[90.0, 181.0, 358.0]),
@@ -23,7 +23,7 @@ fn a_verdict_needs_an_interval_that_excludes_one() {
             "noisy 3 not established",
             "same 3 identical",
             "once 1 not established (one pair)",
-            "broken 0 no pairs",
+            "broken 0 stalled or failed",
         ]
     );
 }
@@ -59,19 +59,42 @@ fn a_baseline_without_a_seed_pairs_with_every_seed() {
     rows.push(json!({"policy": "fifo", "mean_jct_s": 50}));
     rows.push(json!({"policy": "antman", "mean_jct_s": 5}));
     let out = Out::of(&table(&["policy", "seed"], &rows), "baseline = { policy = 'fifo' }");
-    assert_eq!(out.compare(&[], &["policy", "pairs", "ratio"]), ["srtf 2 1", "antman 1 0.1"]);
+    assert_eq!(out.compare(&[], &["policy", "pairs", "ratio"]), ["srtf 2 1.25", "antman 1 0.1"]);
 }
 
 #[test]
-fn only_seeds_that_are_ok_on_both_sides_pair() {
+fn only_seeds_that_both_sides_have_pair() {
     let mut fifo = seeded(json!({"policy": "fifo"}), &[10.0, 1.0, 30.0, 40.0]);
-    fifo[1]["status"] = json!("stalled");
+    fifo.remove(1);
     let srtf = seeded(json!({"policy": "srtf"}), &[5.0, 99.0, 15.0]);
     let out = Out::of(&table(&[], &[fifo, srtf].concat()), "");
     assert_eq!(
         out.compare(&["fifo"], &["pairs", "mean", "baseline_mean", "ratio"]),
         ["2 10 20 0.5"]
     );
+}
+
+#[test]
+fn a_ratio_is_of_the_means_however_small_one_seeds_value_is() {
+    let fifo = seeded(json!({"policy": "fifo"}), &[100.0, 300.0, 50.0, 550.0]);
+    let srtf = seeded(json!({"policy": "srtf"}), &[1e-13, 12.0, 1e-13, 8.0]);
+    let out = Out::of(&table(&[], &[fifo, srtf].concat()), "baseline = 'fifo'");
+    assert_eq!(out.compare(&[], &["mean", "baseline_mean", "ratio"]), ["5 250 0.02"]);
+    assert_eq!(reals(&out.frame("summary.parquet"), "mean_jct_s_ratio")[1], Some(0.02));
+}
+
+#[test]
+fn a_difference_that_stands_alone_may_not_among_many() {
+    let base = seeded(json!({"label": "base"}), &[100.0; 6]);
+    let lucky = seeded(json!({"label": "lucky"}), &[99.0, 97.0, 100.0, 98.0, 96.0, 98.0]);
+    let mut rows = [base, lucky].concat();
+    let verdict = |rows: &[_]| Out::of(&table(&[], rows), "").compare(&["base"], &["verdict"]);
+    assert_eq!(verdict(&rows), ["lower"]);
+    for other in 0..19 {
+        let jcts = [99.0, 101.0, 98.0, 102.0, 100.0, 100.5];
+        rows.extend(seeded(json!({"label": other.to_string()}), &jcts));
+    }
+    assert_eq!(verdict(&rows), ["not established"; 20]);
 }
 
 #[test]

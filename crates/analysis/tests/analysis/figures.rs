@@ -1,7 +1,7 @@
 use gpusweep_analysis::{RunTable, check};
 use serde_json::json;
 
-use crate::fixture::{Out, presentation, seeded, table};
+use crate::fixture::{Out, hash, presentation, seeded, table};
 
 const FIRST_COLOR: &str = "#0072b2";
 const SECOND_COLOR: &str = "#e69f00";
@@ -96,8 +96,7 @@ fn relative_bars_pair_with_a_baseline_that_the_filter_hides() {
     assert!(labels(&svg).contains(&"Mean JCT (ratio to fifo)"));
 
     let runs = thresholds();
-    let mut expected: Vec<_> =
-        (8..16).map(|row| blake3::Hash::from(*runs.hash(row)).to_string() + "\n").collect();
+    let mut expected: Vec<_> = (8..16).map(|row| hash(&runs, row).to_owned() + "\n").collect();
     expected.sort();
     assert_eq!(out.text("figures/figure-1.hashes.txt"), expected.concat());
     assert!(svg.contains(&expected.concat()));
@@ -146,11 +145,11 @@ fn a_cdf_asks_only_for_the_runs_that_it_draws() {
     );
     assert!(spec.needs_jobs());
     let mut jcts = |hash: &[u8; 32]| {
-        asked.push(*hash);
+        asked.push(blake3::Hash::from(*hash).to_string());
         Ok(vec![asked.len() as f64, 50.0])
     };
     out.open().finish(&runs, &spec, &mut jcts).unwrap();
-    assert_eq!(asked, [*runs.hash(0), *runs.hash(1)]);
+    assert_eq!(asked, [hash(&runs, 0), hash(&runs, 1)]);
     let curve = &lines(&out.text("figures/figure-1.svg"), FIRST_COLOR)[0];
     let percents: Vec<f64> =
         curve.iter().map(|y| (100.0 * (curve[0] - y) / (curve[0] - curve[7])).round()).collect();
@@ -164,7 +163,7 @@ fn any_sweep_gets_a_default_figure() {
     for (runs, expected) in [
         (one, "Drawn from 1 run: "),
         (thresholds(), "cluster.nodes = 8"),
-        (many_seeds, "first 100 of 150 seeds"),
+        (many_seeds, "Drawn from the 150 runs"),
     ] {
         let out = Out::of(&runs, "");
         assert!(

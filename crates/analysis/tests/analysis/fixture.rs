@@ -1,13 +1,15 @@
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
 use gpusweep_analysis::{
-    Format, Output, ParamType, Presentation, Query, Results, RunTable, Schema, Status, Written,
+    Format, Output, ParamType, Presentation, Query, Results, RunTable, Schema, Status, Value,
+    Written,
 };
 use polars::prelude::{DataFrame, ParquetReader, SerReader};
 use serde_json::{Value as Json, json};
 
-/// Each row has parameters, metrics, and optionally a `label` and a `status`.
+/// Each row has parameters, metrics, and optionally a `label`, a `status` and `overloaded`.
 pub fn table(axes: &[&str], rows: &[Json]) -> RunTable {
     let mut schema = Schema::new("test");
     let policy = schema.add_param("policy", ParamType::Text);
@@ -21,6 +23,7 @@ pub fn table(axes: &[&str], rows: &[Json]) -> RunTable {
         ("antman.util_threshold", ParamType::Float),
         ("dlas.limits", ParamType::List(Box::new(ParamType::Float))),
         ("muri.unpack", ParamType::Bool),
+        ("network.node_gbps", ParamType::Float),
     ] {
         schema.add_param(key, kind);
     }
@@ -29,26 +32,35 @@ pub fn table(axes: &[&str], rows: &[Json]) -> RunTable {
     }
     axes.iter().for_each(|axis| schema.add_axis(axis));
 
-    let mut runs = RunTable::new(schema).unwrap();
-    for cells in rows {
-        let row =
-            runs.push(blake3::hash(cells.to_string().as_bytes()).into(), cells["label"].as_str());
-        let status = match cells["status"].as_str() {
-            Some("stalled") => Status::Stalled,
-            Some(_) => Status::Failed,
-            None => Status::Ok,
-        };
-        runs.set_status(row, status);
-        for (name, value) in cells.as_object().unwrap().iter().filter(|(_, value)| !value.is_null())
-        {
-            if let Some(param) = runs.schema().param(name) {
-                runs.set_param(row, param, &serde_json::from_value(value.clone()).unwrap());
-            } else if let Some(metric) = runs.schema().metric(name) {
-                runs.set_metric(row, metric, value.as_f64().unwrap());
-            }
+    let hashes = rows.iter().map(|cells| blake3::hash(cells.to_string().as_bytes()).into());
+    let mut runs = RunTable::new(schema, hashes).unwrap();
+    let values = |name: &str| -> Vec<Option<Value>> {
+        rows.iter().map(|cells| serde_json::from_value(cells[name].clone()).unwrap()).collect()
+    };
+    runs.set_labels(values("label").iter().map(Option::as_ref));
+    let status = |cells: &Json| match cells["status"].as_str() {
+        Some("stalled") => Status::Stalled,
+        Some(_) => Status::Failed,
+        None => Status::Ok,
+    };
+    runs.set_statuses(&rows.iter().map(status).collect::<Vec<_>>());
+    runs.set_overloaded(rows.iter().map(|cells| cells["overloaded"].as_bool()));
+    let names: BTreeSet<&String> =
+        rows.iter().flat_map(|cells| cells.as_object().unwrap().keys()).collect();
+    for name in names {
+        if let Some(param) = runs.schema().param(name) {
+            runs.set_param(param, values(name).iter().map(Option::as_ref));
+        } else if let Some(metric) = runs.schema().metric(name) {
+            let each = rows.iter().map(|cells| cells[name].as_f64().unwrap_or(f64::NAN));
+            runs.set_metric(metric, &each.collect::<Vec<_>>());
         }
     }
     runs
+}
+
+/// In hexadecimal.
+pub fn hash(runs: &RunTable, row: usize) -> &str {
+    texts(runs.frame(), "hash")[row].unwrap()
 }
 
 /// A row for each of seeds 1, 2, and so on.

@@ -2,8 +2,11 @@
 
 mod browser;
 mod comparisons;
+mod configurations;
 mod figures;
 mod fixture;
 mod folder;
+mod marks;
+mod statistics;
 mod tables;
 mod text;

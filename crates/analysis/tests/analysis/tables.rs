@@ -19,34 +19,21 @@ fn runs_keep_their_types_and_nulls() {
         frame.schema().iter().map(|(name, kind)| format!("{name}:{kind}")).collect();
     assert_eq!(
         columns.join(" "),
-        "hash:str label:str status:str policy:str seed:i64 placement:str cluster_nodes:i64 \
+        "hash:str label:str status:str overloaded:bool policy:str seed:i64 placement:str cluster_nodes:i64 \
          workload_trace:str antman_util_threshold:f64 dlas_limits:list[f64] muri_unpack:bool \
-         jobs:i64 mean_jct_s:f64 p95_wait_s:f64 cost_usd:f64"
+         network_node_gbps:f64 jobs:i64 mean_jct_s:f64 p95_wait_s:f64 cost_usd:f64"
     );
     assert_eq!(texts(&frame, "status")[..2], [Some("ok"), Some("stalled")]);
     assert_eq!(ints(&frame, "cluster_nodes")[1..3], [None, Some(8)]);
     assert_eq!(reals(&frame, "antman_util_threshold")[..2], [None, Some(1.0)]);
 
     let results = out.results();
-    let read = results.table();
-    for row in 0..runs.len() {
-        assert_eq!(
-            (read.hash(row), read.label(row), read.status(row)),
-            (runs.hash(row), runs.label(row), runs.status(row))
-        );
-        for param in ["policy", "seed", "dlas.limits", "muri.unpack"]
-            .map(|key| runs.schema().param(key).unwrap())
-        {
-            assert_eq!(read.param(row, param), runs.param(row, param));
-        }
-        for metric in ["jobs", "mean_jct_s"].map(|name| runs.schema().metric(name).unwrap()) {
-            assert_eq!(read.metric(row, metric), runs.metric(row, metric));
-        }
-    }
+    assert!(results.runs_frame().equals_missing(&frame) && runs.frame().equals_missing(&frame));
+    assert!(results.summary_frame().unwrap().equals_missing(&out.frame("summary.parquet")));
 }
 
 #[test]
-fn summary_intervals_equal_scipys() {
+fn summary_intervals_follow_the_documented_formula() {
     let fifo = seeded(json!({"policy": "fifo"}), &[1500.0, 1010.5, 2250.25, 1190.0, 1800.5]);
     let mut srtf = seeded(json!({"policy": "srtf"}), &[1210.5, 980.25, 1530.0, 1105.75, 1322.0]);
     // Pairing goes by seed, not by position.
@@ -54,15 +41,14 @@ fn summary_intervals_equal_scipys() {
     let out = Out::of(&table(&["policy", "seed"], &[fifo, srtf].concat()), "baseline = 'fifo'");
     let summary = out.frame("summary.parquet");
 
-    // SciPy 1.17.1: ttest_1samp(srtf, 0).confidence_interval(), gmean(srtf / fifo), and
-    // exp(ttest_rel(log(srtf), log(fifo)).confidence_interval()).
+    // Worked out in Python from the formula in docs/output.md, with SciPy's t quantile.
     for (column, expected) in [
         ("mean", 1229.7),
-        ("ci_low", 968.7607398731529),
-        ("ci_high", 1490.6392601268471),
-        ("ratio", 0.8166136008009847),
-        ("ratio_ci_low", 0.6769101912097999),
-        ("ratio_ci_high", 0.9851495540661248),
+        ("ci_low", 959.5747262091535),
+        ("ci_high", 1575.8669426130787),
+        ("ratio", 0.7932268988872763),
+        ("ratio_ci_low", 0.6314869068915759),
+        ("ratio_ci_high", 0.9963926508239674),
     ] {
         let found = reals(&summary, &format!("mean_jct_s_{column}"))[1].unwrap();
         assert!((found / expected - 1.0).abs() < 1e-12, "{column}: {found}");
@@ -73,7 +59,7 @@ fn summary_intervals_equal_scipys() {
 }
 
 #[test]
-fn runs_that_are_not_ok_are_counted_and_one_sample_has_no_interval() {
+fn a_stalled_or_failed_seed_leaves_no_mean_and_one_sample_no_interval() {
     let mut rows = seeded(json!({"policy": "fifo"}), &[10.0, 20.0, 999.0, 999.0]);
     (rows[2]["status"], rows[3]["status"]) = (json!("stalled"), json!("failed"));
     rows.push(json!({"policy": "srtf", "mean_jct_s": 5}));
@@ -82,8 +68,8 @@ fn runs_that_are_not_ok_are_counted_and_one_sample_has_no_interval() {
     assert_eq!(ints(&summary, "n"), [2, 1, 0].map(Some));
     assert_eq!(ints(&summary, "stalled"), [1, 0, 0].map(Some));
     assert_eq!(ints(&summary, "failed"), [1, 0, 1].map(Some));
-    assert_eq!(reals(&summary, "mean_jct_s_mean"), [Some(15.0), Some(5.0), None]);
-    assert_eq!(reals(&summary, "mean_jct_s_ci_low")[1..], [None, None]);
+    assert_eq!(reals(&summary, "mean_jct_s_mean"), [None, Some(5.0), None]);
+    assert_eq!(reals(&summary, "mean_jct_s_ci_low"), [None; 3]);
     assert!(summary.column("seed").is_err());
 }
 
@@ -102,6 +88,7 @@ fn details_stream_across_row_groups() {
             start_s: 1.0,
             end_s,
             preemptions: index,
+            ..JobRow::default()
         };
         jobs.push(&[(index / 100_000) as u8; 32], job).unwrap();
     }
@@ -122,9 +109,10 @@ fn details_stream_across_row_groups() {
     output.keep(breakdowns).unwrap();
     output.finish(&table(&[], &[]), &presentation(""), &mut |_| unreachable!()).unwrap();
 
-    let jobs = out.frame("jobs.parquet");
+    let results = out.results();
+    let jobs = results.jobs_frame().unwrap();
     assert_eq!(
-        jobs.get_column_names(),
+        jobs.get_column_names()[..7],
         ["hash", "job_id", "gpus", "submit_s", "start_s", "end_s", "preemptions"]
     );
     let edge = jobs.slice(99_999, 2);
@@ -133,8 +121,8 @@ fn details_stream_across_row_groups() {
     assert_eq!(texts(&tail, "hash"), [Some(&*"01".repeat(32)); 2]);
     assert_eq!(texts(&tail, "job_id"), [Some("149998"), Some("149999")]);
     assert_eq!(reals(&tail, "end_s"), [Some(149_998.0), None]);
-    assert_eq!(ints(&out.frame("timeline.parquet"), "free_gpus"), [Some(3)]);
-    assert_eq!(texts(&out.frame("breakdowns.parquet"), "group"), [Some("u1")]);
+    assert_eq!(ints(&results.timeline_frame().unwrap(), "free_gpus"), [Some(3)]);
+    assert_eq!(texts(&results.breakdowns_frame().unwrap(), "group"), [Some("u1")]);
 }
 
 #[test]
@@ -142,7 +130,12 @@ fn two_keys_cannot_share_a_column() {
     let mut schema = Schema::new("test");
     schema.add_param("pools.a_b.nodes", ParamType::Int);
     schema.add_param("pools.a.b_nodes", ParamType::Int);
-    assert!(RunTable::new(schema).unwrap_err().to_string().contains("`pools_a_b_nodes`"));
+    assert!(
+        RunTable::new(schema, std::iter::empty())
+            .unwrap_err()
+            .to_string()
+            .contains("`pools_a_b_nodes`")
+    );
 }
 
 #[test]

@@ -43,6 +43,8 @@ pub(super) fn jobs(bytes: &[u8]) -> impl Iterator<Item = JobRow<'_>> {
             start_s: row.real()?,
             end_s: row.real()?,
             preemptions: row.count()?,
+            measured: true,
+            ..JobRow::default()
         })
     })
 }

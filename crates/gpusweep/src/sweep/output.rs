@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use gpusweep_analysis::{self as analysis, MetricId, Output, Status, Written};
+use gpusweep_analysis::{self as analysis, Output, Written};
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
-use super::{Sweep, attachments};
+use super::{Sweep, attachments, table};
 use crate::Result;
 use crate::console::warning;
 
@@ -14,7 +14,7 @@ impl Sweep<'_> {
     /// `records` has one entry for each run, `None` if it failed. Prints the figures' warnings.
     pub fn write_output(&mut self, folder: &Path, records: &[Option<Record>]) -> Result<Written> {
         let staging = self.stage_output(folder)?;
-        self.fill_results(records);
+        table::fill_results(&mut self.table, &self.plan, records);
         let mut output = Output::create(staging.path())?;
         self.write_details(&mut output, records)?;
         output.add_file("manifest.json", |out| self.write_manifest(out, records))?;
@@ -33,25 +33,6 @@ impl Sweep<'_> {
         self.commit_output(folder, &staging)?;
         written.warnings.iter().for_each(|message| warning!("{message}"));
         Ok(written)
-    }
-
-    /// Sets the status and metrics of the table's rows. `records` has one entry for each run.
-    pub fn fill_results(&mut self, records: &[Option<Record>]) {
-        let names = self.context.registry.metrics().into_iter().map(|metric| metric.name);
-        let ids: FxHashMap<&str, MetricId> =
-            names.filter_map(|name| Some((name, self.table.schema().metric(name)?))).collect();
-        // Most records share their list of names with many others, so its address stands for it.
-        let mut by_layout: FxHashMap<*const [String], Vec<Option<MetricId>>> = FxHashMap::default();
-        for (at, row) in self.plan.rows.iter().enumerate() {
-            let Some(record) = &records[row.run as usize] else { continue };
-            self.table.set_status(at, record.stalled().map_or(Status::Ok, |_| Status::Stalled));
-            let columns = by_layout.entry(record.metric_names()).or_insert_with(|| {
-                record.metrics().map(|(name, _)| ids.get(name).copied()).collect()
-            });
-            for (column, (_, value)) in columns.iter().zip(record.metrics()) {
-                column.inspect(|&id| self.table.set_metric(at, id, value));
-            }
-        }
     }
 
     fn write_details(&self, output: &mut Output, records: &[Option<Record>]) -> Result {

@@ -101,7 +101,7 @@ impl Sweep<'_> {
         let stalled: Vec<_> = present().filter_map(|(run, r)| Some((run, r.stalled()?))).collect();
         if let Some(&(run, reason)) = stalled.first() {
             warning!(
-                "{} stalled, and summaries leave such runs out. The first is {}: {reason}\n  {}",
+                "{} stalled, and a configuration with such a run has no mean. The first is {}: {reason}\n  {}",
                 counted(stalled.len(), "run"),
                 short(&self.hashes()[run]),
                 self.describe(run)

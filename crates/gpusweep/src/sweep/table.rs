@@ -1,57 +1,142 @@
 //! The run table of a plan, and the spec's figures checked against it.
 
-use gpusweep_analysis::{self as analysis, ParamId, ParamType, Presentation, RunTable, ValueId};
+use std::collections::BTreeMap;
+
+use gpusweep_analysis::{
+    self as analysis, OVERLOADED, ParamId, ParamType, Presentation, RunTable, Status,
+};
 use gpusweep_sim::Registry;
-use gpusweep_sim::config::Kind;
+use gpusweep_sim::config::{Decl, Kind, Value};
 use gpusweep_spec::{Diagnostic, Point, Spec};
+use gpusweep_store::Record;
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
 use super::Plan;
-use super::shape::{Shape, cell};
+use super::shape::cell;
 use crate::console::note;
 use crate::{Context, Error, Result};
 
-/// A shape, with its keys and values looked up.
-struct Columns<'s> {
-    from_point: Vec<(&'s str, ParamId)>,
-    fixed: Vec<ValueId>,
+/// Where the rows of one shape get a parameter.
+#[derive(Clone, Copy)]
+enum Origin<'p> {
+    Unused,
+    Point,
+    Fixed(&'p analysis::Value),
 }
 
-/// Every cell but the statuses and metrics.
+/// What the rows' points give for one key, or for the label. Neighbours share equal values, so a
+/// key that changes rarely stays small.
+#[derive(Default)]
+struct Given {
+    values: Vec<Option<analysis::Value>>,
+    by_row: Vec<u32>,
+    latest: Option<Value>,
+}
+
+impl Given {
+    fn push(&mut self, value: Option<&Value>) {
+        if self.values.is_empty() || self.latest.as_ref() != value {
+            self.values.push(value.map(cell));
+            self.latest = value.cloned();
+        }
+        self.by_row.push(self.values.len() as u32 - 1);
+    }
+
+    fn get(&self, row: usize) -> Option<&analysis::Value> {
+        self.values[self.by_row[row] as usize].as_ref()
+    }
+}
+
+/// Every column but those of [`fill_results`].
 pub(super) fn fill(spec: &Spec, plan: &Plan, context: &Context) -> Result<RunTable> {
-    let (schema, ids) = schema(spec, plan, context);
-    let mut table = RunTable::new(schema).map_err(Error::input)?;
-    let columns = plan.shapes.iter().map(|shape| Columns::new(shape, &ids, &mut table));
-    let columns = columns.collect::<Result<Vec<_>>>()?;
-    table.reserve(plan.rows.len());
+    let mut labels = Given::default();
+    let mut given: BTreeMap<&str, Given> =
+        spec.keys().into_iter().map(|key| (&**key, Given::default())).collect();
     let mut point = Point::default();
     for row in &plan.rows {
         spec.fill(row.point as usize, &mut point);
-        let at = table.push(plan.hashes[row.run as usize], point.label.as_deref());
-        let Columns { from_point, fixed } = &columns[row.shape as usize];
-        fixed.iter().for_each(|&value| table.set_interned(at, value));
-        for &(key, id) in from_point {
-            if let Some(value) = point.get(key) {
-                table.set_param(at, id, &cell(value));
-            }
+        labels.push(point.label.clone().map(Value::Text).as_ref());
+        for (key, column) in &mut given {
+            column.push(point.get(key));
         }
+    }
+
+    let (mut schema, ids) = schema(spec, plan, context);
+    for (key, column) in &given {
+        let is_optional =
+            context.schema.find(key).is_some_and(|decl| decl.default.value().is_none());
+        if let Some(&id) = ids.get(key)
+            && is_optional
+            && column.values.contains(&None)
+        {
+            schema.set_may_be_unset(id);
+        }
+    }
+    let hashes = plan.rows.iter().map(|row| plan.hashes[row.run as usize]);
+    let mut table = RunTable::new(schema, hashes).map_err(Error::input)?;
+    table.set_labels((0..plan.rows.len()).map(|at| labels.get(at)));
+    for (key, origins) in origins(plan) {
+        let unknown = || Error::input(format!("this release has no parameter `{key}`"));
+        let id = *ids.get(key).ok_or_else(unknown)?;
+        let given = given.get(key);
+        let cells =
+            plan.rows.iter().enumerate().map(|(at, row)| match origins[row.shape as usize] {
+                Origin::Unused => None,
+                Origin::Point => given?.get(at),
+                Origin::Fixed(value) => Some(value),
+            });
+        table.set_param(id, cells);
     }
     Ok(table)
 }
 
-impl<'s> Columns<'s> {
-    fn new(shape: &'s Shape, ids: &FxHashMap<&str, ParamId>, table: &mut RunTable) -> Result<Self> {
-        let id = |key: &str| {
-            let unknown = || Error::input(format!("this release has no parameter `{key}`"));
-            ids.get(key).copied().ok_or_else(unknown)
-        };
-        let from_point = shape.from_point.iter().map(|key| Ok((key.as_str(), id(key)?)));
-        let fixed = shape.fixed.iter().map(|(key, value)| Ok(table.intern(id(key)?, value)));
-        Ok(Self {
-            from_point: from_point.collect::<Result<_>>()?,
-            fixed: fixed.collect::<Result<_>>()?,
-        })
+/// For each key in use, its origin under each of the plan's shapes.
+fn origins(plan: &Plan) -> BTreeMap<&str, Vec<Origin<'_>>> {
+    let mut origins = BTreeMap::new();
+    for (at, shape) in plan.shapes.iter().enumerate() {
+        let from_point = shape.from_point.iter().map(|key| (key, Origin::Point));
+        let fixed = shape.fixed.iter().map(|(key, value)| (key, Origin::Fixed(value)));
+        for (key, origin) in from_point.chain(fixed) {
+            let unused = || vec![Origin::Unused; plan.shapes.len()];
+            origins.entry(key.as_str()).or_insert_with(unused)[at] = origin;
+        }
+    }
+    origins
+}
+
+/// Sets the statuses and the metrics. `records` has one entry for each run, `None` if it failed.
+pub(super) fn fill_results(table: &mut RunTable, plan: &Plan, records: &[Option<Record>]) {
+    let height = plan.rows.len();
+    let mut statuses = vec![Status::Failed; height];
+    let mut columns: Vec<(&str, Vec<f64>)> = Vec::new();
+    // Most records share their list of names with many others, so its address stands for it.
+    let mut by_layout: FxHashMap<*const [String], Vec<usize>> = FxHashMap::default();
+    for (at, row) in plan.rows.iter().enumerate() {
+        let Some(record) = &records[row.run as usize] else { continue };
+        statuses[at] = record.stalled().map_or(Status::Ok, |_| Status::Stalled);
+        let positions = by_layout.entry(record.metric_names()).or_insert_with(|| {
+            let position = |(name, _)| {
+                columns.iter().position(|&(known, _)| known == name).unwrap_or_else(|| {
+                    columns.push((name, vec![f64::NAN; height]));
+                    columns.len() - 1
+                })
+            };
+            record.metrics().map(position).collect()
+        });
+        for (&position, (_, value)) in positions.iter().zip(record.metrics()) {
+            columns[position].1[at] = value;
+        }
+    }
+
+    table.set_statuses(&statuses);
+    for (name, values) in columns {
+        if name == OVERLOADED {
+            table
+                .set_overloaded(values.iter().map(|&mark| (!mark.is_nan()).then_some(mark != 0.0)));
+        } else if let Some(id) = table.schema().metric(name) {
+            table.set_metric(id, &values);
+        }
     }
 }
 
@@ -67,17 +152,25 @@ fn schema<'a>(
     for decl in context.schema.params() {
         let own = (!decl.name.contains('*')).then_some(decl.name);
         for key in named.iter().copied().filter(|key| decl.entry_of(key).is_some()).chain(own) {
-            let id = schema.add_param(key, column_type(decl.kind));
+            let id = schema.add_param(key, param_type(decl));
             add_words(&mut schema, id, decl.kind, &context.registry);
             ids.insert(key, id);
         }
     }
     for metric in context.registry.metrics() {
-        schema.add_metric(metric.name, metric.is_count);
+        // The table has a boolean column for this one.
+        if metric.name != OVERLOADED {
+            schema.add_metric(metric.name, metric.is_count);
+        }
     }
     spec.grid_keys().for_each(|key| schema.add_axis(key));
     spec.case_grid_keys().for_each(|key| schema.add_case_axis(key));
     (schema, ids)
+}
+
+/// A limit may be infinite, even one that counts.
+fn param_type(decl: &Decl) -> ParamType {
+    if decl.is_limit() { ParamType::Float } else { column_type(decl.kind) }
 }
 
 fn column_type(kind: Kind) -> ParamType {
@@ -108,7 +201,7 @@ fn add_words(schema: &mut analysis::Schema, id: ParamId, kind: Kind, registry: &
 pub(super) fn presentation(spec: &Spec) -> Result<Presentation> {
     let figures = spec.figures().iter().map(|figure| convert(figure.table()));
     let baseline = spec.output().baseline.iter().map(|(key, value)| (key.to_string(), cell(value)));
-    let baseline: std::collections::BTreeMap<_, _> = baseline.collect();
+    let baseline: BTreeMap<_, _> = baseline.collect();
     let baseline = (!baseline.is_empty()).then(|| convert(&baseline)).transpose()?;
     Ok(Presentation::new(figures.collect::<Result<_>>()?, baseline))
 }

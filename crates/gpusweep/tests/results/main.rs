@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod statistics;
+
 use common::Scratch;
 
 /// On one GPU, FIFO ends the jobs at 100 and 110 s, and shortest-first at 10 and 110 s.

@@ -9,10 +9,10 @@ use crate::{Context, Error, Result};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Compare a sweep's runs with a baseline: seed-paired ratios with 95% intervals
+    /// Compare a sweep's runs with a baseline: ratios of means, paired by seed, with 95% intervals
     ///
-    /// A ratio below 1 means a lower value than the baseline's. The verdict is "not established"
-    /// when the interval includes 1, or when there is only one pair of runs.
+    /// A ratio below 1 means a lower value than the baseline's. The verdicts allow for the number
+    /// of rows, so the chance that any "lower" or "higher" in the table is false is about 5%.
     Compare {
         #[command(flatten)]
         selection: Selection,
@@ -25,7 +25,7 @@ pub(crate) enum Command {
     /// Print a sweep's table as CSV, Markdown or LaTeX
     ///
     /// CSV has every parameter and metric, in full precision. The other formats have the
-    /// parameters that vary and a few metrics, rounded.
+    /// parameters that vary, a few metrics and those that the spec plots, rounded.
     Export {
         #[command(flatten)]
         selection: Selection,

@@ -6,13 +6,16 @@
 use std::collections::BTreeMap;
 
 use gpusweep_analysis::{BreakdownRow, JobRow, TimelineRow};
-use gpusweep_sim::{Outcome, Workload};
+use gpusweep_sim::{JobResult, Outcome, Workload};
 use gpusweep_store::{Record, Store};
 
 use super::inputs::Input;
 use crate::{Error, Result};
 
+/// The measured jobs, those of the warm-up included: all that a figure needs.
 pub(super) const JOBS: &str = "jobs.v1";
+/// Every job that arrived, with every column of `jobs.parquet`.
+pub(super) const JOB_TABLE: &str = "jobs.v2";
 pub(super) const BREAKDOWNS: &str = "breakdowns.v1";
 /// JSON, from each file parameter's key to its [`Input`]: where the run's files were.
 pub(super) const INPUTS: &str = "inputs.v1";
@@ -23,28 +26,53 @@ pub(super) fn timeline_name(step_s: f64) -> String {
 
 pub(super) fn encode_jobs(outcome: &Outcome, workload: &Workload) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(44 * outcome.measured.len());
-    let mut number = itoa::Buffer::new();
     for job in &outcome.jobs[outcome.measured.clone()] {
-        let ids = &workload.ids;
-        push_text(&mut bytes, if ids.is_empty() { number.format(job.id) } else { ids.get(job.id) });
-        bytes.extend(job.gpus.to_le_bytes());
-        [job.submit, job.start, job.end].iter().for_each(|time| bytes.extend(time.0.to_le_bytes()));
-        bytes.extend(job.preemptions.to_le_bytes());
+        push_job(&mut bytes, job, workload);
     }
     bytes
 }
 
-pub(super) fn jobs(bytes: &[u8]) -> impl Iterator<Item = JobRow<'_>> {
+/// The rows of [`JOBS`], of which the first `warmup_jobs` are in no statistic.
+pub(super) fn jobs(bytes: &[u8], warmup_jobs: usize) -> impl Iterator<Item = JobRow<'_>> {
+    let jobs = rows(bytes, Cursor::job).enumerate();
+    jobs.map(move |(position, job)| JobRow { measured: position >= warmup_jobs, ..job })
+}
+
+/// `as_run` is the workload after `workload.oversize`.
+pub(super) fn encode_job_table(
+    outcome: &Outcome,
+    as_run: &Workload,
+    warmup_jobs: usize,
+) -> Vec<u8> {
+    let measured = outcome.measured.start + warmup_jobs..outcome.measured.end;
+    let mut bytes = Vec::with_capacity(96 * outcome.jobs.len());
+    for (position, (result, job)) in outcome.jobs.iter().zip(&as_run.jobs).enumerate() {
+        push_job(&mut bytes, result, as_run);
+        bytes.extend(as_run.duration_s(job).to_le_bytes());
+        bytes.extend(result.wait_s().to_le_bytes());
+        let user = job.user.map(|user| as_run.users.get(user));
+        let queue = job.queue.map(|queue| as_run.queues.get(queue));
+        let class = outcome.classes.as_ref().map(|of| &*of.names[of.of_job[position] as usize]);
+        for name in [user, queue, class, Some(&*as_run.model(job).name)] {
+            push_text(&mut bytes, name.unwrap_or_default());
+        }
+        bytes.extend(u32::from(measured.contains(&position)).to_le_bytes());
+    }
+    bytes
+}
+
+pub(super) fn job_table(bytes: &[u8]) -> impl Iterator<Item = JobRow<'_>> {
     rows(bytes, |row| {
+        let job = row.job()?;
         Some(JobRow {
-            job_id: row.text()?,
-            gpus: row.count()?,
-            submit_s: row.real()?,
-            start_s: row.real()?,
-            end_s: row.real()?,
-            preemptions: row.count()?,
-            measured: true,
-            ..JobRow::default()
+            duration_s: Some(row.real()?),
+            wait_s: Some(row.real()?).filter(|wait_s| wait_s.is_finite()),
+            user: row.name()?,
+            queue: row.name()?,
+            class: row.name()?,
+            model: row.name()?,
+            measured: row.count()? == 1,
+            ..job
         })
     })
 }
@@ -94,6 +122,12 @@ pub(super) fn breakdowns(bytes: &[u8]) -> impl Iterator<Item = BreakdownRow<'_>>
     })
 }
 
+/// `metrics.warmup_jobs` in a run's canonical form.
+pub(super) fn warmup_jobs(config: &str) -> usize {
+    let given = config.lines().find_map(|line| line.strip_prefix("metrics.warmup_jobs = "));
+    given.and_then(|count| count.parse().ok()).unwrap_or(0)
+}
+
 /// Empty if the record has no such attachment.
 pub(super) fn read(store: &Store, record: &Record, name: &str) -> Result<Vec<u8>> {
     Ok(store.attachment(record, name).map_err(Error::failed)?.unwrap_or_default())
@@ -102,6 +136,14 @@ pub(super) fn read(store: &Store, record: &Record, name: &str) -> Result<Vec<u8>
 /// The files that a stored run read, by the key of their parameter.
 pub(crate) fn stored_inputs(store: &Store, record: &Record) -> Result<BTreeMap<String, Input>> {
     Ok(serde_json::from_slice(&read(store, record, INPUTS)?).unwrap_or_default())
+}
+
+fn push_job(bytes: &mut Vec<u8>, job: &JobResult, workload: &Workload) {
+    let (ids, mut number) = (&workload.ids, itoa::Buffer::new());
+    push_text(bytes, if ids.is_empty() { number.format(job.id) } else { ids.get(job.id) });
+    bytes.extend(job.gpus.to_le_bytes());
+    [job.submit, job.start, job.end].iter().for_each(|time| bytes.extend(time.0.to_le_bytes()));
+    bytes.extend(job.preemptions.to_le_bytes());
 }
 
 fn push_text(bytes: &mut Vec<u8>, text: &str) {
@@ -132,5 +174,22 @@ impl<'b> Cursor<'b> {
     fn text(&mut self) -> Option<&'b str> {
         let length = self.count()? as usize;
         str::from_utf8(self.0.split_off(..length)?).ok()
+    }
+
+    /// Text that is empty where there is none.
+    fn name(&mut self) -> Option<Option<&'b str>> {
+        Some(Some(self.text()?).filter(|name| !name.is_empty()))
+    }
+
+    fn job(&mut self) -> Option<JobRow<'b>> {
+        Some(JobRow {
+            job_id: self.text()?,
+            gpus: self.count()?,
+            submit_s: self.real()?,
+            start_s: self.real()?,
+            end_s: self.real()?,
+            preemptions: self.count()?,
+            ..JobRow::default()
+        })
     }
 }

@@ -25,8 +25,8 @@ impl Sweep<'_> {
             let record = by_hash.get_or_insert_with(index).get(hash).ok_or("the run failed")?;
             let bytes = attachments::read(&self.store, record, attachments::JOBS);
             let bytes = bytes.map_err(|error| error.to_string())?;
-            // The warm-up is left out, as it is of the run's own statistics.
-            let jobs = attachments::jobs(&bytes).skip(warmup_jobs(record));
+            let jobs = attachments::jobs(&bytes, attachments::warmup_jobs(&record.config()));
+            let jobs = jobs.filter(|job| job.measured);
             Ok(jobs.map(|job| job.end_s - job.submit_s).filter(|jct| jct.is_finite()).collect())
         };
         let written = output.finish(&self.table, &self.presentation, &mut jcts)?;
@@ -45,9 +45,18 @@ impl Sweep<'_> {
         };
         if self.spec.output().jobs {
             let mut table = output.jobs()?;
-            each(attachments::JOBS, &mut |hash, bytes| {
-                attachments::jobs(bytes).try_for_each(|row| table.push(hash, row))
-            })?;
+            for record in records.iter().flatten() {
+                if record.has_attachment(attachments::JOB_TABLE) {
+                    let bytes = attachments::read(&self.store, record, attachments::JOB_TABLE)?;
+                    attachments::job_table(&bytes)
+                        .try_for_each(|row| table.push(record.hash(), row))?;
+                } else {
+                    let bytes = attachments::read(&self.store, record, attachments::JOBS)?;
+                    let warmup_jobs = attachments::warmup_jobs(&record.config());
+                    attachments::jobs(&bytes, warmup_jobs)
+                        .try_for_each(|row| table.push(record.hash(), row))?;
+                }
+            }
             output.keep(table)?;
         }
         if let Some(step_s) = self.spec.output().timeline_s {
@@ -66,10 +75,4 @@ impl Sweep<'_> {
         }
         Ok(())
     }
-}
-
-fn warmup_jobs(record: &Record) -> usize {
-    let config = record.config();
-    let given = config.lines().find_map(|line| line.strip_prefix("metrics.warmup_jobs = "));
-    given.and_then(|count| count.parse().ok()).unwrap_or(0)
 }

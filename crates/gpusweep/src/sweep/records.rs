@@ -34,8 +34,15 @@ impl Sweep<'_> {
     pub fn stored(&self, runs: &[usize]) -> Result<Vec<Option<Record>>> {
         let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
         let jobs = self.needs_jobs().then_some(attachments::JOBS);
-        let required: Vec<&str> = jobs.into_iter().chain(timeline.as_deref()).collect();
-        let read = [&required[..], &[attachments::BREAKDOWNS]].concat();
+        let mut required: Vec<&str> = jobs.into_iter().chain(timeline.as_deref()).collect();
+        let mut read = [&required[..], &[attachments::BREAKDOWNS]].concat();
+        if self.spec.output().jobs {
+            read.push(attachments::JOB_TABLE);
+            // Runs that cannot be simulated again give the columns that they have.
+            if self.recorded.is_none() {
+                required.push(attachments::JOB_TABLE);
+            }
+        }
         let hashes: Vec<Hash> = runs.iter().map(|&run| self.hashes()[run]).collect();
         let mut found = self.store.lookup(&hashes, &read).map_err(Error::failed)?;
 

@@ -160,6 +160,12 @@ impl Sweep<'_> {
         let mut attached = Vec::new();
         attached
             .extend(jobs.then(|| (attachments::JOBS, attachments::encode_jobs(outcome, workload))));
+        if self.spec.output().jobs {
+            let as_run = configured.simulation.as_run(workload);
+            let table =
+                attachments::encode_job_table(outcome, &as_run, attachments::warmup_jobs(config));
+            attached.push((attachments::JOB_TABLE, table));
+        }
         attached.extend(timeline.map(|name| (name, attachments::encode_timeline(outcome))));
         if !outcome.breakdowns.is_empty() {
             attached.push((attachments::BREAKDOWNS, attachments::encode_breakdowns(outcome)));

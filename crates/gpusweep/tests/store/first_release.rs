@@ -57,6 +57,8 @@ fn a_store_and_a_manifest_give_their_tables_without_the_trace() {
     // On one node, a job of 100 s at time 0 and one of 30 s at time 10, under fifo and srtf.
     assert_eq!(column("runs", "mean_jct_s"), ["110", "80"]);
     assert_eq!(column("jobs", "end_s"), ["100", "130", "130", "40"]);
+    assert_eq!(column("jobs", "measured"), ["true"; 4]);
+    assert_eq!(column("jobs", "duration_s"), ["null"; 4]);
     assert_eq!(column("timeline", "waiting_jobs")[..3], ["0", "1", "0"]);
     assert_eq!(scratch.read("out/manifest.json"), scratch.read("manifest.json"));
 }

@@ -23,6 +23,34 @@ fn a_window_waits_behind_the_jobs_before_it() {
 }
 
 #[test]
+fn the_table_of_jobs_has_all_that_arrived_and_marks_those_in_the_statistics() {
+    let scratch = with_spec(WINDOW);
+    scratch.write("t.csv", TRACE);
+    scratch.ok(&["run"]);
+    let jobs = table(&scratch, "results/s/jobs.parquet");
+    for (name, cells) in [
+        ("job_id", ["a", "b", "c", "d"]),
+        ("measured", ["false", "true", "true", "false"]),
+        ("duration_s", ["100.0", "20.0", "50.0", "50.0"]),
+        ("wait_s", ["0.0", "90.0", "105.0", "null"]),
+        ("end_s", ["100.0", "120.0", "170.0", "null"]),
+        ("user", ["ana", "ben", "ana", "null"]),
+        ("queue", ["long", "null", "dev", "null"]),
+        ("model", ["bert", "null", "vgg19", "null"]),
+        ("class", ["null"; 4]),
+    ] {
+        assert_eq!(column(&jobs, name), cells, "{name}");
+    }
+
+    scratch.ok(&["run", "--set", "policy=antman", "--set", "metrics.warmup_jobs=1"]);
+    let jobs = table(&scratch, "results/s/jobs.parquet");
+    assert_eq!(column(&jobs, "measured"), ["false", "false", "true", "false"]);
+    assert_eq!(column(&jobs, "class")[2..], ["guaranteed", "opportunistic"]);
+    let runs = table(&scratch, "results/s/runs.parquet");
+    assert_eq!(column(&runs, "mean_wait_s")[0], column(&jobs, "wait_s")[2]);
+}
+
+#[test]
 fn the_default_stream_is_carried_and_a_heavier_one_is_overloaded() {
     let scratch = with_spec("grid.seed = { from = 1, to = 10 }");
     for (set, is_overloaded) in [("workload.jobs=1000", false), ("workload.load=0.9", true)] {

@@ -34,7 +34,7 @@ fn threads_shards_and_the_cache_change_no_byte() {
 
 #[test]
 fn a_record_that_lacks_what_is_now_asked_for_is_simulated_again() {
-    let scratch = with_spec("base.workload.jobs = 20");
+    let scratch = with_spec("base.workload = { jobs = 20, cold_start = true }");
     let simulated = |set: &str| counts(&scratch.ok(&["run", "--json", "--set", set]))[3];
     assert_eq!(simulated("output.jobs=false"), 1);
     assert_eq!(simulated("output.jobs=true"), 1);

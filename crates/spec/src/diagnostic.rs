@@ -58,6 +58,10 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn reworded(self, message: String) -> Self {
+        Self { message, ..self }
+    }
+
     pub(crate) fn at(self, span: Span) -> Self {
         self.labelled(span, "")
     }

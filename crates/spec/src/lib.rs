@@ -28,5 +28,5 @@ pub use diagnostic::{Diagnostic, SpecError};
 pub use gpusweep_words::nearest;
 pub use points::Point;
 pub use resolved::resolved_to_toml;
-pub use schema::{Schema, describe};
+pub use schema::{Schema, describe, describe_param};
 pub use spec::{Figure, MAX_POINTS, MAX_SPEC_BYTES, Output, Spec};

@@ -146,6 +146,7 @@ impl Exclude {
     fn matches(&self, point: &Point) -> bool {
         let holds = |condition: &Axis| match point.get(&condition.key) {
             Some(value) => condition.values.contains(value),
+            None if condition.decl.is_limit() => condition.values.contains(&Value::UNLIMITED),
             None => condition.decl.default.value().is_some_and(|v| condition.values.contains(&v)),
         };
         (self.labels.is_empty() || point.label.as_ref().is_some_and(|l| self.labels.contains(l)))

@@ -1,6 +1,6 @@
 //! The names that a spec may use.
 
-use gpusweep_sim::config::{Decl, Kind};
+use gpusweep_sim::config::{Decl, Kind, Value};
 use gpusweep_words::did_you_mean;
 
 use crate::diagnostic::Diagnostic;
@@ -95,7 +95,13 @@ impl Schema {
     }
 }
 
-/// What a parameter accepts, in words: "a number from 0 to 1".
+/// [`describe`] for a parameter, which may be a limit.
+pub fn describe_param(decl: &Decl) -> String {
+    let values = describe(decl.kind);
+    if decl.is_limit() { format!("{values}, or \"{}\"", Value::UNLIMITED) } else { values }
+}
+
+/// What a kind accepts, in words: "a number from 0 to 1".
 pub fn describe(kind: Kind) -> String {
     match kind {
         Kind::Bool => "true or false".to_owned(),

@@ -143,6 +143,12 @@ impl Spec {
         self.axes().filter(move |axis| *axis.key == *key).flat_map(|axis| axis.values.iter())
     }
 
+    /// False if every point is sure to have the same value of `key`, or none.
+    pub fn varies(&self, key: &str) -> bool {
+        let mut of_cases = self.cases.iter().flat_map(|case| case.fixed.iter().chain(&case.grid));
+        self.values_of(key).nth(1).is_some() || of_cases.any(|axis| *axis.key == *key)
+    }
+
     /// The label of each case that has one.
     pub fn labels(&self) -> impl Iterator<Item = &Arc<str>> {
         self.cases.iter().filter_map(|case| case.label.as_ref())

@@ -40,7 +40,7 @@ use std::sync::{Mutex, PoisonError};
 
 use gpusweep_analysis::{Presentation, RunTable};
 use gpusweep_sim::config::ConfigError;
-use gpusweep_spec::{Point, Spec};
+use gpusweep_spec::{Point, Spec, SpecError};
 use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
@@ -88,6 +88,11 @@ impl Sweep<'_> {
 
     pub fn configure<'p>(&self, point: &'p Point) -> Result<Configured<'p>, ConfigError> {
         Configured::new(&point.given, &self.context.registry, &self.library)
+    }
+
+    /// For a command that picks its own points. Planning does it for the others.
+    pub fn check_bandwidth(&self) -> std::result::Result<(), SpecError> {
+        plan::bandwidth::check(&self.spec, &self.context.registry, &self.library)
     }
 
     pub fn all_runs(&self) -> Vec<usize> {

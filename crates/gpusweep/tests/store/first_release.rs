@@ -137,7 +137,8 @@ fn the_spec_runs_into_its_old_folder_and_the_old_manifest_is_kept() {
     scratch.write("other.toml", "base.workload.jobs = 5");
     scratch.run(&["run", "other.toml", "--out", STUDY]).exits(2).says("another spec");
 
-    scratch.write("study.toml", scratch.read_text("study.toml").replace("to = 2", "to = 3"));
+    let spec = scratch.read_text("study.toml").replace("to = 2", "to = 3");
+    scratch.write("study.toml", spec.replace("[base]", "[base]\nnetwork.node_gbps = 'unlimited'"));
     scratch.ok(&["run", "study.toml"]);
     assert_ne!(scratch.read(MANIFEST), manifest);
     let kept = files(&scratch.path("results/study/.gpusweep/replaced"));

@@ -1,6 +1,7 @@
 //! `run`, `plan`, `init` and `show`, through the real binary.
 
 mod bad_input;
+mod bandwidth;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;

@@ -15,6 +15,8 @@ from jsonschema import Draft7Validator
 EXPERIMENTS = Path(__file__).resolve().parents[4] / "experiments"
 
 GOOD = [
+    "base.cluster.cpus_per_node = 'unlimited'",
+    "grid.network.node_gbps = [10, 'unlimited']",
     'base."cluster.nodes" = 4.0',
     "base.dlas.limits = 3600\nbase.policy = 'dlas-gpu'",
     "grid.dlas.limits = [[3600], [3250, 7200]]",
@@ -23,6 +25,8 @@ GOOD = [
     "output.baseline = { policy = 'fifo' }",
 ]
 BAD = [
+    "base.cluster.nodes = 'unlimited'",
+    "grid.network.node_gbps = { from = 'unlimited', to = 10 }",
     "policy = 'fifo'",
     "base.policy = 'antmen'",
     "base.cluster.node = 4",

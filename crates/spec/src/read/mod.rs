@@ -77,7 +77,7 @@ pub(crate) fn canonical_line(line: &str, schema: &Schema, params: &mut Params) -
         let Item::Text(hex) = &content.first()?.node.item else { return None };
         params.files.push((key, blake3::Hash::from_hex(hex).ok()?.into()));
     } else {
-        let value = value::checked(&key, decl.kind, leaf.node, schema).ok()?;
+        let value = value::of_param(&key, decl, leaf.node, schema).ok()?;
         params.values.push((key, value));
     }
     Some(())

@@ -1,6 +1,6 @@
 //! Tables of parameters: `[base]`, `[grid]`, a case and an exclude.
 
-use gpusweep_sim::config::Kind;
+use gpusweep_sim::config::{Decl, Kind};
 use rustc_hash::FxHashMap;
 
 use super::node::{self, Entry, Item, Leaf, Node};
@@ -63,7 +63,7 @@ impl Reader<'_> {
             self.found.extend(self.not_a_param(leaf));
             return None;
         };
-        let values = self.values(leaf, decl.kind, shape);
+        let values = self.values(leaf, decl, shape);
         let values = values.map_err(|errors| self.found.extend(errors)).ok()?;
         Some(Axis { key: leaf.key.as_str().into(), decl, key_span: leaf.key_span, values })
     }
@@ -84,7 +84,13 @@ impl Reader<'_> {
         })
     }
 
-    fn values(&self, leaf: &Leaf<'_>, kind: Kind, shape: Shape) -> Result<Values, Vec<Diagnostic>> {
+    fn values(
+        &self,
+        leaf: &Leaf<'_>,
+        decl: &Decl,
+        shape: Shape,
+    ) -> Result<Values, Vec<Diagnostic>> {
+        let kind = decl.kind;
         let Leaf { key, node, .. } = leaf;
         let refuse = |message: String, help: &str| {
             Err(vec![Diagnostic::error(message).at(node.span).help(help)])
@@ -115,7 +121,7 @@ impl Reader<'_> {
         };
         let (mut values, mut errors) = (Vec::with_capacity(nodes.len()), Vec::new());
         for node in nodes {
-            match value::checked(key, kind, node, self.schema) {
+            match value::of_param(key, decl, node, self.schema) {
                 Ok(value) => values.push((value, node.span)),
                 Err(_) if errors.len() == MOST_FINDINGS => break,
                 Err(error) => errors.push(error),

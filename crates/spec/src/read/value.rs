@@ -1,14 +1,31 @@
 //! Checks one written value, or one range, against a parameter's kind.
 
-use gpusweep_sim::config::{Kind, Value};
+use gpusweep_sim::config::{Decl, Kind, Value};
 
 use super::node::{Entry, Item, Node};
 use crate::axis::{RANGE_KEYS, Steps};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::schema::{Schema, describe};
+use crate::schema::{Schema, describe, describe_param};
 
 /// Above this, a float no longer tells neighbouring integers apart.
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
+
+/// [`checked`] for a parameter, which may be a limit.
+pub(super) fn of_param(
+    key: &str,
+    decl: &Decl,
+    node: &Node,
+    schema: &Schema,
+) -> Result<Value, Diagnostic> {
+    if !decl.is_limit() {
+        return checked(key, decl.kind, node, schema);
+    }
+    if matches!(&node.item, Item::Text(text) if Value::UNLIMITED.as_str() == Some(text)) {
+        return Ok(Value::UNLIMITED);
+    }
+    checked(key, decl.kind, node, schema)
+        .map_err(|error| error.reworded(format!("`{key}` must be {}", describe_param(decl))))
+}
 
 pub(super) fn checked(
     key: &str,

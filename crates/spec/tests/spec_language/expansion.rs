@@ -156,3 +156,17 @@ fn the_largest_sweep_is_read_without_being_expanded() {
     let spec = parse("grid.seed = { from = 1, to = 10_000_000 }", &[]).unwrap();
     assert_eq!(describe(&spec.point(9_999_999)), "seed=10000000");
 }
+
+#[test]
+fn a_limit_may_be_unlimited_which_is_also_its_default() {
+    check("base.cpus = 'unlimited'", &[], &["cpus=unlimited"]);
+    check("grid.cpus = [8, 'unlimited']", &[], &["cpus=8", "cpus=unlimited"]);
+    check("", &["cpus=[unlimited, 8]"], &["cpus=unlimited", "cpus=8"]);
+    let cases = "[[case]]\n[[case]]\ngrid.cpus = [8, 'unlimited']\n[[exclude]]\n";
+    check(&format!("{cases}cpus = 'unlimited'"), &[], &["cpus=8"]);
+    check(&format!("{cases}cpus = {{ from = 1, to = 9 }}"), &[], &["", "cpus=unlimited"]);
+
+    let refusal = |text: &str| parse(text, &[]).unwrap_err().to_string();
+    assert!(refusal("base.cpus = inf").contains("from 1 to 512, or \"unlimited\""));
+    assert!(refusal("base.cluster.nodes = 'unlimited'").contains("must be a whole number"));
+}

@@ -17,6 +17,7 @@ static LIMITS: Param<Vec<f64>> =
     Param::new("dlas.limits", Kind::List(&Kind::POSITIVE), Fallback::Floats(&[3250.0]), "");
 static TRACE: Param<Option<Arc<str>>> = Param::file("workload.trace", "", "");
 static USER: Param<Option<Arc<str>>> = Param::optional("workload.user", Kind::Text, "", "");
+static CPUS: Param<Option<u32>> = Param::limit("cpus", Kind::Int { min: 1, max: 512 }, "");
 static WEIGHT: Param<f64> = Param::float("classes.*.weight", Kind::POSITIVE, 1.0, "");
 
 fn schema() -> Schema {
@@ -30,6 +31,7 @@ fn schema() -> Schema {
         &TRACE.decl,
         &USER.decl,
         &WEIGHT.decl,
+        &CPUS.decl,
     ]);
     schema.add_policy("fifo", &[]);
     schema.add_policy("srtf", &["shortest"]);

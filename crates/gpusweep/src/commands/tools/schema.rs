@@ -4,7 +4,7 @@
 //! the cluster, is left to `plan`.
 
 use gpusweep_analysis::Figure;
-use gpusweep_sim::config::{Decl, Kind};
+use gpusweep_sim::config::{Decl, Kind, Value};
 use serde_json::{Map, Value as Json, json};
 
 use super::reference::default_of;
@@ -105,7 +105,11 @@ impl Builder<'_> {
     }
 
     fn parameter(&self, values: Values, decl: &Decl) -> Json {
-        let one = self.value(decl.kind);
+        let of_kind = self.value(decl.kind);
+        let mut one = of_kind.clone();
+        if decl.is_limit() {
+            one = json!({ "anyOf": [one, { "const": Value::UNLIMITED.as_str() }] });
+        }
         let mut schema = match (values, decl.kind) {
             (Values::One, _) => one,
             (Values::Axis, Kind::List(item)) => {
@@ -114,8 +118,8 @@ impl Builder<'_> {
                 json!({ "anyOf": [self.value(*item), lists] })
             }
             (_, Kind::Int { .. } | Kind::Float { .. }) => {
-                let number = json!({ "type": one["type"] });
-                let mut range = closed(json!({ "from": one, "to": number, "step": number }));
+                let number = json!({ "type": of_kind["type"] });
+                let mut range = closed(json!({ "from": of_kind, "to": number, "step": number }));
                 range["required"] = json!(["from", "to"]);
                 json!({ "anyOf": [one, list_of(one.clone()), range] })
             }

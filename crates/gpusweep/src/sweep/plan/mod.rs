@@ -3,6 +3,7 @@
 //! Chunks of points are surveyed in parallel and merged in order, so the plan does not depend on
 //! the number of threads.
 
+pub(super) mod bandwidth;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -86,6 +87,7 @@ impl Plan {
             let blame = |(point, error): &(usize, _)| spec.blame(&spec.point(*point), error);
             return Err(spec.refuse(&findings.refusals.values().map(blame).collect::<Vec<_>>()));
         }
+        bandwidth::check(spec, registry, library)?;
         let mut shapes: Vec<(Shape, u32)> = shapes.into_iter().collect();
         shapes.sort_unstable_by_key(|&(_, id)| id);
         plan.shapes = shapes.into_iter().map(|(shape, _)| shape).collect();

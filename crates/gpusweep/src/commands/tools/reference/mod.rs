@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gpusweep_sim::Metric;
 use gpusweep_sim::config::{Decl, Fallback};
-use gpusweep_spec::describe;
+use gpusweep_spec::describe_param;
 
 use crate::console::to_stdout;
 use crate::{Context, Error, Result};
@@ -82,7 +82,7 @@ fn parameters(context: &Context) -> String {
             let users = quoted(users.flat_map(|known| known.used_by.iter().copied()));
             [
                 quoted([decl.name]),
-                describe(decl.kind),
+                describe_param(decl),
                 default_of(decl),
                 decl.help.to_owned(),
                 users,

@@ -132,31 +132,168 @@ fn maximizes_over_decimal_steps() {
     assert_eq!((&answer["value"], &answer["fails_at"]), (&json!(2.5), &json!(2.6)));
 }
 
+fn synthetic(seeds: u32) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("s.toml", format!("grid.seed = {{ from = 1, to = {seeds} }}"));
+    scratch
+}
+
+/// The candidates that were simulated.
+fn simulated(answer: &Value) -> Vec<&Value> {
+    let checked = answer["checked"].as_array().unwrap();
+    checked.iter().filter(|probe| probe["hashes"] != json!([])).collect()
+}
+
+fn by_seed(scratch: &Scratch, probe: &Value, metric: &str) -> Vec<f64> {
+    let value = |hash: &Value| {
+        let shown = scratch.ok(&["show", hash.as_str().unwrap(), "--json"]).json();
+        shown["metrics"][metric].as_f64().unwrap()
+    };
+    probe["hashes"].as_array().unwrap().iter().map(value).collect()
+}
+
 #[test]
 fn seeds_are_averaged_or_must_all_pass() {
-    let scratch = Scratch::new();
-    scratch.write("s.toml", "base.workload.jobs = 100\ngrid.seed = { from = 1, to = 4 }");
-    for seeds in ["mean", "all"] {
-        let answer = &answers(&scratch, "mean_wait_s <= 300", &format!("--seeds {seeds}"))[0];
-        for probe in answer["checked"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|probe| probe["hashes"] != json!([]))
-        {
-            let wait = |hash: &Value| {
-                let shown = scratch.ok(&["show", hash.as_str().unwrap(), "--json"]).json();
-                shown["metrics"]["mean_wait_s"].as_f64().unwrap()
-            };
-            let waits: Vec<f64> = probe["hashes"].as_array().unwrap().iter().map(wait).collect();
-            let combined = match seeds {
-                "mean" => waits.iter().sum::<f64>() / 4.0,
-                _ => waits.iter().copied().fold(0.0, f64::max),
-            };
-            assert_eq!(probe["metrics"]["mean_wait_s"].as_f64(), Some(combined));
-            assert_eq!(probe["passes"], combined <= 300.0);
-        }
+    let scratch = synthetic(4);
+    let [mean, all] = ["mean", "all"].map(|seeds| {
+        answers(&scratch, "mean_wait_s <= 300", &format!("--from 8 --to 20 --seeds {seeds}"))
+    });
+    for probe in simulated(&mean[0]) {
+        let mean = by_seed(&scratch, probe, "mean_wait_s").iter().sum::<f64>() / 4.0;
+        let shown = probe["metrics"]["mean_wait_s"].as_f64().unwrap();
+        assert!((shown - mean).abs() <= 1e-9 * mean.max(1.0), "{shown} is not {mean}");
     }
+    for probe in simulated(&all[0]) {
+        let worst = by_seed(&scratch, probe, "mean_wait_s").into_iter().fold(0.0, f64::max);
+        assert_eq!(probe["metrics"]["mean_wait_s"].as_f64(), Some(worst));
+        assert_eq!(probe["passes"], worst <= 300.0);
+    }
+}
+
+#[test]
+fn a_candidate_passes_only_when_its_interval_does() {
+    let scratch = synthetic(5);
+    let at_ten = |condition: &str| {
+        let found = search(&scratch, condition, "--from 10 --to 10 --json").json();
+        found["answers"][0].clone()
+    };
+    let probe = &at_ten("mean_wait_s >= 0")["checked"][0];
+    let mean = probe["metrics"]["mean_wait_s"].as_f64().unwrap();
+    let [low, high] = [0, 1].map(|end| probe["intervals"]["mean_wait_s"][end].as_f64().unwrap());
+    assert!(0.0 < low && low < mean && mean < high, "{probe}");
+    for (sign, bound, value, undecided) in [
+        ("<=", high * 1.01, json!(10), json!([])),
+        ("<=", mean.midpoint(high), Value::Null, json!([10])),
+        ("<=", mean.midpoint(low), Value::Null, json!([10])),
+        ("<=", low * 0.99, Value::Null, json!([])),
+        (">=", low * 0.99, json!(10), json!([])),
+        (">=", mean.midpoint(low), Value::Null, json!([10])),
+    ] {
+        let answer = at_ten(&format!("mean_wait_s {sign} {bound}"));
+        assert_eq!((&answer["value"], &answer["undecided_at"]), (&value, &undecided), "{bound}");
+    }
+    search(&scratch, &format!("mean_wait_s <= {}", mean.midpoint(high)), "--from 10 --to 30")
+        .exits(0)
+        .prints("More seeds could give a better answer: cluster.nodes is undecided at 10");
+}
+
+#[test]
+fn an_answer_from_five_seeds_holds_for_a_hundred() {
+    let cold = "--set workload.cold_start=true --set workload.arrivals_per_hour=16";
+    let nodes = &answers(&synthetic(5), "p95_wait_s <= 600", cold)[0]["value"];
+    let flags = format!("{cold} --from {nodes} --to {nodes} --json");
+    let found = search(&synthetic(100), "p95_wait_s <= 600", &flags).json();
+    let mean = found["answers"][0]["checked"][0]["metrics"]["p95_wait_s"].as_f64().unwrap();
+    assert!(mean <= 600.0, "{nodes} nodes give {mean}");
+}
+
+#[test]
+fn a_few_seeds_that_are_mostly_zero_decide_nothing() {
+    // Of these seeds, only a few wait at all on 14 nodes, where the mean of many is above 600.
+    let cold = "--set workload.cold_start=true --set workload.arrivals_per_hour=16";
+    let answer = &answers(&synthetic(5), "p95_wait_s <= 600", cold)[0];
+    let probe = simulated(answer).into_iter().find(|probe| probe["value"] == 14).unwrap();
+    assert_eq!((&probe["seeds_passing"], &probe["passes"]), (&json!(5), &json!(false)));
+    assert!(answer["undecided_at"].as_array().unwrap().contains(&json!(14)), "{answer}");
+    search(&synthetic(5), "p95_wait_s <= 600", "--from 64").prints("all 5 seeds give 0");
+}
+
+#[test]
+fn says_that_one_random_seed_allows_for_nothing() {
+    let caveat = "One seed says nothing of sampling error";
+    search(&synthetic(1), "mean_wait_s <= 300", "").exits(0).prints(caveat);
+    assert!(!search(&six_jobs(""), "makespan_s <= 200", "").exits(0).stdout.contains(caveat));
+}
+
+#[test]
+fn an_overloaded_stream_never_passes_and_an_overloaded_trace_is_marked() {
+    let scratch = synthetic(3);
+    let answer = &answers(&scratch, "jobs > 0", "")[0];
+    for probe in simulated(answer) {
+        let is_overloaded = by_seed(&scratch, probe, "overloaded").iter().sum::<f64>() >= 2.0;
+        assert_eq!(probe["passes"], !is_overloaded, "{probe}");
+    }
+    search(&scratch, "jobs > 0", "").prints(&format!("{}: overloaded", answer["fails_at"]));
+
+    let rows: String = (0..1000).map(|job| format!("{},100,8\n", job * 10)).collect();
+    let scratch = with_trace(&rows, "");
+    assert_eq!(answers(&scratch, "jobs > 0", "")[0]["value"], 1);
+    search(&scratch, "jobs > 0", "").prints("the cluster is overloaded");
+}
+
+#[test]
+fn a_load_is_refused_in_a_search_over_the_clusters_size() {
+    let scratch = Scratch::new();
+    scratch.write("s.toml", "[base]\nworkload.load = 0.4\n");
+    for key in ["cluster.nodes", "cluster.gpus_per_node"] {
+        search(&scratch, "mean_wait_s <= 300", &format!("--minimize {key}"))
+            .exits(2)
+            .says("`workload.load` cannot be set in a search")
+            .says("s.toml:2:1");
+    }
+    let flags = "--maximize workload.load --from 0.1 --to 1.5 --step 0.1";
+    let load = answers(&scratch, "mean_wait_s <= 300", flags)[0]["value"].as_f64().unwrap();
+    assert!((0.2..0.9).contains(&load), "{load}");
+}
+
+#[test]
+fn a_candidate_too_small_to_be_measured_fails() {
+    // Below two nodes the large job is dropped, which also leaves no job after a warm-up of one.
+    let scratch = with_trace("0,100,1\n0,100,16\n", "workload.oversize = 'drop'");
+    for (condition, flags) in
+        [("mean_jct_large_s <= 20000", ""), ("mean_jct_s <= 20000", "--set metrics.warmup_jobs=1")]
+    {
+        let answer = &answers(&scratch, condition, flags)[0];
+        assert_eq!((&answer["value"], &answer["fails_at"]), (&json!(2), &json!(1)));
+    }
+    search(&scratch, "mean_jct_large_s <= 20000", "--to 1").exits(1).prints("is null");
+
+    let pools = six_jobs("policy = 'fair-share'\nfair_share.pools.lab.nodes = 5");
+    assert_eq!(answers(&pools, "jobs == 6", "")[0]["value"], 5);
+
+    let flags = "--minimize workload.jobs --set metrics.warmup_jobs=20 --set cluster.nodes=64";
+    search(&synthetic(1), "jobs > 0", flags).exits(0).prints("Cannot run at 20: a warm-up");
+}
+
+#[test]
+fn none_is_the_answer_only_when_no_candidate_passes() {
+    // On n nodes the cost is n x ceil(6 / n), so only 6 and 7 are both quick and cheap.
+    let scratch = six_jobs("cluster.price_per_node_hour = 36");
+    let answer = &answers(&scratch, "makespan_s <= 100 and cost <= 7.5", "")[0];
+    assert_eq!((&answer["value"], &answer["unchecked_better"]), (&json!(6), &json!(0)));
+
+    let found = search(&scratch, "makespan_s <= 100 and cost <= 5", "--to 50 --json");
+    let found = found.exits(1).says("no candidate passes").json();
+    assert_eq!(found["answers"][0]["checked"].as_array().unwrap().len(), 50);
+}
+
+#[test]
+fn unlimited_is_the_greatest_candidate() {
+    let scratch = with_trace("0,100,16\n", "network.node_gbps = ['unlimited', 1, 10]");
+    let flags = "--minimize network.node_gbps";
+    let answer = &answers(&scratch, "makespan_s <= 100", flags)[0];
+    assert_eq!((&answer["value"], &answer["fails_at"]), (&json!("unlimited"), &json!(10)));
+    search(&scratch, "makespan_s <= 100", flags).prints("The candidates run from 1 to unlimited");
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gpusweep_sim::config::{Decl, Kind, SEED};
-use gpusweep_spec::{Point, Spec, describe};
+use gpusweep_sim::config::{Decl, Kind, SEED, Value};
+use gpusweep_spec::{Diagnostic, Point, Spec, describe_param};
 use gpusweep_words::hint;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,10 @@ use crate::{Context, Error, Result};
 
 /// Where a range of whole numbers ends when nothing says so, unless the spec's own value is near it.
 const DEFAULT_CAP: i64 = 1024;
+
+const LOAD: &str = "workload.load";
+/// The parameters that set the number of GPUs.
+const CLUSTER_SIZE: [&str; 2] = ["cluster.nodes", "cluster.gpus_per_node"];
 
 /// The parameter that is searched over.
 pub(super) struct Objective {
@@ -64,10 +68,24 @@ impl Objective {
             return Err(Error::input(format!(
                 "a search needs a number, and `{key}` is {}. As an axis of the spec, it gets an \
                  answer for each of its values",
-                describe(decl.kind)
+                describe_param(decl)
             )));
         }
         Ok(Self { key: key.to_owned(), maximizes, decl })
+    }
+
+    /// A load is a share of the cluster, so under it a larger cluster would get more work.
+    pub fn check_load(&self, spec: &Spec) -> Result {
+        if !CLUSTER_SIZE.contains(&self.decl.name) || spec.values_of(LOAD).next().is_none() {
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!(
+            "`{LOAD}` cannot be set in a search over `{}`: the arrivals would grow with the \
+             cluster, and leave every candidate equally busy",
+            self.key
+        ));
+        let help = "fix the demand with `workload.arrivals_per_hour` or `workload.arrival_scale`";
+        Err(spec.refuse(&[spec.locate(LOAD, error.help(help))]).into())
     }
 
     /// `None` when the spec's own axis gives the candidates.
@@ -115,7 +133,7 @@ impl Objective {
             if spec.excludes(&point) {
                 continue;
             }
-            let value = point.get(&self.key).and_then(|value| value.as_f64()).ok_or_else(|| {
+            let value = self.value_at(&point).ok_or_else(|| {
                 Error::input(format!(
                     "not every case sets `{}`; give the candidates with `--from` and `--to`",
                     self.key
@@ -142,6 +160,15 @@ impl Objective {
             ..Question::default()
         };
         Ok(found.into_iter().map(question).collect())
+    }
+
+    /// No limit is infinity, so that it ranks beyond every number.
+    fn value_at(&self, point: &Point) -> Option<f64> {
+        let given = point.get(&self.key);
+        if self.decl.is_limit() && given.is_none_or(Value::is_unlimited) {
+            return Some(f64::INFINITY);
+        }
+        given?.as_f64()
     }
 
     fn rank(&self, mut points: Vec<(f64, u32)>) -> Vec<Candidate> {

@@ -63,18 +63,19 @@ impl Condition {
         (self.comparison.1)(&value, &self.bound)
     }
 
+    /// Whether any value from `low` to `high` meets it.
+    pub fn holds_somewhere(&self, low: f64, high: f64) -> bool {
+        self.holds(low) || self.holds(high) || (low < self.bound && self.bound < high)
+    }
+
     /// Of some seeds' values, one that fails if any does, and otherwise the nearest to failing.
-    pub fn worst(&self, values: &[f64]) -> f64 {
+    pub fn worst(&self, values: &[f64]) -> Option<f64> {
         let badness = |value: f64| match self.comparison.0 {
             "<=" | "<" => value,
             ">=" | ">" => -value,
             _ => (value - self.bound).abs(),
         };
-        values
-            .iter()
-            .copied()
-            .max_by(|&a, &b| badness(a).total_cmp(&badness(b)))
-            .unwrap_or(f64::NAN)
+        values.iter().copied().max_by(|&a, &b| badness(a).total_cmp(&badness(b)))
     }
 
     /// Rounded for reading, but never across the bound.

@@ -9,20 +9,22 @@ mod probe;
 mod question;
 mod report;
 mod strategy;
+mod verdict;
 
 use std::time::Instant;
 
 use gpusweep_words::counted;
 
 use crate::console::{note, outln};
-use crate::sweep::{SpecArgs, Sweep, Threads, handle_signals};
+use crate::sweep::{SpecArgs, Sweep, Threads, handle_signals, short};
 use crate::{Context, Error, Result};
 use candidates::{Objective, Range};
 use condition::Condition;
-use probe::{Prober, Seeds};
+use probe::Prober;
 use question::Question;
 use report::Report;
 use strategy::{Check, Strategy};
+use verdict::Seeds;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  \
@@ -85,21 +87,30 @@ impl Args {
             note!("{}", sweep.spec.render(sweep.spec.warnings()));
         }
 
-        let mut questions = objective.questions(&sweep.spec)?;
-        let mut prober = Prober::new(&mut sweep, &conditions, self.seeds);
-        loop {
-            let wanted = next_candidates(&questions, strategy);
-            if wanted.is_empty() {
-                break;
-            }
-            prober.check(&mut questions, &wanted, self.quiet)?;
-        }
-        if !questions.iter().any(|question| question.uses(&objective.key)) {
-            return Err(Error::input(format!("`{}` affects no run of this sweep", objective.key)));
-        }
+        objective.check_load(&sweep.spec)?;
+        sweep.check_bandwidth()?;
 
-        let (report, counts) =
-            (Report::new(&objective, &conditions, self.seeds, &questions), &prober.counts);
+        let mut questions = objective.questions(&sweep.spec)?;
+        let mut prober = Prober::new(&mut sweep, &conditions, self.seeds, self.quiet);
+        prober.check(&mut questions, |question| {
+            let next = strategy.bisect(question.candidates.len(), &question.promising());
+            Vec::from_iter(next.or_else(|| question.next_after_promising()))
+        })?;
+        refuse_a_futile_search(&questions, &objective, &conditions)?;
+        let unanswered = questions.iter().filter(|question| question.answer().is_none());
+        let unchecked: usize = unanswered.map(Question::unchecked_better).sum();
+        if unchecked > 0 && !self.quiet {
+            note!(
+                "Bisection found no answer, so up to {} will be checked; `--from` and `--to` limit them",
+                counted(unchecked, "more candidate")
+            );
+        }
+        prober.check(&mut questions, |question| {
+            strategy.scan(question.candidates.len(), &question.verdicts())
+        })?;
+
+        let report = Report::new(&objective, &conditions, self.seeds, &questions);
+        let counts = &prober.counts;
         let printed =
             if self.json { outln!("{}", report.json(counts)) } else { outln!("{}", report.text()) };
         if !self.quiet {
@@ -110,17 +121,30 @@ impl Args {
         if counts.failed > 0 {
             return Err(Error::failed(format!("{} failed", counted(counts.failed, "run"))));
         } else if questions.iter().all(|question| question.answer().is_none()) {
-            return Err(Error::failed("no candidate that was checked meets the conditions"));
+            return Err(Error::failed("no candidate passes"));
         }
         printed
     }
 }
 
-/// Each as the index of its question and its rank there.
-fn next_candidates(questions: &[Question], strategy: Strategy) -> Vec<(usize, usize)> {
-    let of_question = |(index, question): (usize, &Question)| {
-        let ranks = strategy.next(question.candidates.len(), &question.verdicts());
-        ranks.into_iter().map(move |rank| (index, rank))
-    };
-    questions.iter().enumerate().flat_map(of_question).collect()
+/// Mistakes that only runs reveal. A scan of every candidate would not cure them.
+fn refuse_a_futile_search(
+    questions: &[Question],
+    objective: &Objective,
+    conditions: &[Condition],
+) -> Result {
+    if !questions.iter().any(|question| question.uses(&objective.key)) {
+        return Err(Error::input(format!("`{}` affects no run of this sweep", objective.key)));
+    }
+    for (at, condition) in conditions.iter().enumerate() {
+        if let Some(run) = questions.iter().find_map(|question| question.never_reports(at)) {
+            return Err(Error::input(format!(
+                "`{}` does not apply to run {} or any other that was tried, so `{condition}` cannot \
+                 be checked; `gpusweep reference metrics` says when a metric is null",
+                condition.metric,
+                short(run)
+            )));
+        }
+    }
+    Ok(())
 }

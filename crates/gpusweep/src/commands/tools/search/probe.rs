@@ -1,35 +1,35 @@
-//! Checks candidates: simulates their runs through the store, and judges the records.
+//! Checks candidates: finds their runs, and simulates them through the store.
 
-use gpusweep_sim::config::{ConfigError, Value};
+use gpusweep_sim::config::{ConfigError, ConfigErrorKind, SEED};
 use gpusweep_spec::Point;
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
 use super::condition::Condition;
 use super::question::Question;
-use crate::sweep::{Mode, OVERSIZE, Sweep, short};
-use crate::{Error, Result};
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Seeds {
-    /// The mean over the seeds must meet each condition
-    Mean,
-    /// Every seed must
-    All,
-}
+use super::verdict::{Evidence, Seeds, Verdict};
+use crate::Result;
+use crate::sweep::{Mode, Sweep, short};
 
 /// What checking one candidate found.
 #[derive(Default)]
 pub(super) struct Probe {
     /// One for each seed that gives a run of its own.
     pub hashes: Vec<Hash>,
-    /// What each condition was judged by. Empty unless every run finished.
-    pub values: Vec<f64>,
-    /// How many of the runs meet all conditions by themselves.
-    pub runs_passing: usize,
-    /// Whether `workload.oversize` has dropped or clipped a job.
-    pub alters_jobs: bool,
-    pub failure: Option<String>,
+    /// Whether another seed would give another run.
+    pub is_random: bool,
+    /// `None` unless every run finished.
+    pub evidence: Option<Evidence>,
+    pub verdict: Verdict,
+    is_synthetic: bool,
+}
+
+impl Probe {
+    /// Whether it passes, or lacks only the seeds for an interval.
+    pub fn is_promising(&self) -> bool {
+        matches!(self.verdict, Verdict::Passes | Verdict::Undecided(_))
+            && self.evidence.as_ref().is_some_and(Evidence::looks_met)
+    }
 }
 
 #[derive(Default)]
@@ -44,68 +44,78 @@ pub(super) struct Prober<'a, 'c> {
     sweep: &'a mut Sweep<'c>,
     conditions: &'a [Condition],
     seeds: Seeds,
+    quiet: bool,
     /// Every run met so far, with `None` for one that failed.
     records: FxHashMap<Hash, Option<Record>>,
 }
 
 impl<'a, 'c> Prober<'a, 'c> {
-    pub fn new(sweep: &'a mut Sweep<'c>, conditions: &'a [Condition], seeds: Seeds) -> Self {
-        Self { counts: Counts::default(), sweep, conditions, seeds, records: FxHashMap::default() }
+    pub fn new(
+        sweep: &'a mut Sweep<'c>,
+        conditions: &'a [Condition],
+        seeds: Seeds,
+        quiet: bool,
+    ) -> Self {
+        let records = FxHashMap::default();
+        Self { counts: Counts::default(), sweep, conditions, seeds, quiet, records }
     }
 
-    /// Checks each `(question, rank)` of `wanted`. Their runs are simulated side by side.
+    /// Checks the ranks that `next` names for each question, until it names none. The runs of one
+    /// round are simulated side by side.
     pub fn check(
         &mut self,
         questions: &mut [Question],
-        wanted: &[(usize, usize)],
-        quiet: bool,
+        next: impl Fn(&Question) -> Vec<usize>,
     ) -> Result {
-        let (mut new_runs, mut probes) = (Vec::new(), Vec::new());
-        for &(question, rank) in wanted {
-            probes.push(self.prepare(&mut questions[question], rank, &mut new_runs)?);
-        }
-        if !new_runs.is_empty() {
-            let completed = self.sweep.complete(&new_runs, Mode { quiet, ..Mode::default() })?;
-            self.counts.cached += completed.cached;
-            self.counts.simulated += completed.simulated;
-            self.counts.failed += completed.failed;
-            let hashes = new_runs.iter().map(|&run| self.sweep.hashes()[run]);
-            self.records.extend(hashes.zip(completed.records));
-        }
-        for (&(question, rank), mut probe) in wanted.iter().zip(probes) {
-            if probe.failure.is_none() {
-                probe.failure = self.judge(&mut probe)?;
+        loop {
+            let mut new_runs = Vec::new();
+            let mut probes = Vec::new();
+            for (index, question) in questions.iter_mut().enumerate() {
+                for rank in next(question) {
+                    probes.push((index, rank, self.prepare(question, rank, &mut new_runs)?));
+                }
             }
-            questions[question].probes.insert(rank, probe);
+            if probes.is_empty() {
+                return Ok(());
+            }
+            if !new_runs.is_empty() {
+                self.simulate(&new_runs)?;
+            }
+            for (index, rank, mut probe) in probes {
+                if !matches!(probe.verdict, Verdict::Refused(_)) {
+                    probe.verdict = self.judge(&mut probe);
+                }
+                questions[index].probes.insert(rank, probe);
+            }
         }
-        Ok(())
     }
 
-    /// Finds a candidate's runs. If a seed has a job too large for the cluster, none is needed.
+    /// Finds a candidate's runs. If a seed cannot be simulated, none is needed.
     fn prepare(
         &mut self,
         question: &mut Question,
         rank: usize,
         new_runs: &mut Vec<usize>,
     ) -> Result<Probe> {
-        let (mut runs, mut text) = (Vec::new(), String::new());
+        let mut probe = Probe::default();
+        let mut runs = Vec::new();
+        let mut text = String::new();
         for &index in &question.candidates[rank].points {
             let point = self.sweep.spec.point(index as usize);
             let run = match self.sweep.configure(&point) {
                 Ok(run) => run,
                 Err(error) => {
-                    return Ok(Probe {
-                        failure: Some(self.excuse(&point, &error)?),
-                        ..Probe::default()
-                    });
+                    self.refuse_a_wrong_spec(question, &point, &error)?;
+                    return Ok(Probe { verdict: Verdict::Refused(error.message), ..probe });
                 }
             };
-            question
-                .keys_in_use
-                .extend(run.settings.used().iter().map(|used| used.key.to_string()));
+            for used in run.settings.used() {
+                probe.is_random |= used.key == SEED.decl.name;
+                question.keys_in_use.insert(used.key.to_string());
+            }
+            probe.is_synthetic = point.get("workload.trace").is_none();
             runs.push((point.index, run.identify(&mut text), run.simulation.cost_hint()));
         }
-        let mut probe = Probe::default();
         for (point, hash, cost) in runs {
             if !probe.hashes.contains(&hash) {
                 probe.hashes.push(hash);
@@ -118,63 +128,51 @@ impl<'a, 'c> Prober<'a, 'c> {
         Ok(probe)
     }
 
-    /// Why a point with an oversize job fails. Any other refusal is a mistake in the spec.
-    fn excuse(&self, point: &Point, error: &ConfigError) -> Result<String> {
-        // A refusal depends on how oversize jobs are treated only if it is about them.
-        let refusal_under = |mode: &str| {
-            let mut point = point.clone();
-            point.given.retain(|(key, _)| **key != *OVERSIZE);
-            point.given.push((OVERSIZE.into(), Value::text(mode)));
-            self.sweep.configure(&point).err()
-        };
-        if refusal_under("clip") == refusal_under("error") {
-            let spec = &self.sweep.spec;
-            return Err(spec.refuse(&[spec.blame(point, error)]).into());
+    /// A refusal only fails the candidate if a larger cluster would cure it, or if another candidate
+    /// does, as more jobs cure a warm-up that is too long.
+    fn refuse_a_wrong_spec(
+        &self,
+        question: &Question,
+        point: &Point,
+        error: &ConfigError,
+    ) -> Result {
+        let spec = &self.sweep.spec;
+        let is_of_workload = error.keys.iter().any(|key| key == "metrics.warmup_jobs");
+        if error.kind == ConfigErrorKind::TooSmall && !is_of_workload {
+            return Ok(());
         }
-        let job = error.message.split(" the cluster").next().unwrap_or_default();
-        Ok(job.to_owned())
+        let is_accepted = |&index: &u32| self.sweep.configure(&spec.point(index as usize)).is_ok();
+        for end in [question.candidates.first(), question.candidates.last()].into_iter().flatten() {
+            if end.points.iter().all(is_accepted) {
+                return Ok(());
+            }
+        }
+        Err(spec.refuse(&[spec.blame(point, error)]).into())
     }
 
-    /// Fills in the probe's values, and says why it fails, if it does.
-    fn judge(&self, probe: &mut Probe) -> Result<Option<String>> {
+    fn simulate(&mut self, runs: &[usize]) -> Result {
+        let completed = self.sweep.complete(runs, Mode { quiet: self.quiet, ..Mode::default() })?;
+        self.counts.cached += completed.cached;
+        self.counts.simulated += completed.simulated;
+        self.counts.failed += completed.failed;
+        let hashes = runs.iter().map(|&run| self.sweep.hashes()[run]);
+        self.records.extend(hashes.zip(completed.records));
+        Ok(())
+    }
+
+    /// Also fills in the probe's evidence.
+    fn judge(&self, probe: &mut Probe) -> Verdict {
         let mut records = Vec::new();
         for hash in &probe.hashes {
             match &self.records[hash] {
-                None => return Ok(Some(format!("run {} failed", short(hash)))),
+                None => return Verdict::Fails(format!("run {} failed", short(hash))),
                 Some(record) if record.stalled().is_some() => {
-                    return Ok(Some(format!("run {} stalled", short(hash))));
+                    return Verdict::Fails(format!("run {} stalled", short(hash)));
                 }
                 Some(record) => records.push(record),
             }
         }
-        let mut unmet = Vec::new();
-        for condition in self.conditions {
-            let metric = condition.metric;
-            let values: Vec<f64> =
-                records.iter().filter_map(|record| record.metric(metric)).collect();
-            if values.is_empty() {
-                return Err(Error::input(format!(
-                    "`{metric}` does not apply to run {}, so `{condition}` cannot be checked; \
-                     `gpusweep reference metrics` says when a metric is null",
-                    short(&probe.hashes[0])
-                )));
-            }
-            let value = match self.seeds {
-                Seeds::Mean => values.iter().sum::<f64>() / values.len() as f64,
-                Seeds::All => condition.worst(&values),
-            };
-            probe.values.push(value);
-            if !condition.holds(value) {
-                unmet.push(format!("{metric} is {}", condition.show(value)));
-            }
-        }
-        let passes = |record: &&&Record| {
-            self.conditions
-                .iter()
-                .all(|c| record.metric(c.metric).is_some_and(|value| c.holds(value)))
-        };
-        probe.runs_passing = records.iter().filter(passes).count();
-        probe.alters_jobs = records.iter().any(|record| record.metric("oversize_jobs") > Some(0.0));
-        Ok((!unmet.is_empty()).then(|| unmet.join(", ")))
+        let evidence = probe.evidence.insert(Evidence::new(&records, self.conditions, self.seeds));
+        evidence.verdict(self.conditions, probe.is_synthetic)
     }
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gpusweep_analysis::Value as Cell;
+use gpusweep_store::Hash;
 use rustc_hash::FxHashSet;
 
 use super::probe::Probe;
+use super::verdict::Verdict;
 
 /// A label and the values of all parameters but the objective and the seed.
 pub(super) type Setting = Vec<(Arc<str>, Cell)>;
@@ -31,15 +33,28 @@ pub(super) struct Candidate {
 
 impl Question {
     pub fn verdicts(&self) -> BTreeMap<usize, bool> {
-        self.probes.iter().map(|(&rank, probe)| (rank, probe.failure.is_none())).collect()
+        self.probes.iter().map(|(&rank, probe)| (rank, probe.verdict.passes())).collect()
+    }
+
+    /// What steers bisection. Candidates with no interval lie among those that pass, so taking them
+    /// for failures would lead it away from the best.
+    pub fn promising(&self) -> BTreeMap<usize, bool> {
+        self.probes.iter().map(|(&rank, probe)| (rank, probe.is_promising())).collect()
+    }
+
+    /// The next candidate to check between the best that is promising and the best that passes.
+    pub fn next_after_promising(&self) -> Option<usize> {
+        let (&best, _) = self.probes.iter().find(|(_, probe)| probe.is_promising())?;
+        (best..self.answer().unwrap_or(self.candidates.len()))
+            .find(|rank| !self.probes.contains_key(rank))
     }
 
     /// The rank of the best candidate known to pass.
     pub fn answer(&self) -> Option<usize> {
-        self.probes.iter().find(|(_, probe)| probe.failure.is_none()).map(|(&rank, _)| rank)
+        self.probes.iter().find(|(_, probe)| probe.verdict.passes()).map(|(&rank, _)| rank)
     }
 
-    /// The candidate just better than the answer or, with no answer, the worst. It fails.
+    /// The candidate just better than the answer or, with no answer, the worst. It does not pass.
     pub fn neighbour(&self) -> Option<usize> {
         self.answer().unwrap_or(self.candidates.len()).checked_sub(1)
     }
@@ -53,7 +68,31 @@ impl Question {
     /// The ranks of the candidates that fail although a better one passes.
     pub fn relapses(&self) -> Vec<usize> {
         let worse = self.probes.range(self.answer().unwrap_or(usize::MAX)..);
-        worse.filter(|(_, probe)| probe.failure.is_some()).map(|(&rank, _)| rank).collect()
+        let fails =
+            |probe: &Probe| matches!(probe.verdict, Verdict::Fails(_) | Verdict::Refused(_));
+        worse.filter(|(_, probe)| fails(probe)).map(|(&rank, _)| rank).collect()
+    }
+
+    /// The ranks of the candidates better than the answer that might pass with more seeds.
+    pub fn undecided(&self) -> Vec<usize> {
+        let better = self.probes.range(..self.answer().unwrap_or(usize::MAX));
+        let undecided = better.filter(|(_, probe)| matches!(probe.verdict, Verdict::Undecided(_)));
+        undecided.map(|(&rank, _)| rank).collect()
+    }
+
+    /// A run with all its jobs that lacks the metric of this condition, if every run so far does.
+    pub fn never_reports(&self, condition: usize) -> Option<&Hash> {
+        let mut witness = None;
+        for probe in self.probes.values() {
+            let Some(evidence) = &probe.evidence else { continue };
+            if evidence.readings[condition].is_some() {
+                return None;
+            }
+            if !evidence.alters_jobs {
+                witness = probe.hashes.first();
+            }
+        }
+        witness
     }
 
     /// When no run could be made, nothing is known to be unused.

@@ -2,14 +2,16 @@
 
 use comfy_table::{Table, presets};
 use gpusweep_analysis::Value as Cell;
+use gpusweep_sim::config::Value;
 use gpusweep_words::counted;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value as Json, json};
 
 use super::candidates::Objective;
 use super::condition::Condition;
-use super::probe::{Counts, Probe, Seeds};
+use super::probe::{Counts, Probe};
 use super::question::Question;
+use super::verdict::{SEEDS_FOR_NO_INTERVAL, Seeds, Verdict};
 use crate::console::printable;
 use crate::sweep::{hex, short};
 
@@ -53,7 +55,7 @@ impl<'a> Report<'a> {
         let conditions: Vec<String> = self.conditions.iter().map(Condition::to_string).collect();
         let judged = match (self.has_seeds(), self.seeds) {
             (false, _) => "",
-            (true, Seeds::Mean) => ", on average over the seeds",
+            (true, Seeds::Mean) => ", over the whole 95% interval of the mean of the seeds",
             (true, Seeds::All) => ", for every seed (the worst is shown)",
         };
         let title =
@@ -84,17 +86,24 @@ impl<'a> Report<'a> {
             row.push(Some(match question.answer() {
                 None => "none".to_owned(),
                 Some(_) if !uses_key => "any".to_owned(),
-                Some(rank) => question.candidates[rank].value.to_string(),
+                Some(rank) => shown(question.candidates[rank].value),
             }));
-            let conditions = self.conditions.iter().enumerate();
-            row.extend(conditions.map(|(at, condition)| Some(condition.show(probe?.values[at]))));
+            let evidence = probe.and_then(|probe| probe.evidence.as_ref());
+            for (at, condition) in self.conditions.iter().enumerate() {
+                let reading = evidence.and_then(|evidence| evidence.readings[at].as_ref());
+                row.push(reading.map(|reading| reading.show(condition)));
+            }
             let passing =
-                |probe: &Probe| format!("{} of {}", probe.runs_passing, probe.hashes.len());
+                |probe: &Probe| format!("{} of {}", runs_passing(probe), probe.hashes.len());
             row.extend(has_seeds.then(|| probe.map(passing)));
             row.push(probe.map(|probe| short(&probe.hashes[0])));
             row.push(question.neighbour().and_then(|rank| {
-                let why = question.probes.get(&rank)?.failure.as_ref()?;
-                Some(format!("{}: {why}", question.candidates[rank].value))
+                let why = match &question.probes.get(&rank)?.verdict {
+                    // The reason is a long one, and goes under the table.
+                    Verdict::Refused(_) => "cannot run",
+                    verdict => verdict.reason()?,
+                };
+                Some(format!("{}: {why}", shown(question.candidates[rank].value)))
             }));
             row.push(uses_key.then(|| spans(question, question.probes.keys().copied().collect())));
             table.add_row(row.iter().map(|cell| printable(cell.as_deref().unwrap_or("-"))));
@@ -107,16 +116,16 @@ impl<'a> Report<'a> {
         let values =
             self.questions.iter().flat_map(|q| &q.candidates).map(|candidate| candidate.value);
         let (least, greatest) =
-            (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+            (values.clone().fold(f64::INFINITY, f64::min), values.fold(f64::MIN, f64::max));
         let (better, worse) =
             if self.objective.maximizes { ("larger", "smaller") } else { ("smaller", "larger") };
-        let key = &self.objective.key;
-        let mut lines = vec![format!("The candidates run from {least} to {greatest}.")];
+        let mut lines =
+            vec![format!("The candidates run from {} to {}.", shown(least), shown(greatest))];
 
         let skipped: usize =
             self.questions.iter().map(|question| question.unchecked_better()).sum();
         lines.push(match skipped {
-            0 => "Every candidate that would be a better answer was checked, and fails.".to_owned(),
+            0 => "Every candidate that would be a better answer was checked, and none passes.".to_owned(),
             _ => format!(
                 "Not checked: {} that would be a better answer. Metrics are not always monotonic, so \
                  one may pass; `--check better` tries them.",
@@ -127,25 +136,65 @@ impl<'a> Report<'a> {
         {
             lines.push(format!("Not every {worse} candidate was checked, and one may fail; `--check all` tries them."));
         }
+        let mut probes = self.questions.iter().flat_map(|question| question.probes.values());
+        if probes.any(|probe| probe.is_random && probe.hashes.len() == 1) {
+            lines.push(
+                "One seed says nothing of sampling error, and more could change the answer: \
+                 add `--set 'seed={from=1,to=20}'`."
+                    .to_owned(),
+            );
+        }
         for question in &self.questions {
-            let (name, relapses) = (self.name(question), question.relapses());
-            if !relapses.is_empty() {
-                lines.push(format!(
-                    "Not monotonic{name}: {key} fails again at {}.",
-                    spans(question, relapses)
-                ));
-            }
-            if question.answer() == Some(0) && question.uses(key) {
-                lines.push(format!(
-                    "The answer{name} is the first candidate: a {better} value may pass too."
-                ));
-            }
-            if question.answer().is_some_and(|rank| question.probes[&rank].alters_jobs) {
-                lines
-                    .push(format!("At the answer{name}, `workload.oversize` drops or clips jobs."));
-            }
+            self.add_caveats_of(question, better, &mut lines);
         }
         lines
+    }
+
+    fn add_caveats_of(&self, question: &Question, better: &str, lines: &mut Vec<String>) {
+        let key = &self.objective.key;
+        let name = self.name(question);
+        let undecided = question.undecided();
+        if !undecided.is_empty() {
+            let answer = if question.answer().is_some() { "a better answer" } else { "an answer" };
+            lines.push(format!(
+                "More seeds could give {answer}{name}: {key} is undecided at {}.",
+                spans(question, undecided)
+            ));
+        }
+        let relapses = question.relapses();
+        if !relapses.is_empty() {
+            let relapses = spans(question, relapses);
+            lines.push(format!("Not monotonic{name}: {key} fails again at {relapses}."));
+        }
+        if let Some(rank) = question.neighbour()
+            && let Verdict::Refused(reason) = &question.probes[&rank].verdict
+        {
+            let value = shown(question.candidates[rank].value);
+            lines.push(format!("Cannot run{name} at {value}: {}.", printable(reason)));
+        }
+        let Some(answer) = question.answer() else { return };
+        if answer == 0 && question.uses(key) && question.candidates[0].value.is_finite() {
+            lines.push(format!(
+                "The answer{name} is the first candidate: a {better} value may pass too."
+            ));
+        }
+        let Some(evidence) = &question.probes[&answer].evidence else { return };
+        let seeds = question.probes[&answer].hashes.len();
+        let is_all_zero = evidence.readings.iter().flatten().any(|r| r.estimate.value == 0.0);
+        if is_all_zero && (2..SEEDS_FOR_NO_INTERVAL).contains(&seeds) {
+            lines.push(format!(
+                "At the answer{name}, all {seeds} seeds give 0, and so few can miss a rare bad one: \
+                 check with {SEEDS_FOR_NO_INTERVAL} or more."
+            ));
+        }
+        if evidence.alters_jobs {
+            lines.push(format!("At the answer{name}, `workload.oversize` drops or clips jobs."));
+        }
+        if evidence.is_overloaded {
+            lines.push(format!(
+                "At the answer{name}, the cluster is overloaded: the queue grows through the trace."
+            ));
+        }
     }
 
     /// " for policy = fifo", or nothing when there is one question.
@@ -160,17 +209,8 @@ impl<'a> Report<'a> {
         let answer = |question: &&Question| {
             let value = |rank: usize| number(question.candidates[rank].value);
             let axes = self.axes.iter().map(|&key| (key.to_owned(), json!(in_use(question, key))));
-            let checked = question.probes.iter().map(|(&rank, probe)| {
-                let metrics = self.conditions.iter().zip(&probe.values);
-                json!({
-                    "value": value(rank),
-                    "passes": probe.failure.is_none(),
-                    "reason": probe.failure,
-                    "metrics": metrics.map(|(c, value)| (c.metric.to_owned(), json!(value))).collect::<Map<_, _>>(),
-                    "seeds_passing": probe.runs_passing,
-                    "hashes": probe.hashes.iter().map(hex).collect::<Vec<_>>(),
-                })
-            });
+            let checked =
+                question.probes.iter().map(|(&rank, probe)| self.probe_json(value(rank), probe));
             json!({
                 "for": axes.collect::<Map<_, _>>(),
                 "value": question.answer().map(value),
@@ -178,6 +218,7 @@ impl<'a> Report<'a> {
                 "key_in_use": question.uses(&self.objective.key),
                 "candidates": question.candidates.len(),
                 "unchecked_better": question.unchecked_better(),
+                "undecided_at": question.undecided().into_iter().map(value).collect::<Vec<_>>(),
                 "fails_again_at": question.relapses().into_iter().map(value).collect::<Vec<_>>(),
                 "checked": checked.collect::<Vec<_>>(),
             })
@@ -193,6 +234,32 @@ impl<'a> Report<'a> {
             "failed": counts.failed,
         })
     }
+
+    fn probe_json(&self, value: Json, probe: &Probe) -> Json {
+        let evidence = probe.evidence.as_ref();
+        let mut metrics = Map::new();
+        let mut intervals = Map::new();
+        let readings = evidence.into_iter().flat_map(|evidence| &evidence.readings);
+        for (condition, reading) in self.conditions.iter().zip(readings) {
+            let estimate = reading.as_ref().map(|reading| reading.estimate);
+            metrics.insert(condition.metric.to_owned(), json!(estimate.map(|e| e.value)));
+            intervals.insert(condition.metric.to_owned(), json!(estimate.and_then(|e| e.interval)));
+        }
+        json!({
+            "value": value,
+            "passes": probe.verdict.passes(),
+            "reason": probe.verdict.reason(),
+            "metrics": metrics,
+            "intervals": intervals,
+            "overloaded": evidence.map(|evidence| evidence.is_overloaded),
+            "seeds_passing": runs_passing(probe),
+            "hashes": probe.hashes.iter().map(hex).collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn runs_passing(probe: &Probe) -> usize {
+    probe.evidence.as_ref().map_or(0, |evidence| evidence.runs_passing)
 }
 
 fn given<'q>(question: &'q Question, key: &str) -> Option<&'q Cell> {
@@ -205,7 +272,7 @@ fn in_use<'q>(question: &'q Question, key: &str) -> Option<&'q Cell> {
 
 /// The values at ascending `ranks`, with three or more neighbours as a span: "1..4, 8, 9".
 fn spans(question: &Question, ranks: Vec<usize>) -> String {
-    let value = |rank: &usize| question.candidates[*rank].value.to_string();
+    let value = |rank: &usize| shown(question.candidates[*rank].value);
     let spans = ranks.chunk_by(|a, b| a + 1 == *b).map(|span| match span {
         [first, _, .., last] => format!("{}..{}", value(first), value(last)),
         _ => span.iter().map(value).collect::<Vec<_>>().join(", "),
@@ -215,5 +282,15 @@ fn spans(question: &Question, ranks: Vec<usize>) -> String {
 
 /// A count of nodes is `12`, not `12.0`.
 fn number(value: f64) -> Json {
-    if value == value as i64 as f64 { json!(value as i64) } else { json!(value) }
+    if value == value as i64 as f64 {
+        json!(value as i64)
+    } else if value.is_finite() {
+        json!(value)
+    } else {
+        json!(shown(value))
+    }
+}
+
+fn shown(candidate: f64) -> String {
+    if candidate.is_finite() { candidate.to_string() } else { Value::UNLIMITED.to_string() }
 }

@@ -50,6 +50,17 @@ PEER_WORKLOADS: dict[str, tuple[Settings, int]] = {
 # The synthetic workload offers a node of 8 GPUs 90% of its capacity at 2 jobs an hour.
 JOBS_PER_NODE_HOUR = {"90% load": 2.0, "150% load": 10 / 3}
 
+SAMPLED_DESIGN = """
+base.policy = "tiresias"
+
+[sample]
+points = 100_000
+cluster.nodes = { from = 8, to = 32 }
+workload.arrivals_per_hour = { from = 2, to = 10 }
+overhead.restart_s = { from = 1, to = 300, log = true }
+dlas.limits = [{ from = 100, to = 3000, log = true }, { from = 4000, to = 100_000, log = true }]
+"""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -166,6 +177,30 @@ def tiny_runs(bench: Bench) -> Iterator[Figure]:
         yield Figure("cached, speed-up over that", checked_s / per_run_s[100_000, "cached"], "x")
 
 
+def plan_cost(ours: Gpusweep, text: str, points: int) -> Cost:
+    """The quickest of three plans on one thread, which must find this many points."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "design.toml").write_text(text)
+        command: list[str | Path] = [ours.binary, "plan", "design.toml", "--json", "--threads", "1"]
+        costs = [measure(command, Path(name)) for _ in range(3)]
+    if costs[0].count("points") != points:
+        raise SystemExit(f"planned {costs[0].count('points'):.0f} points, not {points}")
+    return min(costs, key=lambda cost: cost.cpu_s)
+
+
+def designs(bench: Bench) -> Iterator[Figure]:
+    cost = plan_cost(bench.ours, SAMPLED_DESIGN, 100_000)
+    yield Figure("a sample of 100,000 points, planned", cost.cpu_s, "s", at_most=2)
+    yield Figure("a sample of 100,000 points, memory", cost.peak_mb, "MB")
+    cpu_s = {}
+    for tables in (1_000, 10_000):
+        text = f"grid.seed = {{ from = 1, to = {10 * tables} }}\n"
+        text += "".join(f"[[exclude]]\nseed = {10 * at + 1}\n" for at in range(tables))
+        cpu_s[tables] = plan_cost(bench.ours, text, 9 * tables).cpu_s
+    yield Figure("10,000 excludes in 100,000 points, planned", cpu_s[10_000], "s")
+    yield Figure("the same, over a tenth of both", cpu_s[10_000] / cpu_s[1_000], "x", at_most=15)
+
+
 def growth(bench: Bench) -> Iterator[Figure]:
     """Medians of runs taken in turn. The quickest would favour the short run, which alone can fall
     wholly within a quiet moment of a shared host."""
@@ -233,6 +268,7 @@ Suite = Callable[[Bench], Iterator[Figure]]
 SELF_CONTAINED: dict[str, Suite] = {
     "sweep": default_sweep,
     "tiny": tiny_runs,
+    "designs": designs,
     "growth": growth,
     "reader": reader,
     "coverage": coverage,

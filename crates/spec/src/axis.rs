@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use gpusweep_sim::config::{Decl, Value};
-use rust_decimal::Decimal;
+use rust_decimal::{Decimal, RoundingStrategy};
 
 use crate::diagnostic::Span;
+use crate::sample::Draws;
 
-pub(crate) const RANGE_KEYS: [&str; 3] = ["from", "to", "step"];
+const TOO_FINE: &str = "this range needs more than 28 digits";
+const MAX_GEOMETRIC_VALUES: usize = 10_000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
@@ -22,6 +24,7 @@ pub(crate) enum Values {
     /// Never empty.
     Listed(Vec<(Value, Span)>),
     Stepped(Steps, Span),
+    Sampled(Draws, Span),
 }
 
 impl Values {
@@ -29,6 +32,7 @@ impl Values {
         match self {
             Self::Listed(values) => values.len(),
             Self::Stepped(steps, _) => steps.count,
+            Self::Sampled(draws, _) => draws.points,
         }
     }
 
@@ -36,13 +40,14 @@ impl Values {
         match self {
             Self::Listed(values) => values[index].0.clone(),
             Self::Stepped(steps, _) => steps.get(index),
+            Self::Sampled(draws, _) => draws.get(index),
         }
     }
 
     pub fn span(&self, index: usize) -> Span {
         match self {
             Self::Listed(values) => values[index].1,
-            Self::Stepped(_, span) => *span,
+            Self::Stepped(_, span) | Self::Sampled(_, span) => *span,
         }
     }
 
@@ -54,7 +59,13 @@ impl Values {
         match self {
             Self::Listed(values) => values.iter().any(|(listed, _)| listed.same_as(value)),
             Self::Stepped(steps, _) => steps.contains(value),
+            Self::Sampled(..) => self.iter().any(|drawn| drawn.same_as(value)),
         }
+    }
+
+    /// Whether it [contains](Self::contains) more values than it lists.
+    pub fn is_interval(&self) -> bool {
+        matches!(self, Self::Stepped(steps, _) if steps.is_interval)
     }
 }
 
@@ -69,15 +80,14 @@ pub(crate) struct Steps {
     scale: u32,
     /// At least 1. It saturates, as only the limit on points looks at a huge one.
     pub count: usize,
+    /// Whether it contains the numbers between its steps too.
+    pub is_interval: bool,
 }
 
 impl Steps {
     pub fn new(written: [Value; 3]) -> Result<Self, &'static str> {
-        const TOO_FINE: &str = "this range needs more than 28 digits";
-        // A float displays as the shortest decimal that reads back to it: the one that was typed.
-        let decimal =
-            |at: usize| Decimal::from_str_exact(&written[at].to_string()).or(Err(TOO_FINE));
-        let (from, to, step) = (decimal(0)?, decimal(1)?, decimal(2)?);
+        let (from, to, step) =
+            (decimal(&written[0])?, decimal(&written[1])?, decimal(&written[2])?);
         let scale = from.scale().max(to.scale()).max(step.scale());
         let units = |number: Decimal| {
             number.mantissa().checked_mul(10_i128.pow(scale - number.scale())).ok_or(TOO_FINE)
@@ -91,7 +101,7 @@ impl Steps {
             return Err("this range is empty: `step` leads away from `to`");
         }
         let count = usize::try_from(length / step).unwrap_or(usize::MAX).saturating_add(1);
-        Ok(Self { written, from, step, scale, count })
+        Ok(Self { written, from, step, scale, count, is_interval: false })
     }
 
     pub fn get(&self, index: usize) -> Value {
@@ -104,6 +114,9 @@ impl Steps {
     }
 
     fn contains(&self, value: &Value) -> bool {
+        if self.is_interval {
+            return (self.written[0].as_f64()..=self.written[1].as_f64()).contains(&value.as_f64());
+        }
         let index = match *value {
             Value::Int(number) => (i128::from(number) - self.from) / self.step,
             Value::Float(number) => {
@@ -114,4 +127,43 @@ impl Steps {
         };
         usize::try_from(index).is_ok_and(|at| at < self.count && self.get(at).same_as(value))
     }
+}
+
+/// `from`, `from * factor` and so on as far as `to`, all being above 0. It multiplies in decimal, so
+/// that 0.1 * 3 is the number written 0.3. Whole numbers are rounded, and then given once each.
+pub(crate) fn geometric(from: &Value, to: &Value, factor: f64) -> Result<Vec<Value>, &'static str> {
+    let rises = factor > 1.0;
+    let (mut exact, last, factor) = (decimal(from)?, decimal(to)?, decimal(&Value::Float(factor))?);
+    let is_beyond = |number: Decimal| if rises { number > last } else { number < last };
+    if is_beyond(exact) {
+        return Err("this range is empty: `factor` leads away from `to`");
+    }
+    let mut values = vec![from.clone()];
+    for _ in 0..MAX_GEOMETRIC_VALUES {
+        let Some(product) = exact.checked_mul(factor) else { return Ok(values) };
+        exact = product;
+        let number = match from {
+            Value::Int(_) => {
+                exact.round_dp_with_strategy(0, RoundingStrategy::MidpointAwayFromZero)
+            }
+            // The digits that a float is sure to keep, so that a root such as 1.4142135623730951 lands.
+            _ => exact.round_sf(f64::DIGITS).unwrap_or(exact),
+        };
+        if is_beyond(number) {
+            return Ok(values);
+        }
+        let value = match from {
+            Value::Int(_) => Value::Int(number.to_string().parse().or(Err(TOO_FINE))?),
+            _ => Value::Float(number.to_string().parse().or(Err(TOO_FINE))?),
+        };
+        if values.last() != Some(&value) {
+            values.push(value);
+        }
+    }
+    Err("this range takes over 10,000 steps: move `factor` further from 1")
+}
+
+/// A float displays as the shortest decimal that reads back to it: the one that was typed.
+fn decimal(number: &Value) -> Result<Decimal, &'static str> {
+    Decimal::from_str_exact(&number.to_string()).or(Err(TOO_FINE))
 }

@@ -22,7 +22,7 @@ pub(crate) struct Source {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Span {
-    /// 0 is the file, and the overrides follow.
+    /// 0 is the spec. The files that it includes follow, then the overrides.
     pub source: usize,
     pub start: usize,
     pub end: usize,

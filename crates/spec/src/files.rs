@@ -2,8 +2,8 @@
 
 use gpusweep_sim::config::Value;
 
-use crate::Spec;
 use crate::axis::Values;
+use crate::{Figure, Spec};
 
 impl Spec {
     /// Calls the files of the parameter `key` by other names, also where an exclude, a baseline or a
@@ -14,11 +14,13 @@ impl Spec {
                 *value = Value::text(&name);
             }
         };
-        let mut tables = vec![&mut self.base, &mut self.grid];
+        let mut tables = vec![&mut self.base];
+        tables.extend(self.design.tables_mut());
         for case in &mut self.cases {
-            tables.extend([&mut case.fixed, &mut case.grid]);
+            tables.push(&mut case.fixed);
+            tables.extend(case.design.tables_mut());
         }
-        tables.extend(self.excludes.iter_mut().map(|exclude| &mut exclude.conditions));
+        tables.extend(self.excludes.tables_mut().iter_mut().map(|exclude| &mut exclude.conditions));
         for axis in tables.into_iter().flatten().filter(|axis| *axis.key == *key) {
             if let Values::Listed(values) = &mut axis.values {
                 for (value, _) in values {
@@ -32,10 +34,16 @@ impl Spec {
             }
         }
         for figure in &mut self.figures {
-            for selector in ["filter", "baseline"] {
-                if let Some(selector) = figure.table.get_mut(selector) {
-                    rename_within(selector, "", key, &new_name);
-                }
+            figure.rename_files(key, &new_name);
+        }
+    }
+}
+
+impl Figure {
+    pub(crate) fn rename_files(&mut self, key: &str, new_name: &impl Fn(&str) -> Option<String>) {
+        for selector in ["filter", "baseline"] {
+            if let Some(selector) = self.table.get_mut(selector) {
+                rename_within(selector, "", key, new_name);
             }
         }
     }

@@ -16,11 +16,14 @@
 
 mod axis;
 pub mod canonical;
+mod design;
 mod diagnostic;
+mod exclude;
 mod files;
 mod points;
 mod read;
 mod resolved;
+mod sample;
 mod schema;
 mod spec;
 
@@ -28,5 +31,6 @@ pub use diagnostic::{Diagnostic, SpecError};
 pub use gpusweep_words::nearest;
 pub use points::Point;
 pub use resolved::resolved_to_toml;
+pub use sample::{Interval, Sampled};
 pub use schema::{Schema, describe, describe_param};
 pub use spec::{Figure, MAX_POINTS, MAX_SPEC_BYTES, Output, Spec};

@@ -1,12 +1,14 @@
-//! A spec's points, by index. Cases vary slowest, then `[grid]` as written, then a case's own grid.
+//! A spec's points, by index. Cases vary slowest, then the sweep's axes, then a case's own.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gpusweep_sim::config::Value;
 
 use crate::axis::Axis;
+use crate::design::Design;
 use crate::diagnostic::Diagnostic;
-use crate::spec::{Exclude, MAX_POINTS, Spec};
+use crate::spec::{MAX_POINTS, Spec};
 
 /// One combination of values.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,7 +71,7 @@ impl Spec {
     }
 
     pub fn excludes(&self, point: &Point) -> bool {
-        self.excludes.iter().any(|exclude| exclude.matches(point))
+        self.excludes.matching(point).next().is_some()
     }
 
     /// Calls `each` with every axis of a point and its position there. Returns the point's label.
@@ -80,14 +82,10 @@ impl Spec {
     ) -> Option<&Arc<str>> {
         let at = self.case_ends.partition_point(|&end| end <= index);
         let case = &self.cases[at];
-        let mut rest = index - at.checked_sub(1).map_or(0, |before| self.case_ends[before]);
-        for axis in self.grid.iter().chain(&case.grid).rev() {
-            let length = axis.values.len();
-            each(axis, rest % length);
-            rest /= length;
-        }
-        let is_overridden =
-            |axis: &Axis| case.fixed.iter().chain(&case.grid).any(|own| own.key == axis.key);
+        let within_case = index - at.checked_sub(1).map_or(0, |before| self.case_ends[before]);
+        let rest = case.design.visit(within_case, &mut each);
+        self.design.visit(rest, &mut each);
+        let is_overridden = |axis: &Axis| case.axes().any(|own| own.key == axis.key);
         for axis in case.fixed.iter().chain(self.base.iter().filter(|axis| !is_overridden(axis))) {
             each(axis, 0);
         }
@@ -96,12 +94,10 @@ impl Spec {
 
     /// Numbers the points, unless there are too many.
     pub(crate) fn count_points(&mut self) -> Result<(), Diagnostic> {
-        let size = |axes: &[Axis]| {
-            axes.iter().fold(1_usize, |size, axis| size.saturating_mul(axis.values.len()))
-        };
+        let size = self.design.size();
         let mut total = 0_usize;
         for case in &self.cases {
-            total = total.saturating_add(size(&self.grid).saturating_mul(size(&case.grid)));
+            total = total.saturating_add(size.saturating_mul(case.design.size()));
             self.case_ends.push(total);
         }
         if total <= MAX_POINTS {
@@ -112,7 +108,7 @@ impl Spec {
             "this sweep has {count} points, and the limit is 10 million"
         ))
         .help("shorten an axis, or split the sweep into specs that share a store");
-        let axes = self.grid.iter().chain(self.cases.iter().flat_map(|case| &case.grid));
+        let axes = self.designs().flat_map(Design::axes);
         let longest = axes.max_by_key(|axis| axis.values.len());
         Err(longest
             .into_iter()
@@ -121,7 +117,8 @@ impl Spec {
 
     /// Finds excludes that drop nothing, and a sweep of which nothing is left.
     pub(crate) fn check_excludes(&self) -> Vec<Diagnostic> {
-        let mut idle: Vec<&Exclude> = self.excludes.iter().collect();
+        let tables = self.excludes.tables();
+        let mut idle: BTreeSet<usize> = (0..tables.len()).collect();
         let mut any_left = false;
         let mut point = Point::default();
         for index in 0..self.grid_size() {
@@ -129,27 +126,18 @@ impl Spec {
                 break;
             }
             self.fill(index, &mut point);
-            idle.retain(|exclude| !exclude.matches(&point));
-            any_left = any_left || !self.excludes(&point);
+            let mut is_left = true;
+            for at in self.excludes.matching(&point) {
+                idle.remove(&at);
+                is_left = false;
+            }
+            any_left |= is_left;
         }
         if !any_left {
             let error = Diagnostic::error("the sweep is empty: every point is excluded");
-            return vec![self.excludes.iter().take(3).fold(error, |e, exclude| e.at(exclude.span))];
+            return vec![tables.iter().take(3).fold(error, |e, exclude| e.at(exclude.span))];
         }
         let warning = Diagnostic::warning("this `[[exclude]]` matches no point");
-        idle.iter().map(|exclude| warning.clone().at(exclude.span)).collect()
-    }
-}
-
-impl Exclude {
-    /// A parameter that the point leaves out has its default.
-    fn matches(&self, point: &Point) -> bool {
-        let holds = |condition: &Axis| match point.get(&condition.key) {
-            Some(value) => condition.values.contains(value),
-            None if condition.decl.is_limit() => condition.values.contains(&Value::UNLIMITED),
-            None => condition.decl.default.value().is_some_and(|v| condition.values.contains(&v)),
-        };
-        (self.labels.is_empty() || point.label.as_ref().is_some_and(|l| self.labels.contains(l)))
-            && self.conditions.iter().all(holds)
+        idle.iter().map(|&at| warning.clone().at(tables[at].span)).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A spec written out again: overrides applied, aliases resolved, keys dotted, comments gone.
+//! A spec written out again: includes and overrides applied, aliases resolved, keys dotted, comments gone.
 
 use std::fmt::Write;
 
@@ -6,8 +6,10 @@ use gpusweep_sim::config::Value;
 use toml::Table;
 
 use crate::Spec;
-use crate::axis::{Axis, RANGE_KEYS, Values};
+use crate::axis::{Axis, Values};
 use crate::canonical::push_segment;
+use crate::design::Design;
+use crate::sample::{DEFAULT_SEED, Draw};
 
 impl Spec {
     /// The spec as data. Read again through [`resolved_to_toml`], it has the same points in the
@@ -16,14 +18,14 @@ impl Spec {
         let cases = self.cases.iter().map(|case| {
             let label = case.label.iter().map(|label| ("label".to_owned(), (**label).into()));
             let mut table: Table = label.chain(fixed(&case.fixed)).collect();
-            insert_table(&mut table, "grid", swept(&case.grid));
+            insert_design(&mut table, &case.design);
             table
         });
         let mut cases: Vec<Table> = cases.collect();
         if matches!(&cases[..], [only] if only.is_empty()) {
             cases.clear();
         }
-        let excludes = self.excludes.iter().map(|exclude| {
+        let excludes = self.excludes.tables().iter().map(|exclude| {
             let mut table = swept(&exclude.conditions);
             let labels: Vec<&str> = exclude.labels.iter().map(|label| &**label).collect();
             if !labels.is_empty() {
@@ -34,13 +36,14 @@ impl Spec {
         let mut output = Table::new();
         output.extend(self.output.jobs.then(|| ("jobs".to_owned(), true.into())));
         output.extend(self.output.timeline_s.map(|step| ("timeline_s".to_owned(), step.into())));
-        let baseline = self.output.baseline.iter().map(|(k, value)| (k.to_string(), plain(value)));
+        let baseline = &self.output.baseline[..self.output.baseline_written];
+        let baseline = baseline.iter().map(|(k, value)| (k.to_string(), plain(value)));
         insert_table(&mut output, "baseline", baseline.collect());
 
         let mut spec = Table::new();
         spec.insert("name".into(), self.name.as_str().into());
         insert_table(&mut spec, "base", fixed(&self.base).collect());
-        insert_table(&mut spec, "grid", swept(&self.grid));
+        insert_design(&mut spec, &self.design);
         insert_tables(&mut spec, "case", cases);
         insert_tables(&mut spec, "exclude", excludes.collect());
         insert_table(&mut spec, "output", output);
@@ -78,6 +81,19 @@ pub fn resolved_to_toml(spec: &Table) -> String {
     top + &sections
 }
 
+fn insert_design(parent: &mut Table, design: &Design) {
+    let sample = &design.sample;
+    if let Some(points) = sample.points.filter(|_| !sample.axes.is_empty()) {
+        let mut table = Table::new();
+        table.insert("points".into(), (points as i64).into());
+        table.insert("seed".into(), sample.seed.unwrap_or(DEFAULT_SEED).into());
+        table.extend(swept(&sample.axes));
+        insert_table(parent, "sample", table);
+    }
+    insert_tables(parent, "zip", design.zips.iter().map(|zip| swept(zip)).collect());
+    insert_table(parent, "grid", swept(&design.grid));
+}
+
 fn insert_table(parent: &mut Table, key: &str, table: Table) {
     if !table.is_empty() {
         parent.insert(key.into(), table.into());
@@ -97,12 +113,29 @@ fn fixed(axes: &[Axis]) -> impl Iterator<Item = (String, toml::Value)> {
 fn swept(axes: &[Axis]) -> Table {
     let values = |values: &Values| match values {
         Values::Listed(listed) => listed.iter().map(|(v, _)| plain(v)).collect::<Vec<_>>().into(),
-        Values::Stepped(steps, _) => {
-            let ends = RANGE_KEYS.into_iter().zip(&steps.written);
-            toml::Value::Table(ends.map(|(key, end)| (key.to_owned(), plain(end))).collect())
+        Values::Stepped(steps, _) => range(&steps.written).into(),
+        Values::Sampled(draws, _) if draws.is_list => {
+            draws.items.iter().map(drawn).collect::<Vec<_>>().into()
         }
+        Values::Sampled(draws, _) => drawn(&draws.items[0]),
     };
     axes.iter().map(|axis| (axis.key.to_string(), values(&axis.values))).collect()
+}
+
+fn drawn(draw: &Draw) -> toml::Value {
+    match draw {
+        Draw::Fixed(value) => plain(value),
+        Draw::Between(interval) => {
+            let mut table = range(&interval.ends());
+            table.extend(interval.is_log.then(|| ("log".to_owned(), true.into())));
+            table.into()
+        }
+    }
+}
+
+fn range(written: &[Value]) -> Table {
+    let parts = ["from", "to", "step"].into_iter().zip(written);
+    parts.map(|(key, value)| (key.to_owned(), plain(value))).collect()
 }
 
 fn plain(value: &Value) -> toml::Value {

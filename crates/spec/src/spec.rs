@@ -5,7 +5,9 @@ use std::sync::Arc;
 use gpusweep_sim::config::{ConfigError, Value};
 
 use crate::axis::Axis;
+use crate::design::Design;
 use crate::diagnostic::{self, Diagnostic, Source, Span, SpecError};
+use crate::exclude::Excludes;
 use crate::{Point, Schema};
 
 /// The most points that a sweep may have, counted before `[[exclude]]`.
@@ -18,9 +20,9 @@ pub struct Spec {
     pub(crate) name: String,
     pub(crate) sources: Vec<Source>,
     pub(crate) base: Vec<Axis>,
-    pub(crate) grid: Vec<Axis>,
+    pub(crate) design: Design,
     pub(crate) cases: Vec<Case>,
-    pub(crate) excludes: Vec<Exclude>,
+    pub(crate) excludes: Excludes,
     pub(crate) output: Output,
     pub(crate) figures: Vec<Figure>,
     /// For each case, the index after its last point.
@@ -33,15 +35,13 @@ pub struct Spec {
 pub(crate) struct Case {
     pub label: Option<Arc<str>>,
     pub fixed: Vec<Axis>,
-    pub grid: Vec<Axis>,
+    pub design: Design,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Exclude {
-    /// Any label when empty.
-    pub labels: Vec<Arc<str>>,
-    pub conditions: Vec<Axis>,
-    pub span: Span,
+impl Case {
+    pub fn axes(&self) -> impl Iterator<Item = &Axis> {
+        self.fixed.iter().chain(self.design.axes())
+    }
 }
 
 /// The `[output]` table.
@@ -52,6 +52,8 @@ pub struct Output {
     pub timeline_s: Option<f64>,
     /// What the baseline's runs have: parameters by their dotted keys, or `label`. Empty for none.
     pub baseline: Vec<(Arc<str>, Value)>,
+    /// How many of those the spec gives. The rest follow from a `[[zip]]`.
+    pub(crate) baseline_written: usize,
     pub(crate) baseline_span: Option<Span>,
 }
 
@@ -78,7 +80,7 @@ impl Figure {
 
 impl Spec {
     /// Reads `text`, then applies `overrides`, each `key=value`. `origin` is the file's path: it is
-    /// shown in messages, and its stem names a sweep that has no `name`.
+    /// shown in messages, `include` starts at its folder, and its stem names a sweep that has no `name`.
     pub fn parse(
         origin: &str,
         text: &str,
@@ -98,10 +100,8 @@ impl Spec {
         if bytes.len() > MAX_SPEC_BYTES {
             return Err(SpecError(format!("error: {origin} is over 16 MB, the limit for a spec")));
         }
-        let text = str::from_utf8(bytes).map_err(|cause| {
-            let line = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n').count();
-            SpecError(format!("error: {origin}:{line}: this is not UTF-8; save the spec as UTF-8"))
-        })?;
+        let text =
+            crate::read::utf8(origin, bytes).map_err(|why| SpecError(format!("error: {why}")))?;
         crate::read::read(origin, text, overrides, schema)
     }
 
@@ -128,14 +128,21 @@ impl Spec {
         self.axes().map(|axis| &axis.key).filter(|&key| seen.insert(key)).collect()
     }
 
-    /// The axes of `[grid]`, as written.
+    /// The axes that every case has, the slowest first. A zip or a sample goes by its first key.
     pub fn grid_keys(&self) -> impl Iterator<Item = &str> {
-        self.grid.iter().map(|axis| &*axis.key)
+        self.design.factors().map(|axes| &*axes[0].key)
     }
 
-    /// The axes of the cases' own grids, with any repeats.
+    /// The cases' own axes likewise, with any repeats.
     pub fn case_grid_keys(&self) -> impl Iterator<Item = &str> {
-        self.cases.iter().flat_map(|case| &case.grid).map(|axis| &*axis.key)
+        self.cases.iter().flat_map(|case| case.design.factors()).map(|axes| &*axes[0].key)
+    }
+
+    /// Another key of a `[[zip]]` that has `key`.
+    pub fn zipped_with(&self, key: &str) -> Option<&str> {
+        let zips = self.designs().flat_map(|design| &design.zips);
+        let own = zips.filter(|zip| zip.iter().any(|axis| *axis.key == *key));
+        own.flatten().map(|axis| &*axis.key).find(|other| *other != key)
     }
 
     /// The values given to `key` anywhere, in order and with any repeats.
@@ -145,7 +152,7 @@ impl Spec {
 
     /// False if every point is sure to have the same value of `key`, or none.
     pub fn varies(&self, key: &str) -> bool {
-        let mut of_cases = self.cases.iter().flat_map(|case| case.fixed.iter().chain(&case.grid));
+        let mut of_cases = self.cases.iter().flat_map(Case::axes);
         self.values_of(key).nth(1).is_some() || of_cases.any(|axis| *axis.key == *key)
     }
 
@@ -191,8 +198,15 @@ impl Spec {
         SpecError(self.render(diagnostics))
     }
 
+    pub(crate) fn designs(&self) -> impl Iterator<Item = &Design> {
+        [&self.design].into_iter().chain(self.cases.iter().map(|case| &case.design))
+    }
+
+    pub(crate) fn designs_mut(&mut self) -> impl Iterator<Item = &mut Design> {
+        [&mut self.design].into_iter().chain(self.cases.iter_mut().map(|case| &mut case.design))
+    }
+
     fn axes(&self) -> impl Iterator<Item = &Axis> {
-        let of_cases = self.cases.iter().flat_map(|case| case.fixed.iter().chain(&case.grid));
-        self.grid.iter().chain(of_cases).chain(&self.base)
+        self.design.axes().chain(self.cases.iter().flat_map(Case::axes)).chain(&self.base)
     }
 }

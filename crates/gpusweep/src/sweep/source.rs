@@ -89,15 +89,39 @@ impl Document {
     }
 }
 
+/// A TOML file with none of these is some other program's.
+const SPEC_KEYS: [&str; 6] = ["include", "base", "grid", "zip", "sample", "case"];
+
+fn includes(spec: &toml::Table) -> impl Iterator<Item = &str> {
+    let names = spec.get("include").into_iter();
+    let names = names.flat_map(|v| v.as_array().map_or(std::slice::from_ref(v), Vec::as_slice));
+    names.filter_map(toml::Value::as_str)
+}
+
 fn only_spec_here() -> Result<PathBuf> {
-    // One that does not parse counts too, so that its errors are shown.
-    let is_spec = |path: &PathBuf| {
-        let table = fs::read_to_string(path).ok().and_then(|text| text.parse::<toml::Table>().ok());
-        table.is_none_or(|table| ["base", "grid", "case"].iter().any(|&k| table.contains_key(k)))
-    };
-    let names = fs::read_dir(".").into_iter().flatten().flatten().map(|e| e.file_name().into());
-    let is_toml = |path: &PathBuf| path.extension() == Some("toml".as_ref());
-    let mut specs: Vec<PathBuf> = names.filter(is_toml).filter(is_spec).collect();
+    let mut specs: Vec<PathBuf> = Vec::new();
+    let mut included = Vec::new();
+    for entry in fs::read_dir(".").into_iter().flatten().flatten() {
+        let path = PathBuf::from(entry.file_name());
+        if path.extension() != Some("toml".as_ref()) {
+            continue;
+        }
+        // One that does not parse counts too, so that its errors are shown.
+        if let Some(table) =
+            fs::read_to_string(&path).ok().and_then(|t| t.parse::<toml::Table>().ok())
+        {
+            if !SPEC_KEYS.iter().any(|&key| table.contains_key(key)) {
+                continue;
+            }
+            included.extend(includes(&table).map(|name| real_path(name.as_ref())));
+        }
+        specs.push(path);
+    }
+    // A file that another includes is a part of that one, unless they all include each other.
+    let is_whole = |path: &PathBuf| !included.contains(&real_path(path));
+    if specs.iter().any(is_whole) {
+        specs.retain(is_whole);
+    }
     specs.sort();
     match &specs[..] {
         [only] => Ok(only.clone()),

@@ -5,6 +5,7 @@ mod bandwidth;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod designs;
 mod failures;
 mod folders;
 mod identity;

@@ -23,6 +23,12 @@ GOOD = [
     "grid.cluster.nodes = { from = 16, to = 8, step = -4 }",
     "[[case]]\nlabel = 'a'\ngrid.seed = [1, 2]\n[[exclude]]\nlabel = ['a']\nseed = 1",
     "output.baseline = { policy = 'fifo' }",
+    "include = ['common.toml']",
+    "grid.cluster.nodes = { from = 8, to = 64, factor = 1.5 }",
+    "[[zip]]\ncluster.nodes = [8, 16]\nseed = { from = 1, to = 2 }",
+    "[sample]\npoints = 4\nseed = 2\noverhead.restart_s = { from = 1, to = 9, log = true }",
+    "[sample]\npoints = 4\ndlas.limits = [100, { from = 200, to = 300 }]",
+    "[[case]]\nzip = [{ seed = [1] }]\nsample = { points = 2, dlas.limits = { from = 1, to = 2 } }",
 ]
 BAD = [
     "base.cluster.nodes = 'unlimited'",
@@ -38,6 +44,17 @@ BAD = [
     "grid.dlas.limits = [3250, 7200]",
     "base.autoscaler.types.small.no_such_field = 1",
     "output.timeline_s = 0",
+    "include = [1]",
+    "grid.seed = { from = 1, to = 8, factor = 1 }",
+    "grid.seed = { from = 1, to = 8, factor = 2, step = 1 }",
+    "[zip]\nseed = [1]",
+    "[[zip]]",
+    "[sample]\npoints = 0\ncluster.nodes = { from = 8, to = 9 }",
+    "[sample]\npoints = 4\ncluster.nodes = [8, 9]",
+    "[sample]\npoints = 4\ncluster.nodes = { from = 8, to = 9, step = 1 }",
+    "[sample]\npoints = 4\npolicy = ['fifo']",
+    "[sample]\npoints = 4\ndlas.limits = [1, 2]",
+    "[sample]\npoints = 4\nseed = { from = 1, to = 9 }",
     "[[figure]]\nkind = 'pie'",
 ]
 
@@ -45,6 +62,7 @@ BAD = [
 def plans(program: Path, text: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "spec.toml").write_text(text)
+        (Path(folder) / "common.toml").write_text("base.seed = 2")
         ran = subprocess.run([program, "plan", "spec.toml"], cwd=folder, capture_output=True)
     return ran.returncode == 0
 

@@ -332,3 +332,15 @@ fn bad_input_is_named() {
         search(&scratch, condition, flags).exits(2).says(message);
     }
 }
+
+#[test]
+fn a_sampled_key_leaves_its_sample_and_a_zipped_one_is_refused() {
+    let sampled = six_jobs("[sample]\npoints = 2\ncluster.nodes = { from = 10, to = 20 }");
+    let found = answers(&sampled, "makespan_s <= 100", "");
+    assert_eq!((found.len(), &found[0]["value"]), (1, &json!(6)));
+
+    let zipped = six_jobs("[[zip]]\ncluster.nodes = [8, 4]\ncluster.gpus_per_node = [8, 16]");
+    search(&zipped, "makespan_s <= 100", "").exits(2).says("moves with `cluster.gpus_per_node`");
+    let found = answers(&zipped, "makespan_s <= 100", "--set cluster.nodes=1");
+    assert_eq!((&found[0]["value"], &found[1]["value"]), (&json!(6), &json!(3)));
+}

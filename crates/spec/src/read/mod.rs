@@ -1,24 +1,34 @@
 //! From text to a checked [`Spec`]. Reading goes on after an error, so that all are found at once.
 
+mod finish;
+mod include;
 mod node;
 mod output;
 mod overrides;
 mod params;
+mod range;
+mod sample;
 mod value;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use gpusweep_words::nearest;
+use rustc_hash::FxHashSet;
 
+use self::include::{Document, Files, overlay_named};
 use self::node::{Entry, Item, Node};
 use self::params::Shape;
+use crate::axis::Axis;
 use crate::canonical::Params;
-use crate::diagnostic::{Diagnostic, Source, Span, SpecError};
-use crate::spec::{Case, Exclude};
+use crate::design::Design;
+use crate::diagnostic::{Diagnostic, Span, SpecError};
+use crate::exclude::Exclude;
+use crate::spec::Case;
 use crate::{Schema, Spec};
 
-const SECTIONS: [&str; 7] = ["name", "base", "grid", "case", "exclude", "output", "figure"];
+const SECTIONS: [&str; 10] =
+    ["name", "include", "base", "grid", "zip", "sample", "case", "exclude", "output", "figure"];
 
 /// Reading stops after this many findings: a generated spec may repeat one mistake a million times,
 /// and each costs a search for the nearest name.
@@ -28,6 +38,8 @@ struct Reader<'a> {
     schema: &'a Schema,
     spec: Spec,
     found: Vec<Diagnostic>,
+    files: Files,
+    labels: FxHashSet<Arc<str>>,
 }
 
 pub(crate) fn read(
@@ -36,23 +48,26 @@ pub(crate) fn read(
     overrides: &[String],
     schema: &Schema,
 ) -> Result<Spec, SpecError> {
-    let text = text.trim_start_matches('\u{feff}');
-    let mut reader = Reader { schema, spec: Spec::default(), found: Vec::new() };
-    reader.spec.sources.push(Source { origin: origin.to_owned(), text: text.to_owned() });
+    let mut reader = Reader {
+        schema,
+        spec: Spec::default(),
+        found: Vec::new(),
+        files: Files::default(),
+        labels: FxHashSet::default(),
+    };
     let stem = Path::new(origin).file_stem().and_then(|stem| stem.to_str());
     reader.spec.name = stem.filter(|stem| is_folder_name(stem)).unwrap_or("sweep").to_owned();
 
-    match node::parse_document(text) {
-        Ok(document) => {
-            if document.is_empty() && overrides.is_empty() {
-                let message = format!("{origin} sets nothing, so it is one run of the defaults");
-                reader.found.push(Diagnostic::warning(message));
-            }
-            reader.document(&document);
-            overrides.iter().for_each(|argument| reader.apply_override(argument));
-            reader.check_overlaps();
+    let documents = reader.load(origin, text);
+    // What a file that cannot be read would have said might excuse any other mistake.
+    if !reader.found.iter().any(Diagnostic::is_error) {
+        if documents.iter().all(|document| document.entries.is_empty()) && overrides.is_empty() {
+            let message = format!("{origin} sets nothing, so it is one run of the defaults");
+            reader.found.push(Diagnostic::warning(message));
         }
-        Err(error) => reader.found.push(error),
+        reader.documents(&documents);
+        overrides.iter().for_each(|argument| reader.apply_override(argument));
+        reader.finish();
     }
     let Reader { mut spec, mut found, .. } = reader;
     found.extend(spec.count_points().err());
@@ -66,9 +81,17 @@ pub(crate) fn read(
     Ok(spec)
 }
 
+/// The error names the line.
+pub(crate) fn utf8<'b>(origin: &str, bytes: &'b [u8]) -> Result<&'b str, String> {
+    str::from_utf8(bytes).map_err(|cause| {
+        let line = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n').count();
+        format!("{origin}:{line}: this is not UTF-8; save the spec as UTF-8")
+    })
+}
+
 /// Adds one `key = value` line of a canonical form to `params`.
 pub(crate) fn canonical_line(line: &str, schema: &Schema, params: &mut Params) -> Option<()> {
-    let document = node::parse_document(line).ok()?;
+    let document = node::parse_document(line, 0).ok()?;
     let leaves = node::flatten(&document, &|key, _| schema.find(key).is_some());
     let [leaf] = &leaves[..] else { return None };
     let decl = schema.find(&leaf.key)?;
@@ -84,19 +107,43 @@ pub(crate) fn canonical_line(line: &str, schema: &Schema, params: &mut Params) -
 }
 
 impl Reader<'_> {
-    fn document(&mut self, document: &[Entry]) {
+    fn documents(&mut self, documents: &[Document]) {
         // Cases come first, as excludes and the baseline refer to their labels.
-        let (cases, others): (Vec<&Entry>, Vec<&Entry>) =
-            document.iter().partition(|entry| entry.key == "case");
-        for entry in cases.into_iter().chain(others) {
+        for entry in documents.iter().flat_map(|document| &document.entries) {
+            if entry.key == "case" {
+                let cases = self.each_table(entry, Self::case);
+                overlay_named(&mut self.spec.cases, cases, |case| case.label.as_deref());
+            }
+        }
+        self.labels = self.spec.labels().cloned().collect();
+        if self.spec.cases.is_empty() {
+            self.spec.cases.push(Case::default());
+        }
+        documents.iter().for_each(|document| self.document(document));
+        self.rename_inputs_of_figures();
+    }
+
+    fn document(&mut self, document: &Document) {
+        let (mut base, mut design) = (Vec::new(), Design::default());
+        for entry in &document.entries {
             match entry.key.as_str() {
                 _ if self.has_found_enough() => break,
+                "case" => {}
+                // With an included file's name, a sweep would go to that one's output folder.
+                "name" if document.source > 0 => {}
                 "name" => self.name(&entry.node),
-                "base" => self.spec.base = self.section(entry, Shape::Fixed),
-                "grid" => self.spec.grid = self.section(entry, Shape::Swept),
-                "case" => self.each_table(entry, Self::case),
-                "exclude" => self.each_table(entry, Self::exclude),
-                "figure" => self.each_table(entry, Self::figure),
+                "base" => base = self.section(entry, Shape::Fixed),
+                "grid" | "zip" | "sample" => self.add_to_design(entry, &mut design),
+                "exclude" => {
+                    let tables = self.each_table(entry, Self::exclude);
+                    self.spec.excludes.tables_mut().extend(tables);
+                }
+                "figure" => {
+                    let figures = self.each_table(entry, Self::figure);
+                    overlay_named(&mut self.spec.figures, figures, |figure| {
+                        figure.table.get("name")?.as_str()
+                    });
+                }
                 "output" => {
                     let entries = self.table(entry);
                     self.output(entries);
@@ -104,9 +151,25 @@ impl Reader<'_> {
                 _ => self.unknown_section(entry),
             }
         }
-        if self.spec.cases.is_empty() {
-            self.spec.cases.push(Case::default());
+        self.overlay(base, design);
+    }
+
+    fn add_to_design(&mut self, entry: &Entry, design: &mut Design) {
+        match entry.key.as_str() {
+            "zip" => design.zips = self.each_table(entry, Self::zip),
+            "sample" => {
+                let entries = self.table(entry);
+                design.sample = self.sample(entries, entry.span);
+            }
+            _ => design.grid = self.section(entry, Shape::Swept),
         }
+    }
+
+    fn zip(&mut self, entries: &[Entry], span: Span) -> Vec<Axis> {
+        if entries.is_empty() {
+            self.found.push(Diagnostic::error("this `[[zip]]` has no key").at(span));
+        }
+        self.params(entries, Shape::Swept)
     }
 
     fn has_found_enough(&self) -> bool {
@@ -135,14 +198,14 @@ impl Reader<'_> {
         }
     }
 
-    fn case(&mut self, entries: &[Entry], _: Span) {
+    fn case(&mut self, entries: &[Entry], _: Span) -> Case {
         let mut case = Case::default();
         let mut params = Vec::new();
         for entry in entries {
             match entry.key.as_str() {
                 "label" => case.label = self.label(&entry.node),
-                "grid" => case.grid = self.section(entry, Shape::Swept),
-                key => match nearest(key, ["label", "grid"]) {
+                "grid" | "zip" | "sample" => self.add_to_design(entry, &mut case.design),
+                key => match nearest(key, ["label", "grid", "zip", "sample"]) {
                     Some(meant) if self.schema.under(key).is_empty() => self.found.push(
                         Diagnostic::error(format!("unknown key `{key}`"))
                             .at(entry.span)
@@ -153,10 +216,10 @@ impl Reader<'_> {
             }
         }
         case.fixed = self.params(params, Shape::Fixed);
-        self.spec.cases.push(case);
+        case
     }
 
-    fn exclude(&mut self, entries: &[Entry], span: Span) {
+    fn exclude(&mut self, entries: &[Entry], span: Span) -> Exclude {
         if entries.is_empty() {
             let error = Diagnostic::error("an `[[exclude]]` with no key would drop every point");
             self.found.push(error.at(span));
@@ -169,7 +232,7 @@ impl Reader<'_> {
         });
         let labels = labels.filter_map(|node| self.known_label(node)).collect();
         let conditions = self.params(params, Shape::Either);
-        self.spec.excludes.push(Exclude { labels, conditions, span });
+        Exclude { labels, conditions, span }
     }
 
     fn label(&mut self, node: &Node) -> Option<Arc<str>> {
@@ -182,7 +245,7 @@ impl Reader<'_> {
 
     fn known_label(&mut self, node: &Node) -> Option<Arc<str>> {
         let label = self.label(node)?;
-        if !self.spec.labels().any(|known| *known == label) {
+        if !self.labels.contains(&label) {
             let error = Diagnostic::error(format!("no case has the label `{label}`")).at(node.span);
             let near = nearest(&label, self.spec.labels().map(|known| &**known));
             self.found.push(near.into_iter().fold(error, |e, near| e.suggest(near, &[near])));
@@ -200,20 +263,23 @@ impl Reader<'_> {
         &[]
     }
 
-    fn each_table(&mut self, entry: &Entry, read: fn(&mut Self, &[Entry], Span)) {
+    fn each_table<T>(&mut self, entry: &Entry, read: fn(&mut Self, &[Entry], Span) -> T) -> Vec<T> {
         let key = &entry.key;
         let error = Diagnostic::error(format!("`{key}` must be a list of tables"))
             .help(format!("start each with `[[{key}]]`, in double brackets"));
+        let mut tables = Vec::new();
         let Item::List(items) = &entry.node.item else {
-            return self.found.push(error.at(entry.span));
+            self.found.push(error.at(entry.span));
+            return tables;
         };
         for node in items {
             match &node.item {
                 _ if self.has_found_enough() => break,
-                Item::Table(entries) => read(self, entries, node.span),
+                Item::Table(entries) => tables.push(read(self, entries, node.span)),
                 _ => self.found.push(error.clone().at(node.span)),
             }
         }
+        tables
     }
 }
 

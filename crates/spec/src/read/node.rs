@@ -40,11 +40,11 @@ pub(super) struct Leaf<'n> {
     pub node: &'n Node,
 }
 
-pub(super) fn parse_document(text: &str) -> Result<Vec<Entry>, Diagnostic> {
+pub(super) fn parse_document(text: &str, source: usize) -> Result<Vec<Entry>, Diagnostic> {
     let table = DeTable::parse(text).map_err(|cause| {
         let error = Diagnostic::error(format!("not valid TOML: {}", cause.message()));
         let Some(range) = cause.span() else { return error };
-        let error = error.at(Span::new(0, range.clone()));
+        let error = error.at(Span::new(source, range.clone()));
         // Text copied from a page brings spaces and quotes that only look like the plain ones.
         let near = text.get(range.start..).unwrap_or_default().lines().next().unwrap_or_default();
         match near.chars().find(|c| !c.is_ascii() && !c.is_alphanumeric()) {
@@ -55,7 +55,7 @@ pub(super) fn parse_document(text: &str) -> Result<Vec<Entry>, Diagnostic> {
             None => error,
         }
     })?;
-    Ok(entries(table.into_inner(), &|range| Span::new(0, range)))
+    Ok(entries(table.into_inner(), &|range| Span::new(source, range)))
 }
 
 /// `text` starts at `offset` in its source.

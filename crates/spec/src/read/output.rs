@@ -58,10 +58,10 @@ impl Reader<'_> {
         self.axis(leaf, Shape::Fixed).map(|axis| (axis.key, axis.values.get(0)))
     }
 
-    pub(super) fn figure(&mut self, entries: &[Entry], span: Span) {
+    pub(super) fn figure(&mut self, entries: &[Entry], span: Span) -> Figure {
         let top = entries.iter().map(|entry| (entry.key.clone(), entry.node.span));
         let leaves = node::flatten(entries, &|_, _| false);
         let places = leaves.into_iter().map(|leaf| (leaf.key, leaf.node.span)).chain(top).collect();
-        self.spec.figures.push(Figure { table: node::to_table(entries), span, places });
+        Figure { table: node::to_table(entries), span, places }
     }
 }

@@ -6,7 +6,9 @@ use super::Reader;
 use super::node::{self, Entry, Item, Node};
 use super::params::{Shape, is_several};
 use crate::axis::Axis;
+use crate::design::Design;
 use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::sample::Sample;
 
 impl Reader<'_> {
     pub(super) fn apply_override(&mut self, argument: &str) {
@@ -34,6 +36,9 @@ impl Reader<'_> {
             self.name(&node);
         } else if let Some(key) = key.strip_prefix("output.") {
             self.output(&entry(key, node));
+        } else if let Some(key) = key.strip_prefix("sample.") {
+            let sample = self.sample(&entry(key, node), Span::new(source, 0..before.len()));
+            self.replace_in_samples(sample);
         } else {
             for leaf in self.leaves(&entry(&key, node)) {
                 if let Some(axis) = self.axis(&leaf, Shape::Either) {
@@ -43,18 +48,53 @@ impl Reader<'_> {
         }
     }
 
-    /// Makes `axis` the only place that sets its key.
+    /// Makes `axis` the only place that sets its key. Several values for a zip's key stay in the zip.
     fn replace(&mut self, is_swept: bool, axis: Axis) {
-        let spec = &mut self.spec;
-        let place_in = |axes: &[Axis]| {
-            axes.iter().position(|other| other.key == axis.key).unwrap_or(axes.len())
-        };
-        let at = place_in(if is_swept { &spec.grid } else { &spec.base });
-        let of_cases = spec.cases.iter_mut().flat_map(|case| [&mut case.fixed, &mut case.grid]);
-        for axes in of_cases.chain([&mut spec.base, &mut spec.grid]) {
-            axes.retain(|other| other.key != axis.key);
+        let is_own = |other: &Axis| other.key == axis.key;
+        let mut zipped = self.spec.design.zips.iter_mut().flatten();
+        if is_swept && let Some(place) = zipped.find(|other| is_own(other)) {
+            *place = axis;
+            return;
         }
-        if is_swept { &mut spec.grid } else { &mut spec.base }.insert(at, axis);
+        let table = if is_swept { &self.spec.design.grid } else { &self.spec.base };
+        let at = table.iter().position(is_own).unwrap_or(table.len());
+        self.remove(&axis.key);
+        if is_swept { &mut self.spec.design.grid } else { &mut self.spec.base }.insert(at, axis);
+    }
+
+    /// Changes every sample that has the key, or `[sample]` if none does.
+    fn replace_in_samples(&mut self, given: Sample) {
+        let has_case_samples = self.spec.cases.iter().any(|case| case.design.sample.span.is_some());
+        if !has_case_samples {
+            self.spec.design.sample.span = self.spec.design.sample.span.or(given.span);
+        }
+        for sample in self.spec.designs_mut().map(|design| &mut design.sample) {
+            sample.points = given.points.or(sample.points);
+            sample.seed = given.seed.or(sample.seed);
+        }
+        self.spec.design.sample.has_had_params |= given.has_had_params;
+        for axis in given.axes {
+            let mut is_placed = false;
+            for other in self.spec.designs_mut().flat_map(|design| &mut design.sample.axes) {
+                if other.key == axis.key {
+                    other.clone_from(&axis);
+                    is_placed = true;
+                }
+            }
+            if !is_placed {
+                self.remove(&axis.key);
+                let sample = &mut self.spec.design.sample;
+                sample.span = sample.span.or(given.span);
+                sample.axes.push(axis);
+            }
+        }
+    }
+
+    fn remove(&mut self, key: &str) {
+        let remove = |axes: &mut Vec<Axis>| axes.retain(|axis| *axis.key != *key);
+        remove(&mut self.spec.base);
+        self.spec.cases.iter_mut().for_each(|case| remove(&mut case.fixed));
+        self.spec.designs_mut().flat_map(Design::tables_mut).for_each(remove);
     }
 }
 

@@ -1,12 +1,13 @@
-//! Tables of parameters: `[base]`, `[grid]`, a case and an exclude.
+//! Tables of parameters: `[base]`, `[grid]`, a zip, a case and an exclude.
 
 use gpusweep_sim::config::{Decl, Kind};
 use rustc_hash::FxHashMap;
 
 use super::node::{self, Entry, Item, Leaf, Node};
+use super::range::{self, Range};
 use super::value;
 use super::{MOST_FINDINGS, Reader};
-use crate::axis::{Axis, RANGE_KEYS, Values};
+use crate::axis::{Axis, Values};
 use crate::diagnostic::Diagnostic;
 
 /// How many values a table gives each of its parameters.
@@ -47,7 +48,7 @@ impl Reader<'_> {
     pub(super) fn leaves<'n>(&self, entries: impl IntoIterator<Item = &'n Entry>) -> Vec<Leaf<'n>> {
         // A range under a misspelt key is one error, not one for each of its keys.
         let is_range = |key: &str, entries: &[Entry]| {
-            entries.iter().all(|entry| RANGE_KEYS.contains(&entry.key.as_str()))
+            entries.iter().all(|entry| range::KEYS.contains(&entry.key.as_str()))
                 && self.schema.under(key).is_empty()
         };
         node::flatten(entries, &|key, inner| {
@@ -56,20 +57,33 @@ impl Reader<'_> {
     }
 
     pub(super) fn axis(&mut self, leaf: &Leaf<'_>, shape: Shape) -> Option<Axis> {
+        let decl = self.declaration(leaf)?;
+        let values = self.values(leaf, decl, shape);
+        let values = values.map_err(|errors| self.found.extend(errors)).ok()?;
+        let mut axis =
+            Axis { key: leaf.key.as_str().into(), decl, key_span: leaf.key_span, values };
+        self.find_inputs(&mut axis);
+        Some(axis)
+    }
+
+    pub(super) fn declaration(&mut self, leaf: &Leaf<'_>) -> Option<&'static Decl> {
         if self.has_found_enough() {
             return None;
         }
-        let Some(decl) = self.schema.find(&leaf.key) else {
+        let decl = self.schema.find(&leaf.key);
+        if decl.is_none() {
             self.found.extend(self.not_a_param(leaf));
-            return None;
-        };
-        let values = self.values(leaf, decl, shape);
-        let values = values.map_err(|errors| self.found.extend(errors)).ok()?;
-        Some(Axis { key: leaf.key.as_str().into(), decl, key_span: leaf.key_span, values })
+        }
+        decl
     }
 
     fn not_a_param(&self, leaf: &Leaf<'_>) -> Option<Diagnostic> {
         let key = &leaf.key;
+        if key == "include" {
+            let error =
+                Diagnostic::error("`include` goes at the top of a file, above its first table");
+            return Some(error.at(leaf.key_span));
+        }
         let fields = self.schema.under(key);
         let is_empty_table = matches!(&leaf.node.item, Item::Table(entries) if entries.is_empty());
         if !is_empty_table || fields.is_empty() {
@@ -104,8 +118,8 @@ impl Reader<'_> {
                 );
             }
             (Item::Table(entries), _) => {
-                let steps = value::range(key, kind, entries, node.span).map_err(|e| vec![e])?;
-                return Ok(Values::Stepped(steps, node.span));
+                let range = Range { key, kind, entries, span: node.span };
+                return range.values().map_err(|error| vec![error]);
             }
             (Item::List(nodes), _) if nodes.is_empty() && (several || shape == Shape::Swept) => {
                 return refuse(format!("`{key}` has no values"), "list at least one, or remove it");
@@ -129,33 +143,12 @@ impl Reader<'_> {
         }
         if errors.is_empty() { Ok(Values::Listed(values)) } else { Err(errors) }
     }
-
-    /// Finds keys that two tables both set, where neither is known to win.
-    pub(super) fn check_overlaps(&mut self) {
-        let spec = &mut self.spec;
-        for case in &spec.cases {
-            let own = || case.fixed.iter().chain(&case.grid);
-            self.found.extend(repeats(own(), "is set twice"));
-            for axis in own() {
-                let in_grid = spec.grid.iter().filter(|swept| swept.key == axis.key).take(1);
-                self.found.extend(repeats(in_grid.chain([axis]), "is in both a case and `[grid]`"));
-            }
-        }
-        spec.base.retain(|fixed| {
-            let Some(swept) = spec.grid.iter().find(|swept| swept.key == fixed.key) else {
-                return true;
-            };
-            self.found.push(
-                Diagnostic::warning(format!("`{}` is in both `[base]` and `[grid]`", fixed.key))
-                    .labelled(fixed.key_span, "ignored")
-                    .labelled(swept.key_span, "used"),
-            );
-            false
-        });
-    }
 }
 
-fn repeats<'a>(axes: impl IntoIterator<Item = &'a Axis>, complaint: &str) -> Vec<Diagnostic> {
+pub(super) fn repeats<'a>(
+    axes: impl IntoIterator<Item = &'a Axis>,
+    complaint: &str,
+) -> Vec<Diagnostic> {
     let mut first_places = FxHashMap::default();
     let repeat = |axis: &'a Axis| {
         let first = *first_places.entry(&axis.key).or_insert(axis.key_span);

@@ -1,9 +1,8 @@
-//! Checks one written value, or one range, against a parameter's kind.
+//! Checks one written value against a parameter's kind.
 
 use gpusweep_sim::config::{Decl, Kind, Value};
 
-use super::node::{Entry, Item, Node};
-use crate::axis::{RANGE_KEYS, Steps};
+use super::node::{Item, Node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::schema::{Schema, describe, describe_param};
 
@@ -62,41 +61,12 @@ pub(super) fn checked(
     })
 }
 
-pub(super) fn range(
-    key: &str,
-    kind: Kind,
-    entries: &[Entry],
-    span: Span,
-) -> Result<Steps, Diagnostic> {
-    if !matches!(kind, Kind::Int { .. } | Kind::Float { .. }) {
-        return Err(out_of_kind(key, kind, span).help("only numbers can have a range"));
-    }
-    if let Some(stray) = entries.iter().find(|entry| !RANGE_KEYS.contains(&entry.key.as_str())) {
-        let error = Diagnostic::error(format!("unknown key `{}` in a range", stray.key));
-        return Err(error.at(stray.span).suggest(&stray.key, &RANGE_KEYS));
-    }
-    let unit_step = Node { item: Item::Int(1), span };
-    let [from, to, step] = RANGE_KEYS.map(|name| {
-        let written = entries.iter().find(|entry| entry.key == name).map(|entry| &entry.node);
-        let node = written.or((name == "step").then_some(&unit_step)).ok_or_else(|| {
-            let error = Diagnostic::error(format!("this range has no `{name}`")).at(span);
-            error.help("a range is `{ from = 1, to = 10 }`, with an optional `step`")
-        })?;
-        number(kind, node).ok_or_else(|| out_of_kind(key, kind, node.span))
-    });
-    let steps = Steps::new([from?, to?, step?]).map_err(|why| Diagnostic::error(why).at(span))?;
-    match [0, steps.count - 1].map(|end| steps.get(end)).iter().find(|end| !is_within(kind, end)) {
-        Some(end) => Err(out_of_kind(key, kind, span).help(format!("this range reaches {end}"))),
-        None => Ok(steps),
-    }
-}
-
-fn out_of_kind(key: &str, kind: Kind, span: Span) -> Diagnostic {
+pub(super) fn out_of_kind(key: &str, kind: Kind, span: Span) -> Diagnostic {
     Diagnostic::error(format!("`{key}` must be {}", describe(kind))).at(span)
 }
 
 /// `1` and `1.0` are one value, of the type that the parameter declares.
-fn number(kind: Kind, node: &Node) -> Option<Value> {
+pub(super) fn number(kind: Kind, node: &Node) -> Option<Value> {
     match (kind, &node.item) {
         (Kind::Int { .. }, &Item::Int(number)) => Some(Value::Int(number)),
         (Kind::Int { .. }, &Item::Float(number)) => {
@@ -110,7 +80,7 @@ fn number(kind: Kind, node: &Node) -> Option<Value> {
     }
 }
 
-fn is_within(kind: Kind, value: &Value) -> bool {
+pub(super) fn is_within(kind: Kind, value: &Value) -> bool {
     match (kind, value) {
         (Kind::Int { min, max }, Value::Int(number)) => (min..=max).contains(number),
         (Kind::Float { min, max, exclusive_min }, &Value::Float(number)) => {

@@ -4,7 +4,7 @@ use gpusweep_spec::MAX_SPEC_BYTES;
 use crate::parse;
 
 #[track_caller]
-fn refused(text: &str, overrides: &[&str], expected: &[&str]) {
+pub fn refused(text: &str, overrides: &[&str], expected: &[&str]) {
     let shown = parse(text, overrides).expect_err("the spec was accepted").to_string();
     for part in expected {
         assert!(shown.contains(part), "no {part:?} in:\n{shown}");
@@ -141,6 +141,8 @@ fn a_refused_point_is_blamed_on_its_own_value_once() {
 fn no_damage_to_a_spec_causes_a_panic() {
     let text = "name = 'é'\n[base]\nclasses.'ü'.weight = 1\n[grid]\nseed = { from = 1, to = 3 }\n\
         [[case]]\nlabel = \"ß\"\ngrid.dlas.limits = [[1], [2.5]]\n[[exclude]]\nseed = [2]\n\
+        [sample]\npoints = 2\ncpus = { from = 1, to = 9, log = true }\n\
+        [[zip]]\npolicy = ['fifo', 'srtf']\ncluster.nodes = { from = 1, to = 2, factor = 2 }\n\
         [output]\nbaseline = 'ß'\n[[figure]]\nkind = 'line'\n";
     parse(text, &[]).unwrap();
     let mut refusals = 0;

@@ -5,7 +5,7 @@ use crate::{describe, parse};
 
 /// Also requires the resolved spec to give the same points, and to resolve to itself.
 #[track_caller]
-fn check(text: &str, overrides: &[&str], expected: &[&str]) {
+pub fn check(text: &str, overrides: &[&str], expected: &[&str]) {
     let spec = parse(text, overrides).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(spec.points().map(|point| describe(&point)).collect::<Vec<_>>(), expected);
     let written = resolved_to_toml(&spec.resolved());

@@ -1,8 +1,12 @@
 //! The spec language, on a small schema of its own.
 
 mod canonical;
+mod designs;
 mod diagnostics;
+mod excludes;
 mod expansion;
+mod includes;
+mod samples;
 
 use std::sync::Arc;
 

@@ -1,6 +1,8 @@
 //! `plan`: a sweep's counts, axes and offered load, without simulating.
 
 use gpusweep_analysis::Value;
+use gpusweep_spec::Sampled;
+use gpusweep_words::counted;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
@@ -28,7 +30,8 @@ impl Args {
         let sweep = Sweep::open(context, &self.spec, self.threads)?;
         let (plan, runs) = (&sweep.plan, sweep.hashes().len());
         let cached = sweep.stored(&sweep.all_runs())?.iter().flatten().count();
-        let axes = axes(&sweep);
+        let sampled = sweep.spec.sampled();
+        let axes = axes(&sweep, &sampled);
         if let Some((gpus, load)) = plan.loads.iter().find(|(_, load)| load.max > 1.0) {
             warning!(
                 "the offered load is above 100%: {} on {gpus} GPUs. The queue then grows for as \
@@ -47,6 +50,7 @@ impl Args {
                 "cached": cached,
                 "missing": runs - cached,
                 "axes": axes.collect::<serde_json::Map<_, _>>(),
+                "sampled": sampled.iter().map(sampled_json).collect::<Vec<_>>(),
                 "offered_load": loads.collect::<Vec<_>>(),
             });
             return outln!("{object}");
@@ -66,9 +70,10 @@ impl Args {
             ends.dedup();
             (format!("{gpus} GPUs"), ends.join(" to "))
         });
-        let sections: [(&str, Vec<(String, String)>); 3] = [
+        let sections: [(&str, Vec<(String, String)>); 4] = [
             (sweep.spec.name(), counts.into()),
             ("axes", axes.collect()),
+            ("sampled", sampled.iter().map(sampled_row).collect()),
             ("offered load", loads.collect()),
         ];
         let width = sections.iter().flat_map(|(_, rows)| rows).map(|(name, _)| name.len()).max();
@@ -85,7 +90,7 @@ impl Args {
 }
 
 /// The labels, then each key that is swept or that cases set differently, with its values.
-fn axes<'s>(sweep: &'s Sweep) -> Vec<(&'s str, Vec<Value>)> {
+fn axes<'s>(sweep: &'s Sweep, sampled: &[Sampled]) -> Vec<(&'s str, Vec<Value>)> {
     let spec = &sweep.spec;
     let distinct = |values: &mut dyn Iterator<Item = Value>| {
         let mut seen = FxHashSet::default();
@@ -97,9 +102,32 @@ fn axes<'s>(sweep: &'s Sweep) -> Vec<(&'s str, Vec<Value>)> {
     let params = spec
         .keys()
         .into_iter()
+        .filter(|&key| sampled.iter().all(|range| range.key != *key))
         .map(|key| (&**key, distinct(&mut spec.values_of(key).map(|value| cell(&value)))));
     let params = params.filter(|(key, values)| values.len() > 1 || swept.contains(key));
     labels.into_iter().chain(params).collect()
+}
+
+fn sampled_row(range: &Sampled) -> (String, String) {
+    let item = range.item.map(|at| format!("[{at}]")).unwrap_or_default();
+    let [from, to] = range.interval.ends();
+    let scale = if range.interval.is_log { ", logarithmic" } else { "" };
+    let case = range.label.as_ref().map(|label| format!(" of {label}")).unwrap_or_default();
+    let values = format!("{from} to {to}{scale}, {}{case}", counted(range.points, "point"));
+    (printable(&format!("{}{item}", range.key)), printable(&values))
+}
+
+fn sampled_json(range: &Sampled) -> serde_json::Value {
+    let [from, to] = range.interval.ends().map(|end| cell(&end));
+    json!({
+        "key": range.key,
+        "item": range.item,
+        "from": from,
+        "to": to,
+        "log": range.interval.is_log,
+        "points": range.points,
+        "label": range.label,
+    })
 }
 
 fn listed(values: &[Value]) -> String {

@@ -4,7 +4,8 @@
 //! the cluster, is left to `plan`.
 
 use gpusweep_analysis::Figure;
-use gpusweep_sim::config::{Decl, Kind, Value};
+use gpusweep_sim::config::{Decl, Kind, SEED, Value};
+use gpusweep_spec::MAX_POINTS;
 use serde_json::{Map, Value as Json, json};
 
 use super::reference::default_of;
@@ -23,6 +24,7 @@ enum Values {
     Axis,
     /// An exclude's: like an axis, but a plain list may also be one value.
     Any,
+    Sample,
 }
 
 struct Builder<'c> {
@@ -39,7 +41,10 @@ impl Builder<'_> {
             described(label.clone(), "Names the case in tables and figures.");
         let mut baseline = case.clone();
         baseline["type"] = json!(["object", "string"]);
+        let (zip, sample) = (zips(grid.clone()), self.sample());
         case["properties"]["grid"] = described(grid.clone(), "Axes of this case alone.");
+        case["properties"]["zip"] = zip.clone();
+        case["properties"]["sample"] = sample.clone();
         exclude["properties"]["label"] = described(one_or_more(label), "The labels of cases.");
 
         let output = closed(json!({
@@ -50,11 +55,17 @@ impl Builder<'_> {
             ),
             "baseline": described(baseline, "The runs to take ratios to: a label, a policy or a table."),
         }));
-        let tables = |table: Json, help: &str| json!({ "description": help, "type": "array", "items": table });
+        let path = self.value(Kind::File);
         let mut spec = closed(json!({
             "name": described(json!({ "type": "string", "minLength": 1 }), "Names the output folder."),
+            "include": described(
+                json!({ "anyOf": [path, { "type": "array", "items": path }] }),
+                "Specs to build on. This file wins over them, and a later one over an earlier."
+            ),
             "base": described(base, "Values that are the same for every point."),
             "grid": described(grid, "Axes. The sweep is every combination of their values."),
+            "zip": zip,
+            "sample": sample,
             "case": tables(case, "Hand-picked settings, each crossed with the grid."),
             "exclude": tables(exclude, "Drops the points that match all the keys of a table."),
             "output": described(output, "Further tables, and the baseline."),
@@ -66,12 +77,23 @@ impl Builder<'_> {
         spec
     }
 
+    /// `points` is not required, since an included file may give it.
+    fn sample(&mut self) -> Json {
+        let mut sample = self.table(Values::Sample, &[]);
+        let points = self.value(Kind::Int { min: 1, max: MAX_POINTS as i64 });
+        let seed = self.value(Kind::Int { min: 0, max: u32::MAX.into() });
+        sample["properties"]["points"] =
+            described(points, "How many points to draw. Raising it keeps the earlier ones.");
+        sample["properties"]["seed"] = described(seed, "Scrambles the design. Default: 1.");
+        described(sample, "A space-filling design over ranges, crossed with the grid.")
+    }
+
     /// The parameters whose names start with the segments of `path`.
     fn table(&mut self, values: Values, path: &[&str]) -> Json {
         let (mut named, mut patterns) = (Map::new(), Map::new());
         for decl in self.context.schema.params() {
             let segments: Vec<&str> = decl.name.split('.').collect();
-            if !segments.starts_with(path) {
+            if !segments.starts_with(path) || (values == Values::Sample && !can_be_sampled(decl)) {
                 continue;
             }
             for end in path.len() + 1..=segments.len() {
@@ -112,16 +134,20 @@ impl Builder<'_> {
         }
         let mut schema = match (values, decl.kind) {
             (Values::One, _) => one,
+            (Values::Sample, Kind::List(item)) => {
+                let (number, interval) = (self.value(*item), interval(&self.value(*item)));
+                let mut items = list_of(json!({ "anyOf": [number, interval] }));
+                items["contains"] = json!({ "type": "object" });
+                json!({ "anyOf": [interval, items] })
+            }
+            (Values::Sample, _) => interval(&of_kind),
             (Values::Axis, Kind::List(item)) => {
                 let mut lists = list_of(one);
                 lists["contains"] = json!({ "type": "array" });
                 json!({ "anyOf": [self.value(*item), lists] })
             }
             (_, Kind::Int { .. } | Kind::Float { .. }) => {
-                let number = json!({ "type": of_kind["type"] });
-                let mut range = closed(json!({ "from": of_kind, "to": number, "step": number }));
-                range["required"] = json!(["from", "to"]);
-                json!({ "anyOf": [one, list_of(one.clone()), range] })
+                json!({ "anyOf": [one, list_of(one.clone()), range(&of_kind)] })
             }
             _ => one_or_more(one),
         };
@@ -177,6 +203,38 @@ impl Builder<'_> {
         });
         closed(Json::Object(keys.into_iter().collect()))
     }
+}
+
+fn can_be_sampled(decl: &Decl) -> bool {
+    let kind = if let Kind::List(item) = decl.kind { *item } else { decl.kind };
+    matches!(kind, Kind::Int { .. } | Kind::Float { .. }) && decl.name != SEED.decl.name
+}
+
+/// An axis's range. Only `from` is sure to be one of its values.
+fn range(value: &Json) -> Json {
+    let number = json!({ "type": value["type"] });
+    let factor = json!({ "type": "number", "exclusiveMinimum": 0, "not": { "const": 1 } });
+    let mut range =
+        closed(json!({ "from": value, "to": number, "step": number, "factor": factor }));
+    range["required"] = json!(["from", "to"]);
+    range["not"] = json!({ "required": ["step", "factor"] });
+    range
+}
+
+/// A sample's range.
+fn interval(value: &Json) -> Json {
+    let mut interval = closed(json!({ "from": value, "to": value, "log": { "type": "boolean" } }));
+    interval["required"] = json!(["from", "to"]);
+    interval
+}
+
+fn zips(mut axes: Json) -> Json {
+    axes["minProperties"] = json!(1);
+    tables(axes, "Each is one axis, whose keys have equally many values and move together.")
+}
+
+fn tables(table: Json, help: &str) -> Json {
+    json!({ "description": help, "type": "array", "items": table })
 }
 
 /// A table with these keys and no others.

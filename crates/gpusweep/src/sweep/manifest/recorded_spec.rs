@@ -36,6 +36,8 @@ fn values_by_key(spec: &Table) -> BTreeMap<&str, Vec<&Value>> {
     fixed.extend(spec.get("output").and_then(|output| output.get("baseline")));
     let mut swept: Vec<&Value> = spec.get("grid").into_iter().chain(tables("exclude")).collect();
     swept.extend(tables("case").filter_map(|case| case.get("grid")));
+    let case_zips = tables("case").filter_map(|case| case.get("zip")?.as_array());
+    swept.extend(case_zips.flatten().chain(tables("zip")));
 
     let mut values: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
     for (key, value) in fixed.into_iter().filter_map(Value::as_table).flatten() {
@@ -46,7 +48,7 @@ fn values_by_key(spec: &Table) -> BTreeMap<&str, Vec<&Value>> {
         known.extend(axis.as_array().into_iter().flatten());
         known.extend(axis.as_table().into_iter().flat_map(Table::values));
     }
-    values.retain(|key, _| !["label", "grid"].contains(key));
+    values.retain(|key, _| !["label", "grid", "zip", "sample"].contains(key));
     values
 }
 

@@ -91,7 +91,16 @@ impl Objective {
     /// `None` when the spec's own axis gives the candidates.
     pub fn replacement(&self, range: &Range, spec: &Spec) -> Result<Option<Replacement>> {
         let (key, &Range { from, to, step }) = (&*self.key, range);
+        if let Some(other) = spec.zipped_with(key) {
+            let error = Diagnostic::error(format!(
+                "`{key}` cannot be searched over, since it moves with `{other}` in a `[[zip]]`"
+            ));
+            let help = format!("take it out of the zip, as `--set {key}=VALUE` does");
+            return Err(spec.refuse(&[spec.locate(key, error.help(help))]).into());
+        }
+        // A sampled value comes with its own values of the rest, so it would be a lone candidate.
         let is_axis = spec.grid_keys().chain(spec.case_grid_keys()).any(|axis| axis == key)
+            && spec.sampled().iter().all(|range| *range.key != *key)
             && spec.values_of(key).nth(1).is_some();
         if is_axis && from.or(to).or(step).is_none() {
             return Ok(None);

@@ -1,0 +1,59 @@
+//! The axes of a sweep or of one case: a sample, zips and a grid, all crossed.
+
+use crate::axis::Axis;
+use crate::sample::Sample;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Design {
+    pub sample: Sample,
+    /// The axes of each have one length, and move together.
+    pub zips: Vec<Vec<Axis>>,
+    pub grid: Vec<Axis>,
+}
+
+impl Design {
+    /// The sets of axes that move together, the slowest first. None is empty.
+    pub fn factors(&self) -> impl DoubleEndedIterator<Item = &[Axis]> {
+        let joined = [&self.sample.axes].into_iter().chain(&self.zips).map(Vec::as_slice);
+        joined.filter(|axes| !axes.is_empty()).chain(self.grid.chunks(1))
+    }
+
+    pub fn axes(&self) -> impl Iterator<Item = &Axis> {
+        self.sample.axes.iter().chain(self.zips.iter().flatten()).chain(&self.grid)
+    }
+
+    pub fn tables_mut(&mut self) -> impl Iterator<Item = &mut Vec<Axis>> {
+        [&mut self.sample.axes, &mut self.grid].into_iter().chain(&mut self.zips)
+    }
+
+    /// The axis of `key`, and the header of its table.
+    pub fn find(&self, key: &str) -> Option<(&Axis, &'static str)> {
+        let zips = self.zips.iter().map(|zip| (zip, "[[zip]]"));
+        for (axes, header) in zips.chain([(&self.sample.axes, "[sample]"), (&self.grid, "[grid]")])
+        {
+            if let Some(axis) = axes.iter().find(|axis| *axis.key == *key) {
+                return Some((axis, header));
+            }
+        }
+        None
+    }
+
+    /// The number of combinations. It saturates.
+    pub fn size(&self) -> usize {
+        self.factors().fold(1, |size: usize, axes| size.saturating_mul(axes[0].values.len()))
+    }
+
+    /// Calls `each` with every axis, the last first, and its position in combination `index`.
+    /// Returns what is left of `index` for slower axes.
+    #[inline]
+    pub fn visit(&self, mut index: usize, each: &mut impl FnMut(&Axis, usize)) -> usize {
+        for axes in self.factors().rev() {
+            let length = axes[0].values.len();
+            for axis in axes.iter().rev() {
+                each(axis, index % length);
+            }
+            index /= length;
+        }
+        index
+    }
+}

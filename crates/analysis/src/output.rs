@@ -57,17 +57,17 @@ impl Output {
 
     /// Starts `jobs.parquet`.
     pub fn jobs(&self) -> Result<DetailWriter<crate::JobRow<'static>>, Error> {
-        DetailWriter::jobs(self.folder.path("jobs.parquet"))
+        DetailWriter::jobs_in_memory().streamed_to(self.folder.path("jobs.parquet"))
     }
 
     /// Starts `timeline.parquet`.
     pub fn timeline(&self) -> Result<DetailWriter<crate::TimelineRow>, Error> {
-        DetailWriter::timeline(self.folder.path("timeline.parquet"))
+        DetailWriter::timeline_in_memory().streamed_to(self.folder.path("timeline.parquet"))
     }
 
     /// Starts `breakdowns.parquet`.
     pub fn breakdowns(&self) -> Result<DetailWriter<crate::BreakdownRow<'static>>, Error> {
-        DetailWriter::breakdowns(self.folder.path("breakdowns.parquet"))
+        DetailWriter::breakdowns_in_memory().streamed_to(self.folder.path("breakdowns.parquet"))
     }
 
     /// Ends a streamed table and makes it part of the output.

@@ -64,6 +64,11 @@ impl Results {
         &self.runs
     }
 
+    /// The doubts about comparing these runs that were known when they were planned.
+    pub fn warnings(&self) -> &[String] {
+        &self.runs.schema.warnings
+    }
+
     /// The frame of `runs.parquet`.
     pub fn runs_frame(&self) -> &DataFrame {
         self.runs.frame()

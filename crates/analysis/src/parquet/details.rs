@@ -1,4 +1,4 @@
-//! The tables with many rows per run, streamed to disk a row group at a time.
+//! The tables with many rows per run, streamed to disk a row group at a time, or kept in memory.
 
 use std::fs::File;
 use std::marker::PhantomData;
@@ -53,9 +53,11 @@ pub struct BreakdownRow<'a> {
 
 /// Streams one table. Get it from an [`Output`](crate::Output), push each distinct hash's rows
 /// together, in the run table's order, and give it back to [`Output::keep`](crate::Output::keep).
+/// Or make one in memory, and end it with [`Self::into_frame`].
 pub struct DetailWriter<Row> {
-    path: PathBuf,
-    writer: BatchedWriter<File>,
+    /// `None` for a table in memory.
+    file: Option<(PathBuf, BatchedWriter<File>)>,
+    schema: Schema,
     /// The rows that are not yet written, by column. The first is the hash.
     pending: Vec<(&'static str, Pending)>,
     height: usize,
@@ -117,8 +119,8 @@ fn breakdown_cells(row: BreakdownRow<'_>) -> [(&'static str, Cell<'_>); 4] {
 }
 
 impl DetailWriter<JobRow<'static>> {
-    pub(crate) fn jobs(path: PathBuf) -> Result<Self, Error> {
-        Self::new(path, &job_cells(JobRow::default()))
+    pub fn jobs_in_memory() -> Self {
+        Self::new(&job_cells(JobRow::default()))
     }
 
     pub fn push(&mut self, hash: &RunHash, job: JobRow<'_>) -> Result<(), Error> {
@@ -127,8 +129,8 @@ impl DetailWriter<JobRow<'static>> {
 }
 
 impl DetailWriter<TimelineRow> {
-    pub(crate) fn timeline(path: PathBuf) -> Result<Self, Error> {
-        Self::new(path, &timeline_cells(TimelineRow::default()))
+    pub fn timeline_in_memory() -> Self {
+        Self::new(&timeline_cells(TimelineRow::default()))
     }
 
     pub fn push(&mut self, hash: &RunHash, sample: TimelineRow) -> Result<(), Error> {
@@ -137,8 +139,8 @@ impl DetailWriter<TimelineRow> {
 }
 
 impl DetailWriter<BreakdownRow<'static>> {
-    pub(crate) fn breakdowns(path: PathBuf) -> Result<Self, Error> {
-        Self::new(path, &breakdown_cells(BreakdownRow::default()))
+    pub fn breakdowns_in_memory() -> Self {
+        Self::new(&breakdown_cells(BreakdownRow::default()))
     }
 
     pub fn push(&mut self, hash: &RunHash, row: BreakdownRow<'_>) -> Result<(), Error> {
@@ -148,7 +150,7 @@ impl DetailWriter<BreakdownRow<'static>> {
 
 impl<Row> DetailWriter<Row> {
     /// The columns get the names and types of `example`.
-    fn new(path: PathBuf, example: &[(&'static str, Cell<'_>)]) -> Result<Self, Error> {
+    fn new(example: &[(&'static str, Cell<'_>)]) -> Self {
         let mut pending = Vec::new();
         let mut schema = Schema::default();
         for (name, cell) in [("hash", Cell::Text(None))].iter().chain(example) {
@@ -161,11 +163,16 @@ impl<Row> DetailWriter<Row> {
             pending.push((*name, cells));
             schema.insert((*name).into(), dtype);
         }
-        let writer = File::create(&path)
-            .and_then(|file| super::writer(file, &schema, ParquetCompression::Zstd(None), None))
-            .map_err(Error::writing(&path))?;
         let hash = ([0; 32], const_hex::encode([0; 32]));
-        Ok(Self { path, writer, pending, height: 0, hash, row: PhantomData })
+        Self { file: None, schema, pending, height: 0, hash, row: PhantomData }
+    }
+
+    pub(crate) fn streamed_to(self, path: PathBuf) -> Result<Self, Error> {
+        let compression = ParquetCompression::Zstd(None);
+        let writer = File::create(&path)
+            .and_then(|file| super::writer(file, &self.schema, compression, None))
+            .map_err(Error::writing(&path))?;
+        Ok(Self { file: Some((path, writer)), ..self })
     }
 
     fn push_cells(&mut self, hash: &RunHash, cells: &[(&str, Cell<'_>)]) -> Result<(), Error> {
@@ -180,17 +187,31 @@ impl<Row> DetailWriter<Row> {
         if self.height == ROWS_PER_GROUP { self.flush() } else { Ok(()) }
     }
 
-    fn flush(&mut self) -> Result<(), Error> {
+    fn take_pending(&mut self) -> Result<DataFrame, Error> {
         let columns = self.pending.iter_mut().map(|(name, cells)| cells.take(name)).collect();
-        let frame = DataFrame::new(std::mem::take(&mut self.height), columns)?;
-        self.writer.write_batch(&frame).map_err(to_io).map_err(Error::writing(&self.path))
+        Ok(DataFrame::new(std::mem::take(&mut self.height), columns)?)
+    }
+
+    /// Writes the pending rows, if there is a file.
+    fn flush(&mut self) -> Result<(), Error> {
+        let Some((path, mut writer)) = self.file.take() else { return Ok(()) };
+        writer.write_batch(&self.take_pending()?).map_err(to_io).map_err(Error::writing(&path))?;
+        self.file = Some((path, writer));
+        Ok(())
+    }
+
+    /// All the rows of a table in memory.
+    pub fn into_frame(mut self) -> Result<DataFrame, Error> {
+        assert!(self.file.is_none(), "a streamed table is ended by `Output::keep`");
+        self.take_pending()
     }
 
     /// Returns the file's path.
     pub(crate) fn finish(mut self) -> Result<PathBuf, Error> {
         self.flush()?;
-        self.writer.finish().map_err(to_io).map_err(Error::writing(&self.path))?;
-        Ok(self.path)
+        let (path, writer) = self.file.expect("a table in memory is ended by `into_frame`");
+        writer.finish().map_err(to_io).map_err(Error::writing(&path))?;
+        Ok(path)
     }
 }
 

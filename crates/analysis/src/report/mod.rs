@@ -33,6 +33,9 @@ pub fn write(
         counts = counts(runs, summary),
         style = include_str!("report.css"),
     )?;
+    for warning in &runs.schema.warnings {
+        writeln!(sink, "<p role=\"note\"><strong>Warning:</strong> {}.</p>", encode_text(warning))?;
+    }
     for figure in figures {
         let name = encode_text(&figure.name);
         writeln!(

@@ -23,6 +23,8 @@ pub struct Schema {
     pub(crate) metrics: Vec<MetricColumn>,
     pub(crate) axes: Vec<String>,
     pub(crate) case_axes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,7 +55,14 @@ pub(crate) struct MetricColumn {
 impl Schema {
     /// `name` is the sweep's.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), params: vec![], metrics: vec![], axes: vec![], case_axes: vec![] }
+        Self {
+            name: name.into(),
+            params: vec![],
+            metrics: vec![],
+            axes: vec![],
+            case_axes: vec![],
+            warnings: vec![],
+        }
     }
 
     /// `key` is dotted, as in a spec. The parameter named `seed` is the one that summaries average over.
@@ -99,6 +108,11 @@ impl Schema {
         if !self.case_axes.iter().any(|known| known == key) {
             self.case_axes.push(key.into());
         }
+    }
+
+    /// Adds a doubt about comparing the runs, which goes wherever their tables do.
+    pub fn add_warning(&mut self, message: &str) {
+        self.warnings.push(message.into());
     }
 
     /// Finds a parameter by its dotted key or its column name.

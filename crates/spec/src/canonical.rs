@@ -80,7 +80,6 @@ pub fn hash(text: &str) -> [u8; 32] {
 
 /// The parameters of a canonical form, read back.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Params {
     pub values: Vec<(Arc<str>, Value)>,
     /// Keys that name a file, with the hash of its content.

@@ -12,7 +12,6 @@ use crate::spec::{MAX_POINTS, Spec};
 
 /// One combination of values.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Point {
     /// Its position in the grid, excluded points counted.
     pub index: usize,

@@ -48,7 +48,6 @@ pub(crate) enum Draw {
 
 /// The numbers that one dimension of a sample covers, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Interval {
     pub from: f64,
     pub to: f64,
@@ -59,7 +58,6 @@ pub struct Interval {
 
 /// One dimension of a sample.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Sampled {
     pub key: Arc<str>,
     /// The position in the list, from 0, if the parameter is one.

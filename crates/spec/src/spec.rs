@@ -46,7 +46,6 @@ impl Case {
 
 /// The `[output]` table.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Output {
     pub jobs: bool,
     pub timeline_s: Option<f64>,

@@ -58,7 +58,6 @@ fn write_advice(cause: &io::Error) -> &'static str {
      both from a store, and the next sweep simulates the run again",
     hex(hash), hex(&digests[0]), packs[0].display(), hex(&digests[1]), packs[1].display()
 )]
-#[non_exhaustive]
 pub struct Conflict {
     pub hash: Hash,
     pub digests: [Hash; 2],
@@ -67,14 +66,12 @@ pub struct Conflict {
 
 /// A file that was skipped in whole or in part. The rest of the store stays usable.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Problem {
     pub path: PathBuf,
     pub kind: ProblemKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ProblemKind {
     /// The text names the first fault found.
     Damaged(String),

@@ -9,7 +9,6 @@ use crate::{Error, Hash, Problem, Record, Store, folder};
 
 /// The answer to [`Store::lookup`].
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Lookup {
     /// One for each hash asked for, in the same order.
     pub records: Vec<Option<Record>>,
@@ -19,7 +18,6 @@ pub struct Lookup {
 
 /// The answer to [`Store::find`].
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Matches {
     /// In order of hash.
     pub records: Vec<Record>,

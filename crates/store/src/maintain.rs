@@ -23,7 +23,6 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
 /// What [`Store::verify`] found.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Verified {
     pub packs: usize,
     /// Distinct runs with a healthy record.
@@ -37,7 +36,6 @@ pub struct Verified {
 
 /// What [`Store::merge`] did.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Merged {
     /// Runs that were new, or that brought something which the store lacked.
     pub added: usize,
@@ -48,7 +46,6 @@ pub struct Merged {
 
 /// What [`Store::gc`] did.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Compacted {
     pub runs: usize,
     pub packs_removed: usize,
@@ -63,7 +60,6 @@ pub struct Compacted {
 
 /// What [`Store::gc`] does about a hash with two digests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Conflicts {
     /// Fail, changing nothing.
     Refuse,

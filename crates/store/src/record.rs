@@ -8,7 +8,6 @@ use crate::{Conflict, Hash};
 
 /// The build that simulated a run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Provenance {
     pub version: String,
     /// Empty when unknown.

@@ -32,7 +32,7 @@ const SECTIONS: [&str; 10] =
 
 /// Reading stops after this many findings: a generated spec may repeat one mistake a million times,
 /// and each costs a search for the nearest name.
-const MOST_FINDINGS: usize = 100;
+const MAX_FINDINGS: usize = 100;
 
 struct Reader<'a> {
     schema: &'a Schema,
@@ -173,7 +173,7 @@ impl Reader<'_> {
     }
 
     fn has_found_enough(&self) -> bool {
-        self.found.len() >= MOST_FINDINGS
+        self.found.len() >= MAX_FINDINGS
     }
 
     fn unknown_section(&mut self, entry: &Entry) {

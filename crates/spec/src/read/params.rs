@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::node::{self, Entry, Item, Leaf, Node};
 use super::range::{self, Range};
 use super::value;
-use super::{MOST_FINDINGS, Reader};
+use super::{MAX_FINDINGS, Reader};
 use crate::axis::{Axis, Values};
 use crate::diagnostic::Diagnostic;
 
@@ -137,7 +137,7 @@ impl Reader<'_> {
         for node in nodes {
             match value::of_param(key, decl, node, self.schema) {
                 Ok(value) => values.push((value, node.span)),
-                Err(_) if errors.len() == MOST_FINDINGS => break,
+                Err(_) if errors.len() == MAX_FINDINGS => break,
                 Err(error) => errors.push(error),
             }
         }

@@ -4,19 +4,22 @@
 //! sweep they would add only memory. The allocator asks for them everywhere, so the process
 //! declines them until it knows that the work is large.
 
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// So many jobs in a run, or points in a sweep, fill several huge pages.
 const LARGE: usize = 30_000;
 
+/// A program that only calls the runner keeps the setting that it has.
+static IS_DECLINING: AtomicBool = AtomicBool::new(false);
+
 pub(crate) fn start_small() {
+    IS_DECLINING.store(true, Ordering::Relaxed);
     accept_huge_pages(false);
 }
 
 pub(crate) fn prepare_for(jobs_or_points: usize) {
-    static ENLARGED: Once = Once::new();
-    if jobs_or_points >= LARGE {
-        ENLARGED.call_once(|| accept_huge_pages(true));
+    if jobs_or_points >= LARGE && IS_DECLINING.swap(false, Ordering::Relaxed) {
+        accept_huge_pages(true);
     }
 }
 

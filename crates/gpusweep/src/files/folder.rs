@@ -97,7 +97,7 @@ impl<'a> Folder<'a> {
         let lock = File::options().create(true).append(true).open(&path);
         let lock = lock.map_err(FileError::writing(&path))?;
         match lock.lock() {
-            Err(cause) if !has_no_locks(&cause) => Err(FileError::Write { path, cause }),
+            Err(cause) if !has_no_locks(&cause) => Err(FileError::writing(&path)(cause)),
             _ => Ok(Locked { folder: self, _lock: lock }),
         }
     }

@@ -7,35 +7,35 @@ mod folder;
 use std::fs::{self, File};
 use std::io;
 use std::path::{self, Component, Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use commit::stop_commits;
 pub(crate) use folder::{Folder, Staging, Stale};
 
 /// Linux gives up on a path after this many links.
-const MOST_LINKS: u32 = 40;
+const MAX_LINKS: u32 = 40;
 
 /// Why files were not written. What was there is as it was.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum FileError {
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum FileError {
     #[error("gpusweep did not write {}, and will not replace it. {ADVICE}", .0.display())]
     Foreign(PathBuf),
     #[error("{} has changed since gpusweep wrote it, and is not replaced. {ADVICE}", .0.display())]
     Changed(PathBuf),
     #[error("cannot write {}: {cause}", path.display())]
-    Write { path: PathBuf, cause: io::Error },
+    Write { path: PathBuf, cause: Arc<io::Error> },
 }
 
 const ADVICE: &str = "Move or delete it, or choose another folder";
 
 impl FileError {
-    pub fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Write { path: path.to_owned(), cause }
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Write { path: path.to_owned(), cause: Arc::new(cause) }
     }
 }
 
 /// Puts all of `files` in `folder`, or none. Each name is a relative path. A file that is already
 /// there is replaced only if gpusweep wrote it and nobody has changed it.
-#[allow(dead_code)]
 pub(crate) fn write_files(
     folder: &Path,
     files: &[(&str, impl AsRef<[u8]>)],
@@ -58,7 +58,7 @@ pub(crate) fn hash_file(path: &Path) -> io::Result<blake3::Hash> {
 /// for a folder that is yet to be made, as a store is before its first sweep.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
     let absolute = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    follow(&absolute, &mut { MOST_LINKS })
+    follow(&absolute, &mut { MAX_LINKS })
 }
 
 fn follow(path: &Path, links_left: &mut u32) -> PathBuf {

@@ -9,8 +9,8 @@ use gpusweep_analysis::{BreakdownRow, JobRow, TimelineRow};
 use gpusweep_sim::{JobResult, Outcome, Workload};
 use gpusweep_store::{Record, Store};
 
+use super::Result;
 use super::inputs::Input;
-use crate::{Error, Result};
 
 /// The measured jobs, those of the warm-up included: all that a figure needs.
 pub(super) const JOBS: &str = "jobs.v1";
@@ -130,7 +130,7 @@ pub(super) fn warmup_jobs(config: &str) -> usize {
 
 /// Empty if the record has no such attachment.
 pub(super) fn read(store: &Store, record: &Record, name: &str) -> Result<Vec<u8>> {
-    Ok(store.attachment(record, name).map_err(Error::failed)?.unwrap_or_default())
+    Ok(store.attachment(record, name)?.unwrap_or_default())
 }
 
 /// The files that a stored run read, by the key of their parameter.

@@ -9,10 +9,8 @@ use std::path::{Path, PathBuf};
 
 use gpusweep_analysis as analysis;
 
-use super::{Manifest, Sweep, short};
-use crate::console::warning;
+use super::{Error, Manifest, Result, Sweep, Warning, short};
 use crate::files::{FileError, Folder, Staging, Stale, hash_file, real_path};
-use crate::{Error, Result};
 
 const MANIFEST: &str = "manifest.json";
 /// Has a line for each spec that gave the present output: see [`Sweep::owner`].
@@ -20,44 +18,40 @@ const OWNERS: &str = "owners";
 /// Keeps each manifest that was replaced. With the store, it gives its output again.
 const REPLACED: &str = "replaced";
 
-impl Sweep<'_> {
-    /// `out`, or else `results/<name>`.
-    pub fn output_path(&self, out: Option<&Path>) -> PathBuf {
-        out.map_or_else(|| Path::new("results").join(self.spec.name()), Path::to_owned)
-    }
-
-    /// [`Self::output_path`], if writing there would cost nobody a file. This is found now, and not
-    /// after the simulations.
-    pub fn output_folder(&self, out: Option<&Path>) -> Result<PathBuf> {
-        let root = self.output_path(out);
-        let shown = root.display();
-        if real_path(&root) == real_path(self.store.folder()) {
-            return Err(Error::input(format!(
-                "{shown} is the store; choose another `name` or `--out`"
-            )));
-        }
-        if let Some(file) = root.ancestors().find(|above| above.exists() && !above.is_dir()) {
-            let file = file.display();
-            return Err(Error::input(format!("cannot write to {shown}: {file} is not a folder")));
-        }
-        let folder = Folder::new(&root);
+impl Sweep {
+    /// Refuses a folder in which [`Results::write`](super::Results::write) would cost anyone a file.
+    /// Call it to learn that before the simulations, and not after them.
+    pub fn check_output(&self, folder: impl AsRef<Path>) -> Result {
+        let root = folder.as_ref();
+        self.check_place(root)?;
+        let folder = Folder::new(root);
         let check = || {
-            folder.check(&self.file_names(&root))?;
-            self.check_owner(&root)
+            folder.check(&self.file_names(root))?;
+            self.check_owner(root)
         };
         // Another sweep may have been halfway through its turn.
         if check().is_err() {
             let _locked = folder.lock();
             check()?;
         }
-        Ok(root)
+        Ok(())
+    }
+
+    fn check_place(&self, root: &Path) -> Result {
+        if real_path(root) == real_path(self.store.folder()) {
+            return Err(Error::OutputIsStore(root.to_owned()));
+        }
+        match root.ancestors().find(|above| above.exists() && !above.is_dir()) {
+            Some(file) => Err(Error::NotAFolder { output: root.to_owned(), file: file.to_owned() }),
+            None => Ok(()),
+        }
     }
 
     /// An empty folder in which to write the output.
     pub(super) fn stage_output(&self, root: &Path) -> Result<Staging> {
+        self.check_place(root)?;
         if let Some(recorded) = &self.recorded {
-            let reason = &recorded.reason;
-            warning!("{reason}. The store has every run, so the tables are built without it");
+            self.warn(Warning::OnlyStored(recorded.reason.to_string()));
         }
         Ok(Folder::new(root).stage()?)
     }
@@ -81,7 +75,7 @@ impl Sweep<'_> {
             keep_copy(&manifest, &archive, staging).map_err(FileError::writing(&archive))?;
         }
         // A manifest only brings back what a spec gave, so it takes the folder from no one.
-        if is_first || !self.source.is_manifest {
+        if is_first || !self.origin.is_manifest {
             let owner = self.owner(root);
             owners.retain(|other| *other != owner && !commit.changes(MANIFEST));
             owners.push(owner);
@@ -113,20 +107,20 @@ impl Sweep<'_> {
             if let Ok(name) = real_path(Path::new(input)).strip_prefix(real_path(root))
                 && names.contains(&*name.to_string_lossy())
             {
-                return Err(replaces_its_input(&root.join(name)));
+                return Err(Error::ReplacesInput(root.join(name)));
             }
         }
         if self.reads_manifest_of(root) {
             let manifest = root.join(MANIFEST);
-            if self.source.has_overrides && !self.is_same_sweep(&Manifest::read(&manifest)?) {
-                return Err(replaces_its_input(&manifest));
+            if self.origin.has_overrides && !self.is_same_sweep(&Manifest::read(&manifest)?) {
+                return Err(Error::ReplacesInput(manifest));
             }
             return Ok(());
         }
 
         let owners = owners(&folder);
         let is_restored =
-            Path::new(&self.source.path).starts_with(real_path(&folder.state(REPLACED)));
+            Path::new(&self.origin.path).starts_with(real_path(&folder.state(REPLACED)));
         if is_restored || owners.contains(&self.owner(root)) {
             return Ok(());
         }
@@ -141,15 +135,11 @@ impl Sweep<'_> {
         if is_own {
             return Ok(());
         }
-        Err(Error::input(format!(
-            "{} holds the results of another spec, and they are not replaced. Choose another `name` \
-             or `--out`, or move them away",
-            root.display()
-        )))
+        Err(Error::OutputOfOtherSpec(root.to_owned()))
     }
 
     fn reads_manifest_of(&self, root: &Path) -> bool {
-        Path::new(&self.source.path) == real_path(root).join(MANIFEST)
+        Path::new(&self.origin.path) == real_path(root).join(MANIFEST)
     }
 
     fn is_same_sweep(&self, held: &Manifest) -> bool {
@@ -162,7 +152,7 @@ impl Sweep<'_> {
     /// and a folder that is published gives no path away.
     fn owner(&self, root: &Path) -> String {
         let root = real_path(root);
-        let spec = Path::new(&self.source.path);
+        let spec = Path::new(&self.origin.path);
         let shared = root.iter().zip(spec).take_while(|(a, b)| a == b).count();
         let up = root.iter().count() - shared;
         let down: PathBuf = spec.iter().skip(shared).collect();
@@ -173,13 +163,6 @@ impl Sweep<'_> {
 fn owners(folder: &Folder) -> Vec<String> {
     let text = fs::read_to_string(folder.state(OWNERS)).unwrap_or_default();
     text.lines().map(str::to_owned).collect()
-}
-
-fn replaces_its_input(path: &Path) -> Error {
-    Error::input(format!(
-        "this sweep would replace {}, its own input. Choose another `--out`, or `--set name=NAME`",
-        path.display()
-    ))
 }
 
 /// Named by its content, so a manifest that comes and goes is kept once.

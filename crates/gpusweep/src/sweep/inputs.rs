@@ -11,8 +11,8 @@ use gpusweep_workload::Library;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::{Hex, Manifest};
+use super::{Error, Result, Runner};
 use crate::files::{hash_file, real_path};
-use crate::{Context, Error, Result};
 
 /// How many levels of folders are searched for a file that has moved.
 const SEARCH_DEPTH: usize = 4;
@@ -69,17 +69,16 @@ impl Input {
         let found = expected.iter().chain([&remembered]).find(|path| self.is_at(path)).cloned();
         let search = || folders.iter().find_map(|folder| self.search(folder, SEARCH_DEPTH));
         found.or_else(search).ok_or_else(|| {
-            let wanted = self.blake3;
-            match expected.iter().find_map(|path| Some((path.display(), hash_of(path)?))) {
-                Some((path, hash)) => Error::failed(format!(
-                    "the input `{name}` has changed: {path} has BLAKE3 {hash}, and {wanted} is needed"
-                )),
-                None => Error::input(format!(
-                    "cannot find the input `{name}`, of {} bytes with BLAKE3 {wanted}; put it under \
-                     {}, or get a public set with `gpusweep fetch`",
-                    self.bytes,
-                    folders[0].display()
-                )),
+            let name = name.to_owned();
+            let needed = self.blake3.to_string();
+            match expected.iter().find_map(|path| Some((path.clone(), hash_of(path)?))) {
+                Some((path, hash)) => {
+                    Error::InputChanged { name, path, found: hash.to_string(), needed }
+                }
+                None => {
+                    let data = folders[0].to_owned();
+                    Error::InputMissing { name, bytes: self.bytes, blake3: needed, data }
+                }
             }
         })
     }
@@ -107,10 +106,10 @@ pub(super) fn find_pinned_files(
     spec: &Spec,
     folder: &Path,
     placed: &BTreeMap<String, PathBuf>,
-    context: &Context,
+    runner: &Runner,
     library: &mut Library,
 ) -> Result {
-    let files = spec.keys().into_iter().filter(|key| is_file(key, context));
+    let files = spec.keys().into_iter().filter(|key| is_file(key, runner));
     let named: Vec<String> = files.flat_map(|k| spec.values_of(k)).map(|v| v.to_string()).collect();
     // When `--set` has replaced a pinned file, it no longer matters whether that one is at hand.
     let is_replaced = |name: &String| {
@@ -118,7 +117,7 @@ pub(super) fn find_pinned_files(
         placed.contains_key(name) || (!named.contains(name) && named.iter().any(is_new))
     };
     for (name, input) in &manifest.inputs {
-        match input.find(name, &[&context.data, folder, Path::new(".")]) {
+        match input.find(name, &[&runner.data, folder, Path::new(".")]) {
             Ok(path) => library.redirect(name, path),
             Err(_) if is_replaced(name) => {}
             Err(error) => return Err(error),
@@ -127,8 +126,8 @@ pub(super) fn find_pinned_files(
     Ok(())
 }
 
-pub(super) fn is_file(key: &str, context: &Context) -> bool {
-    context.schema.find(key).is_some_and(|decl| decl.kind == Kind::File)
+pub(super) fn is_file(key: &str, runner: &Runner) -> bool {
+    runner.schema.find(key).is_some_and(|decl| decl.kind == Kind::File)
 }
 
 fn is_hidden(name: &OsStr) -> bool {

@@ -1,112 +1,144 @@
-//! The runner: from a spec or a manifest to stored runs and tables.
+//! The runner: from a spec or a manifest to stored runs and polars frames.
 //!
-//! [`Sweep::open`] reads, checks and plans. From then on a run is known by its index in
-//! [`Sweep::hashes`], and a command picks the steps that it needs:
+//! It never prints, exits or handles a signal. Mistakes come back as an [`Error`], doubts as
+//! [`Warning`]s, and a caller can follow the [`Progress`] and cancel through the [`Runner`].
 //!
-//! | To | Call |
-//! |---|---|
-//! | ask which runs the store has | [`Sweep::stored`] |
-//! | simulate those of some runs that it lacks, and get their records | [`Sweep::complete`] |
-//! | simulate without the store | [`Sweep::rerun`] |
-//! | write the tables | [`Sweep::write_output`] |
-//! | hand the sweep to other processes | [`Sweep::snapshot`] |
+//! ```
+//! use gpusweep::sim::Registry;
+//! use gpusweep::sweep::{Runner, SpecSource};
 //!
-//! [`Replay`] rebuilds one stored run without its spec.
+//! # let store = tempfile::tempdir()?;
+//! let runner = Runner::new(Registry::builtin()).with_store(store.path());
+//! let spec = SpecSource::text("study.toml", "grid.policy = ['fifo', 'srtf']");
+//! let results = runner.run(&spec.set("seed={from=1,to=3}"))?;
+//! assert_eq!(results.runs().height(), 6);
+//! assert_eq!(results.summary()?.height(), 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A policy that panics fails only its own run. To keep such panics off standard error, the first
+//! simulation installs a panic hook, which passes all others on to the one before it.
 
 mod attachments;
 mod configure;
+mod error;
 mod folder;
 mod inputs;
-mod interrupt;
 mod isolate;
 mod manifest;
 mod old_defaults;
 mod open;
 mod output;
+mod param_set;
 mod paths;
 mod plan;
 mod progress;
 mod records;
 mod replay;
-mod shape;
+mod results;
+mod runner;
 mod shard;
 mod simulate;
 mod source;
 mod table;
+mod warning;
 mod workers;
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use gpusweep_analysis::{Presentation, RunTable};
 use gpusweep_sim::config::ConfigError;
-use gpusweep_spec::{Point, Spec, SpecError};
+use gpusweep_spec::{Point, Spec};
 use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
+pub use crate::files::FileError;
+pub use error::{DigestMismatch, Error, Result};
+pub use gpusweep_spec::SpecError;
+pub use gpusweep_store::Error as StoreError;
+pub use progress::{Progress, Stage};
+pub use results::{Counts, Failure, Results};
+pub use runner::Runner;
+pub use shard::Shard;
+pub use source::SpecSource;
+pub use warning::Warning;
+
 pub(crate) use attachments::stored_inputs;
 pub(crate) use configure::{Configured, OVERSIZE};
-pub(crate) use interrupt::handle_signals;
 pub(crate) use manifest::Manifest;
-pub(crate) use manifest::digests::{digest_differs, digests_differ_in};
 pub(crate) use old_defaults::old_defaults_of;
-pub(crate) use open::{SpecArgs, Threads};
+pub(crate) use param_set::cell;
 pub(crate) use plan::Plan;
-pub(crate) use records::{Completed, Mode};
 pub(crate) use replay::{Replay, find_record};
-pub(crate) use shape::cell;
-pub(crate) use shard::Shard;
 
-use crate::Context;
-use crate::console::warning;
-
-/// A checked and planned sweep.
-pub(crate) struct Sweep<'c> {
-    pub spec: Spec,
-    pub plan: Plan,
+/// A checked and planned sweep, from [`Runner::open`].
+//
+// Within the crate, a run is known by its index in `hashes`. `stored` asks the store for some runs,
+// `complete` also simulates those that it lacks, and `rerun` simulates without it.
+pub struct Sweep {
+    pub(crate) spec: Spec,
+    pub(crate) plan: Plan,
+    pub(crate) store: Store,
     /// One row for each of the plan's, with its label and parameters.
-    pub table: RunTable,
-    pub presentation: Presentation,
-    pub store: Store,
-    context: &'c Context,
+    table: RunTable,
+    presentation: Presentation,
+    runner: Runner,
     library: Library,
     pool: rayon::ThreadPool,
     /// The runs of the manifest that this sweep came from, whose digests it must reproduce.
     published: Vec<manifest::Run>,
-    source: source::Source,
+    origin: source::SpecOrigin,
     /// Set if the plan is the manifest's own, because this program cannot make it again.
     recorded: Option<manifest::Recorded>,
-    /// The warnings that have been shown, as each lookup in the store finds the same problems.
-    shown: Mutex<BTreeSet<String>>,
+    is_fresh: bool,
+    warnings: Mutex<Vec<Warning>>,
 }
 
-impl Sweep<'_> {
-    /// The distinct runs, in the order of their first points.
+impl Sweep {
+    /// The spec's `name`, or else the stem of its file.
+    pub fn name(&self) -> &str {
+        self.spec.name()
+    }
+
+    /// The number of combinations in the spec, after its excludes.
+    pub fn points(&self) -> usize {
+        self.plan.points
+    }
+
+    /// The hashes of the distinct runs, in the order of their first points.
     pub fn hashes(&self) -> &[Hash] {
         &self.plan.hashes
     }
 
-    pub fn configure<'p>(&self, point: &'p Point) -> Result<Configured<'p>, ConfigError> {
-        Configured::new(&point.given, &self.context.registry, &self.library)
+    /// How many of the runs the store has, with all that the spec asks of them.
+    pub fn cached(&self) -> Result<usize> {
+        Ok(self.stored(&self.all_runs())?.iter().flatten().count())
+    }
+
+    /// With `true`, running the sweep simulates stored runs again, and compares the results.
+    #[must_use]
+    pub fn fresh(self, is_fresh: bool) -> Self {
+        Self { is_fresh, ..self }
+    }
+
+    pub(crate) fn configure<'p>(
+        &self,
+        point: &'p Point,
+    ) -> std::result::Result<Configured<'p>, ConfigError> {
+        Configured::new(&point.given, &self.runner.registry, &self.library)
     }
 
     /// For a command that picks its own points. Planning does it for the others.
-    pub fn check_bandwidth(&self) -> std::result::Result<(), SpecError> {
-        plan::bandwidth::check(&self.spec, &self.context.registry, &self.library)
+    pub(crate) fn check_bandwidth(&self) -> Result {
+        Ok(plan::bandwidth::check(&self.spec, &self.runner.registry, &self.library)?)
     }
 
-    pub fn all_runs(&self) -> Vec<usize> {
+    pub(crate) fn all_runs(&self) -> Vec<usize> {
         (0..self.hashes().len()).collect()
     }
 
-    pub fn runs_of(&self, shard: Shard) -> Vec<usize> {
+    pub(crate) fn runs_of(&self, shard: Shard) -> Vec<usize> {
         (0..self.hashes().len()).filter(|&run| shard.holds(&self.hashes()[run])).collect()
-    }
-
-    fn warn_once(&self, message: String) {
-        if self.shown.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone()) {
-            warning!("{message}");
-        }
     }
 }
 
@@ -116,5 +148,7 @@ pub(crate) fn hex(hash: &Hash) -> String {
 
 /// Enough of a hash for `show`.
 pub(crate) fn short(hash: &Hash) -> String {
-    hex(hash)[..12].to_owned()
+    hex(hash)[..SHORT_DIGITS].to_owned()
 }
+
+pub(crate) const SHORT_DIGITS: usize = 12;

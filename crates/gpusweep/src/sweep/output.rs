@@ -2,21 +2,31 @@
 
 use std::path::Path;
 
-use gpusweep_analysis::{self as analysis, Output, Written};
+use gpusweep_analysis::{
+    self as analysis, BreakdownRow, DetailWriter, JobRow, Output, TimelineRow,
+};
 use gpusweep_store::{Hash, Record};
 use rustc_hash::FxHashMap;
 
-use super::{Sweep, attachments, table};
-use crate::Result;
-use crate::console::warning;
+use super::{Result, Sweep, Warning, attachments};
 
-impl Sweep<'_> {
-    /// `records` has one entry for each run, `None` if it failed. Prints the figures' warnings.
-    pub fn write_output(&mut self, folder: &Path, records: &[Option<Record>]) -> Result<Written> {
+/// A table of many rows for each run, to be filled.
+type NewTable<Row> = std::result::Result<DetailWriter<Row>, analysis::Error>;
+
+impl Sweep {
+    /// `records` has one entry for each run, `None` if it failed. Returns a summary as text.
+    pub(super) fn write_output(&self, folder: &Path, records: &[Option<Record>]) -> Result<String> {
         let staging = self.stage_output(folder)?;
-        table::fill_results(&mut self.table, &self.plan, records);
         let mut output = Output::create(staging.path())?;
-        self.write_details(&mut output, records)?;
+        if let Some(table) = self.jobs(records, || output.jobs())? {
+            output.keep(table)?;
+        }
+        if let Some(table) = self.timeline(records, || output.timeline())? {
+            output.keep(table)?;
+        }
+        if let Some(table) = self.breakdowns(records, || output.breakdowns())? {
+            output.keep(table)?;
+        }
         output.add_file("manifest.json", |out| self.write_manifest(out, records))?;
 
         let mut by_hash: Option<FxHashMap<&Hash, &Record>> = None;
@@ -31,48 +41,69 @@ impl Sweep<'_> {
         };
         let written = output.finish(&self.table, &self.presentation, &mut jcts)?;
         self.commit_output(folder, &staging)?;
-        written.warnings.iter().for_each(|message| warning!("{message}"));
-        Ok(written)
+        for message in written.warnings {
+            self.warn(Warning::Figure(message));
+        }
+        Ok(written.table)
     }
 
-    fn write_details(&self, output: &mut Output, records: &[Option<Record>]) -> Result {
-        type Pushed = std::result::Result<(), analysis::Error>;
-        let each = |name: &str, push: &mut dyn FnMut(&Hash, &[u8]) -> Pushed| -> Result {
-            for record in records.iter().flatten() {
-                push(record.hash(), &attachments::read(&self.store, record, name)?)?;
-            }
-            Ok(())
-        };
-        if self.spec.output().jobs {
-            let mut table = output.jobs()?;
-            for record in records.iter().flatten() {
-                if record.has_attachment(attachments::JOB_TABLE) {
-                    let bytes = attachments::read(&self.store, record, attachments::JOB_TABLE)?;
-                    attachments::job_table(&bytes)
-                        .try_for_each(|row| table.push(record.hash(), row))?;
-                } else {
-                    let bytes = attachments::read(&self.store, record, attachments::JOBS)?;
-                    let warmup_jobs = attachments::warmup_jobs(&record.config());
-                    attachments::jobs(&bytes, warmup_jobs)
-                        .try_for_each(|row| table.push(record.hash(), row))?;
+    pub(super) fn jobs(
+        &self,
+        records: &[Option<Record>],
+        new: impl FnOnce() -> NewTable<JobRow<'static>>,
+    ) -> Result<Option<DetailWriter<JobRow<'static>>>> {
+        if !self.spec.output().jobs {
+            return Ok(None);
+        }
+        let mut table = new()?;
+        for record in records.iter().flatten() {
+            if record.has_attachment(attachments::JOB_TABLE) {
+                let bytes = attachments::read(&self.store, record, attachments::JOB_TABLE)?;
+                for row in attachments::job_table(&bytes) {
+                    table.push(record.hash(), row)?;
+                }
+            } else {
+                let bytes = attachments::read(&self.store, record, attachments::JOBS)?;
+                for row in attachments::jobs(&bytes, attachments::warmup_jobs(&record.config())) {
+                    table.push(record.hash(), row)?;
                 }
             }
-            output.keep(table)?;
         }
-        if let Some(step_s) = self.spec.output().timeline_s {
-            let mut table = output.timeline()?;
-            each(&attachments::timeline_name(step_s), &mut |hash, bytes| {
-                attachments::timeline(bytes).try_for_each(|row| table.push(hash, row))
-            })?;
-            output.keep(table)?;
+        Ok(Some(table))
+    }
+
+    pub(super) fn timeline(
+        &self,
+        records: &[Option<Record>],
+        new: impl FnOnce() -> NewTable<TimelineRow>,
+    ) -> Result<Option<DetailWriter<TimelineRow>>> {
+        let Some(step_s) = self.spec.output().timeline_s else { return Ok(None) };
+        let name = attachments::timeline_name(step_s);
+        let mut table = new()?;
+        for record in records.iter().flatten() {
+            let bytes = attachments::read(&self.store, record, &name)?;
+            for row in attachments::timeline(&bytes) {
+                table.push(record.hash(), row)?;
+            }
         }
-        if records.iter().flatten().any(|record| record.has_attachment(attachments::BREAKDOWNS)) {
-            let mut table = output.breakdowns()?;
-            each(attachments::BREAKDOWNS, &mut |hash, bytes| {
-                attachments::breakdowns(bytes).try_for_each(|row| table.push(hash, row))
-            })?;
-            output.keep(table)?;
+        Ok(Some(table))
+    }
+
+    pub(super) fn breakdowns(
+        &self,
+        records: &[Option<Record>],
+        new: impl FnOnce() -> NewTable<BreakdownRow<'static>>,
+    ) -> Result<Option<DetailWriter<BreakdownRow<'static>>>> {
+        if !records.iter().flatten().any(|record| record.has_attachment(attachments::BREAKDOWNS)) {
+            return Ok(None);
         }
-        Ok(())
+        let mut table = new()?;
+        for record in records.iter().flatten() {
+            let bytes = attachments::read(&self.store, record, attachments::BREAKDOWNS)?;
+            for row in attachments::breakdowns(&bytes) {
+                table.push(record.hash(), row)?;
+            }
+        }
+        Ok(Some(table))
     }
 }

@@ -8,10 +8,9 @@ use std::path::{Component, Path, PathBuf};
 
 use gpusweep_spec::Spec;
 
-use super::Manifest;
 use super::inputs::is_file;
 use super::source::Document;
-use crate::Context;
+use super::{Manifest, Runner};
 use crate::files::real_path;
 
 /// A Gavel trace is read with the file of this name beside it, unless the spec names another.
@@ -30,12 +29,12 @@ struct Named {
 pub(super) fn place_files(
     spec: &mut Spec,
     document: &Document,
-    context: &Context,
+    runner: &Runner,
 ) -> BTreeMap<String, PathBuf> {
     let mut files = Vec::new();
-    for key in spec.keys().into_iter().filter(|key| is_file(key, context)) {
+    for key in spec.keys().into_iter().filter(|key| is_file(key, runner)) {
         for value in spec.values_of(key) {
-            files.push(Named::new(key, value.to_string(), document, context));
+            files.push(Named::new(key, value.to_string(), document, runner));
         }
     }
     let mut folders = 0;
@@ -59,11 +58,11 @@ pub(super) fn place_files(
 pub(super) fn types_other_content(
     document: &Document,
     manifest: &Manifest,
-    context: &Context,
+    runner: &Runner,
 ) -> bool {
     let typed_files = || {
         let settings = document.overrides.iter().filter_map(|setting| setting.split_once('='));
-        settings.filter(|(key, _)| is_file(&typed_key(key), context)).map(|(_, value)| value)
+        settings.filter(|(key, _)| is_file(&typed_key(key), runner)).map(|(_, value)| value)
     };
     manifest.inputs.iter().any(|(name, input)| {
         let path = Path::new(name);
@@ -89,7 +88,7 @@ fn has_clash(files: &[Named], folders: usize) -> bool {
 }
 
 impl Named {
-    fn new(key: &str, written: String, document: &Document, context: &Context) -> Self {
+    fn new(key: &str, written: String, document: &Document, runner: &Runner) -> Self {
         let path = PathBuf::from(&written);
         let mut typed_keys =
             document.overrides.iter().filter_map(|set| Some(set.split_once('=')?.0));
@@ -101,12 +100,12 @@ impl Named {
 
         let key = key.to_owned();
         if path.is_absolute() && (is_typed || !is_pinned) {
-            let preferred = portable_name(&path, document.folder(), &context.data);
+            let preferred = portable_name(&path, document.folder(), &runner.data);
             Self { key, written, path, preferred: Some(preferred) }
         } else if is_typed && is_here {
             Self { key, written, preferred: Some(path.clone()), path }
         } else {
-            let path = looked_up(&path, document.folder(), &context.data);
+            let path = looked_up(&path, document.folder(), &runner.data);
             Self { key, written, path, preferred: None }
         }
     }

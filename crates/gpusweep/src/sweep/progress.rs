@@ -1,66 +1,30 @@
-//! Progress of the simulations: a bar on a terminal, and a line now and then in a log.
+//! What a progress callback is told.
 
-use std::io::IsTerminal;
-use std::time::{Duration, Instant};
-
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-
-use crate::console::note;
-
-const BAR_STEPS: u64 = 10_000;
-const FIRST_LINE_AFTER: Duration = Duration::from_secs(5);
-const LONGEST_SILENCE: Duration = Duration::from_secs(60);
-
-pub(super) struct Progress {
-    total: usize,
-    started: Instant,
-    display: Display,
+/// How far the simulations have got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    pub stage: Stage,
+    /// The runs to simulate, which leaves out those that the store has.
+    pub runs: usize,
+    /// Those that have finished or failed.
+    pub done: usize,
+    /// Those that have been given to the store.
+    pub stored: usize,
+    /// The finished share of the expected work, from 0 to 1. Expensive runs go first, so this tells
+    /// the time left better than `done` does.
+    pub share: f64,
 }
 
-enum Display {
-    Quiet,
-    Bar(ProgressBar),
-    Lines { next_after: Duration },
-}
-
-impl Progress {
-    pub fn new(total: usize, quiet: bool) -> Self {
-        let display = if quiet {
-            Display::Quiet
-        } else if std::io::stderr().is_terminal() {
-            let style = ProgressStyle::with_template("{elapsed:>4} [{wide_bar}] {msg}");
-            let style = style.expect("the template is valid").progress_chars("=> ");
-            Display::Bar(ProgressBar::new(BAR_STEPS).with_style(style))
-        } else {
-            Display::Lines { next_after: FIRST_LINE_AFTER }
-        };
-        Self { total, started: Instant::now(), display }
-    }
-
-    /// `share` is of the expected work and not of the runs: the expensive ones come first, so their
-    /// count would overstate the time left.
-    pub fn update(&mut self, done: usize, share: f64) {
-        let elapsed = self.started.elapsed();
-        let left = Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - share) / share);
-        let eta =
-            left.map_or_else(|_| "unknown".to_owned(), |left| HumanDuration(left).to_string());
-        let message = format!("{done}/{} runs, ETA {eta}", self.total);
-        match &mut self.display {
-            Display::Bar(bar) => {
-                bar.set_position((share * BAR_STEPS as f64) as u64);
-                bar.set_message(message);
-            }
-            Display::Lines { next_after } if elapsed >= *next_after => {
-                *next_after = elapsed + elapsed.min(LONGEST_SILENCE);
-                note!("{message}");
-            }
-            _ => {}
-        }
-    }
-
-    pub fn clear(&self) {
-        if let Display::Bar(bar) = &self.display {
-            bar.finish_and_clear();
-        }
-    }
+/// `Started` comes first and `Ended` last, once each, whatever happens in between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    Started,
+    Running,
+    /// The sweep was cancelled, and a run has not stopped, as when a policy is stuck in a loop. The
+    /// sweep waits for it, but every finished run is on disk, so the process may exit.
+    Unresponsive,
+    /// No run is under way.
+    Ended,
 }

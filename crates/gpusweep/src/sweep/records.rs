@@ -1,37 +1,14 @@
 //! A sweep's records: those that the store has, and those that it must be given.
 
 use gpusweep_store::{Hash, Record};
-use gpusweep_words::counted;
 use rustc_hash::FxHashMap;
 
-use super::{Sweep, attachments, digest_differs, digests_differ_in, short};
-use crate::console::{note, warning};
-use crate::{Error, Result};
+use super::{Counts, DigestMismatch, Error, Result, Sweep, Warning, attachments, short};
 
-const MOST_SHOWN: usize = 5;
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Mode {
-    /// Simulates stored runs too.
-    pub fresh: bool,
-    /// Shows no progress.
-    pub quiet: bool,
-}
-
-pub(crate) struct Completed {
-    /// One for each run asked for; `None` if it failed.
-    pub records: Vec<Option<Record>>,
-    pub cached: usize,
-    /// Without those that failed.
-    pub simulated: usize,
-    pub failed: usize,
-    pub simulate_cpu_s: f64,
-}
-
-impl Sweep<'_> {
-    /// The record of each of `runs`, if the store has it with all that the spec asks for. Prints the
-    /// store's problems. Each call reads every pack's index, so ask for many runs at once.
-    pub fn stored(&self, runs: &[usize]) -> Result<Vec<Option<Record>>> {
+impl Sweep {
+    /// The record of each of `runs`, if the store has it with all that the spec asks for. Each call
+    /// reads every pack's index, so ask for many runs at once.
+    pub(crate) fn stored(&self, runs: &[usize]) -> Result<Vec<Option<Record>>> {
         let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
         let jobs = self.needs_jobs().then_some(attachments::JOBS);
         let mut required: Vec<&str> = jobs.into_iter().chain(timeline.as_deref()).collect();
@@ -44,19 +21,21 @@ impl Sweep<'_> {
             }
         }
         let hashes: Vec<Hash> = runs.iter().map(|&run| self.hashes()[run]).collect();
-        let mut found = self.store.lookup(&hashes, &read).map_err(Error::failed)?;
+        let mut found = self.store.lookup(&hashes, &read)?;
 
-        found.problems.iter().for_each(|problem| self.warn_once(problem.to_string()));
+        for problem in &found.problems {
+            self.warn(Warning::Store(problem.to_string()));
+        }
         for record in &mut found.records {
             record.take_if(|record| !required.iter().all(|name| record.has_attachment(name)));
         }
         Ok(found.records)
     }
 
-    /// Simulates and stores those of `runs` that the store lacks, and gives the records of all.
-    /// Failed and stalled runs are printed and are no error; a digest unlike the manifest's is.
-    pub fn complete(&self, runs: &[usize], mode: Mode) -> Result<Completed> {
-        let mut records = if mode.fresh { vec![None; runs.len()] } else { self.stored(runs)? };
+    /// Simulates and stores those of `runs` that the store lacks, and gives the record of each, or
+    /// `None` if it failed. Failed and stalled runs are no error; a digest unlike the manifest's is.
+    pub(crate) fn complete(&self, runs: &[usize]) -> Result<(Vec<Option<Record>>, Counts)> {
+        let mut records = if self.is_fresh { vec![None; runs.len()] } else { self.stored(runs)? };
         let mut gaps: Vec<usize> = (0..runs.len()).filter(|&at| records[at].is_none()).collect();
         let cached = runs.len() - gaps.len();
         if let Some(recorded) = &self.recorded {
@@ -69,16 +48,16 @@ impl Sweep<'_> {
             // With nothing cached, the empty slots would only double the peak memory.
             records.retain(|_| missing.len() < runs.len());
             records.shrink_to_fit();
-            tally = self.simulate(&missing, mode)?;
+            tally = self.simulate(&missing)?;
             // Reading back what was stored makes new runs and cached ones give the same bytes, and
             // finds a result that differs from an earlier one.
             let mut new = self.stored(&missing)?;
             for (record, run) in new.iter_mut().zip(&missing) {
-                if tally.failed.binary_search(run).is_ok() {
+                if tally.failures.binary_search_by_key(run, |&(failed, _)| failed).is_ok() {
                     *record = None;
                 } else if record.is_none() {
                     let (hash, folder) = (self.hashes()[*run], self.store.folder().to_owned());
-                    return Err(Error::failed(gpusweep_store::Error::Lost { hash, folder }));
+                    return Err(gpusweep_store::Error::Lost { hash, folder }.into());
                 }
             }
             if records.is_empty() {
@@ -87,50 +66,57 @@ impl Sweep<'_> {
                 gaps.into_iter().zip(new).for_each(|(at, record)| records[at] = record);
             }
         }
-        self.review(runs, &records)?;
-        let simulated = missing.len() - tally.failed.len();
-        Ok(Completed {
-            records,
+        self.warn_of_stalls(runs, &records);
+        self.check_digests(runs, &records)?;
+        let simulated = missing.len() - tally.failures.len();
+        let counts = Counts {
+            runs: runs.len(),
             cached,
             simulated,
             failed: runs.len() - cached - simulated,
-            simulate_cpu_s: tally.cpu.as_secs_f64(),
-        })
+            failures: tally.failures.into_iter().map(|(_, failure)| failure).collect(),
+            simulate_cpu: tally.cpu,
+        };
+        Ok((records, counts))
     }
 
     pub(super) fn needs_jobs(&self) -> bool {
         self.spec.output().jobs || self.presentation.needs_jobs()
     }
 
-    /// Warns of what is doubtful in `records`, and refuses what contradicts the manifest.
-    fn review(&self, runs: &[usize], records: &[Option<Record>]) -> Result {
-        let present = || runs.iter().zip(records).filter_map(|(&run, r)| Some((run, r.as_ref()?)));
-        let stalled: Vec<_> = present().filter_map(|(run, r)| Some((run, r.stalled()?))).collect();
-        if let Some(&(run, reason)) = stalled.first() {
-            warning!(
-                "{} stalled, and a configuration with such a run has no mean. The first is {}: {reason}\n  {}",
-                counted(stalled.len(), "run"),
-                short(&self.hashes()[run]),
-                self.describe(run)
-            );
+    fn warn_of_stalls(&self, runs: &[usize], records: &[Option<Record>]) {
+        let reasons = records.iter().map(|record| record.as_ref()?.stalled());
+        let mut stalled =
+            runs.iter().zip(reasons).filter_map(|(&run, reason)| Some((run, reason?)));
+        if let Some((run, reason)) = stalled.next() {
+            self.warn(Warning::Stalled {
+                runs: 1 + stalled.count(),
+                first: short(&self.hashes()[run]),
+                reason: reason.to_owned(),
+                config: self.describe(run),
+            });
         }
+    }
 
-        let published: FxHashMap<&Hash, &Hash> = self
-            .published
-            .iter()
-            .filter_map(|r| Some((&r.hash.0, &r.digest.as_ref()?.0)))
-            .collect();
-        let differing: Vec<_> = present()
-            .filter_map(|(run, record)| Some((run, record, *published.get(record.hash())?)))
-            .filter(|(_, record, expected)| record.digest() != *expected)
-            .collect();
-        for &(run, record, expected) in differing.iter().take(MOST_SHOWN) {
-            let config = self.describe(run);
-            note!("error: {}", digest_differs(record.hash(), record.digest(), expected, &config));
+    /// Refuses what contradicts the manifest.
+    fn check_digests(&self, runs: &[usize], records: &[Option<Record>]) -> Result {
+        let digests = self.published.iter().filter_map(|run| Some((run.hash.0, run.digest?.0)));
+        let published: FxHashMap<Hash, Hash> = digests.collect();
+        let mut mismatches = Vec::new();
+        for (&run, record) in runs.iter().zip(records) {
+            if let Some(record) = record
+                && let Some(expected) = published.get(record.hash())
+                && record.digest() != expected
+            {
+                let config = self.describe(run);
+                mismatches.push(DigestMismatch::new(
+                    record.hash(),
+                    record.digest(),
+                    expected,
+                    config,
+                ));
+            }
         }
-        if differing.is_empty() {
-            return Ok(());
-        }
-        Err(Error::failed(digests_differ_in(differing.len())))
+        if mismatches.is_empty() { Ok(()) } else { Err(Error::Digests(mismatches)) }
     }
 }

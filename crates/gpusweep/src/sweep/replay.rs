@@ -9,11 +9,9 @@ use gpusweep_spec::canonical;
 use gpusweep_store::{Record, Store};
 use gpusweep_workload::Library;
 
-use super::{Configured, hex, short, stored_inputs};
-use crate::console::warning;
-use crate::{Context, Error, Result};
+use super::{Configured, Error, Result, Runner, Warning, hex, short, stored_inputs};
 
-const MOST_MATCHES_SHOWN: usize = 5;
+const MAX_MATCHES_SHOWN: usize = 5;
 
 /// A stored run, ready to be simulated again.
 pub(crate) struct Replay {
@@ -24,25 +22,25 @@ pub(crate) struct Replay {
 
 impl Replay {
     /// Fails unless this program gives the rebuilt run the same hash.
-    pub fn new(context: &Context, prefix: &str) -> Result<Self> {
-        let store = Store::new(&context.store);
-        let record = find_record(&store, prefix)?;
+    pub fn new(runner: &Runner, prefix: &str) -> Result<Self> {
+        let store = Store::new(&runner.store);
+        let record = find_record(runner, prefix)?;
         let stored = record.config();
-        let refuse = |why: String| {
-            let (run, release) = (short(record.hash()), &record.provenance().version);
-            Error::input(format!("cannot replay run {run}, which gpusweep {release} made: {why}"))
+        let refuse = |reason: String| Error::CannotReplay {
+            run: short(record.hash()),
+            release: record.provenance().version.clone(),
+            reason,
         };
-        let params =
-            canonical::read(&stored, &context.schema).map_err(|e| refuse(e.to_string()))?;
+        let params = canonical::read(&stored, &runner.schema).map_err(|e| refuse(e.to_string()))?;
 
         let mut given = params.values;
-        let mut library = Library::new(".", &context.data);
+        let mut library = Library::new(".", &runner.data);
         for (key, input) in stored_inputs(&store, &record)? {
             let name = input.path.as_deref().unwrap_or(&key);
-            library.redirect(name, input.find(name, &[&context.data, Path::new(".")])?);
+            library.redirect(name, input.find(name, &[&runner.data, Path::new(".")])?);
             given.push((key.as_str().into(), Value::text(name)));
         }
-        let run = Configured::new(&given, &context.registry, &library);
+        let run = Configured::new(&given, &runner.registry, &library);
         let run = run.map_err(|error| refuse(error.to_string()))?;
         let mut rebuilt = String::new();
         if run.identify(&mut rebuilt) != *record.hash() {
@@ -55,22 +53,19 @@ impl Replay {
 }
 
 /// The one record whose hash starts with `prefix`.
-pub(crate) fn find_record(store: &Store, prefix: &str) -> Result<Record> {
-    let mut found = store.find(prefix.trim()).map_err(|error| match error {
-        gpusweep_store::Error::BadPrefix(_) => Error::input(error),
-        _ => Error::failed(error),
-    })?;
-    found.problems.iter().for_each(|problem| warning!("{problem}"));
+pub(crate) fn find_record(runner: &Runner, prefix: &str) -> Result<Record> {
+    let mut found = Store::new(&runner.store).find(prefix.trim())?;
+    for problem in &found.problems {
+        (runner.on_warning)(&Warning::Store(problem.to_string()));
+    }
+    let prefix = prefix.to_owned();
     match found.records.len() {
-        0 => Err(Error::input(format!(
-            "no run in {} has a hash that starts with `{prefix}`",
-            store.folder().display()
-        ))),
+        0 => Err(Error::NoSuchRun { prefix, store: runner.store.clone() }),
         1 => Ok(found.records.remove(0)),
         count => {
-            let some = found.records.iter().take(MOST_MATCHES_SHOWN);
-            let some: String = some.map(|record| format!("\n  {}", hex(record.hash()))).collect();
-            Err(Error::input(format!("`{prefix}` is ambiguous: {count} runs match, such as{some}")))
+            let first = found.records.iter().take(MAX_MATCHES_SHOWN);
+            let examples = first.map(|record| hex(record.hash())).collect();
+            Err(Error::AmbiguousRun { prefix, count, examples })
         }
     }
 }

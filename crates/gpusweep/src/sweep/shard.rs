@@ -3,21 +3,27 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// The runs whose hash, read as one big-endian number, is `index` modulo `count`.
+/// One of several disjoint parts of a sweep: the runs whose hash, read as one big-endian number, is
+/// `index` modulo `count`. It parses from, and displays as, `index/count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shard {
-    pub index: u32,
-    pub count: u32,
+pub struct Shard {
+    index: u32,
+    count: u32,
 }
 
 impl Shard {
+    /// `None` unless `index` is below `count`.
+    pub fn new(index: u32, count: u32) -> Option<Self> {
+        (index < count).then_some(Self { index, count })
+    }
+
     /// The shard of a run, from 0.
-    pub fn of(hash: &[u8; 32], count: u32) -> u32 {
+    pub(crate) fn of(hash: &[u8; 32], count: u32) -> u32 {
         let words = hash.as_chunks::<4>().0.iter().map(|&word| u32::from_be_bytes(word));
         words.fold(0, |rest, word| (rest << 32 | u64::from(word)) % u64::from(count)) as u32
     }
 
-    pub fn holds(self, hash: &[u8; 32]) -> bool {
+    pub(crate) fn holds(self, hash: &[u8; 32]) -> bool {
         Self::of(hash, self.count) == self.index
     }
 }

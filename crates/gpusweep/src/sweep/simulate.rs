@@ -2,29 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use gpusweep_sim::config::Kind;
 use gpusweep_sim::{Job, JobResult, Outcome, RunError, RunOptions, Status, Workload};
 use gpusweep_spec::Point;
 use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
-use gpusweep_words::counted;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::inputs::Input;
 use super::isolate::isolated;
-use super::{Configured, Mode, Sweep, attachments, short};
-use crate::console::{note, printable};
-use crate::{Error, Result};
-
-const MOST_FAILURES_SHOWN: usize = 5;
+use super::workers::Attempt;
+use super::{Configured, Failure, Result, Sweep, attachments, hex};
 
 /// What simulating some runs came to.
 #[derive(Default)]
 pub(super) struct Tally {
-    /// In order.
-    pub failed: Vec<usize>,
+    /// In order, each with its run.
+    pub failures: Vec<(usize, Failure)>,
     /// CPU time inside the simulations.
     pub cpu: Duration,
 }
@@ -36,7 +32,6 @@ struct Worker {
     config: String,
     cpu: Duration,
     failures: Vec<(usize, String)>,
-    digests: Vec<(usize, Hash)>,
 }
 
 /// A run that has ended.
@@ -48,74 +43,65 @@ struct Finished<'a> {
     outcome: &'a Outcome,
 }
 
-impl Sweep<'_> {
-    /// Simulates `runs` and stores those that do not fail. Prints the failures.
-    pub(super) fn simulate(&self, runs: &[usize], mode: Mode) -> Result<Tally> {
+impl Sweep {
+    /// Simulates `runs` and stores those that do not fail.
+    pub(super) fn simulate(&self, runs: &[usize]) -> Result<Tally> {
         self.check_inputs()?;
-        let provenance = Provenance::new(crate::RELEASE, crate::COMMIT);
-        let writer = self.store.writer(provenance).map_err(Error::failed)?;
+        let writer = self.store.writer(Provenance::new(crate::RELEASE, crate::COMMIT))?;
         for input in self.plan.inputs.values() {
-            input.remember_place(&self.context.data);
+            input.remember_place(&self.runner.data);
         }
         let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
-        let (jobs, stored) = (self.needs_jobs(), AtomicUsize::new(0));
+        let jobs = self.needs_jobs();
         let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
-            let put = |finished: Finished| self.put(&writer, &finished, jobs, timeline.as_deref());
-            if self.attempt(worker, run, cancel, put).transpose()?.is_some() {
-                stored.fetch_add(1, Ordering::Relaxed);
-            }
-            Ok(())
+            self.attempt(worker, run, cancel, |finished| {
+                self.put(&writer, &finished, jobs, timeline.as_deref())?;
+                Ok(Attempt::Stored)
+            })
         };
-        let save = || {
-            let stored = stored.load(Ordering::Relaxed);
-            writer.flush().map_err(Error::failed)?;
-            Ok(format!(
-                "{stored} of {} finished and stored. To resume, run the same command again{}",
-                counted(runs.len(), "new run"),
-                if mode.fresh { ", without `--fresh`" } else { "" }
-            ))
-        };
-        let workers = self.for_each_run(runs, mode.quiet, work, save)?;
-        writer.finish().map_err(Error::failed)?;
+        let workers = self.for_each_run(runs, Some(&writer), work)?;
+        writer.finish()?;
         Ok(self.tally(workers))
     }
 
-    /// Simulates every run without the store, and gives each one's digest, or `None` if it failed.
-    /// Prints the failures. An input that has changed is an error that names it.
-    pub fn rerun(&self, quiet: bool) -> Result<Vec<Option<Hash>>> {
+    /// Simulates every run without the store. Gives each one's digest, or `None` if it is one of the
+    /// failures. An input that has changed is an error that names it.
+    pub(crate) fn rerun(&self) -> Result<(Vec<Option<Hash>>, Vec<Failure>)> {
         self.check_inputs()?;
-        let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
-            let digest = self.attempt(worker, run, cancel, |finished| finished.outcome.digest());
-            worker.digests.extend(digest.map(|digest| (run, digest)));
-            Ok(())
+        type State = (Worker, Vec<(usize, Hash)>);
+        let work = |(worker, digests): &mut State, run, cancel: &AtomicBool| {
+            self.attempt(worker, run, cancel, |finished| {
+                digests.push((run, finished.outcome.digest()));
+                Ok(Attempt::NotStored)
+            })
         };
-        let save = || Ok("nothing was changed".to_owned());
-        let workers = self.for_each_run(&self.all_runs(), quiet, work, save)?;
+        let (workers, found): (Vec<_>, Vec<_>) =
+            self.for_each_run(&self.all_runs(), None, work)?.into_iter().unzip();
         let mut digests = vec![None; self.hashes().len()];
-        for &(run, digest) in workers.iter().flat_map(|worker| &worker.digests) {
+        for (run, digest) in found.into_iter().flatten() {
             digests[run] = Some(digest);
         }
-        self.tally(workers);
-        Ok(digests)
+        let failures = self.tally(workers).failures;
+        Ok((digests, failures.into_iter().map(|(_, failure)| failure).collect()))
     }
 
     /// Fails, naming it, if an input or a model of the manifest is missing or has changed.
-    pub fn check_inputs(&self) -> Result {
+    pub(crate) fn check_inputs(&self) -> Result {
         match &self.recorded {
             Some(recorded) => Err(recorded.reason.clone()),
             None => Ok(()),
         }
     }
 
-    /// `None` if the run failed or was cancelled.
-    fn attempt<T>(
+    /// Hands the run to `keep`, unless it fails or is cancelled.
+    fn attempt(
         &self,
         worker: &mut Worker,
         run: usize,
         cancel: &AtomicBool,
-        keep: impl FnOnce(Finished) -> T,
-    ) -> Option<T> {
-        let Worker { point, config, cpu, failures, .. } = worker;
+        keep: impl FnOnce(Finished) -> Result<Attempt>,
+    ) -> Result<Attempt> {
+        let Worker { point, config, cpu, failures } = worker;
         self.spec.fill(self.plan.runs[run].point as usize, point);
         let attempt = isolated(|| {
             // Configuring again takes a microsecond or two; keeping the result would take a
@@ -138,15 +124,20 @@ impl Sweep<'_> {
                 Err(error) => Err(error.to_string()),
             }
         });
-        let (configured, workload, outcome) =
-            attempt.map_err(|reason| failures.push((run, reason))).ok()??;
-        Some(keep(Finished {
-            run,
-            configured: &configured,
-            config,
-            workload: &workload,
-            outcome: &outcome,
-        }))
+        match attempt {
+            Ok(Some((configured, workload, outcome))) => keep(Finished {
+                run,
+                configured: &configured,
+                config,
+                workload: &workload,
+                outcome: &outcome,
+            }),
+            Ok(None) => Ok(Attempt::Cancelled),
+            Err(reason) => {
+                failures.push((run, reason));
+                Ok(Attempt::NotStored)
+            }
+        }
     }
 
     fn put(
@@ -179,8 +170,10 @@ impl Sweep<'_> {
             }
         }
         if !inputs.is_empty() {
-            attached
-                .push((attachments::INPUTS, serde_json::to_vec(&inputs).map_err(Error::failed)?));
+            attached.push((
+                attachments::INPUTS,
+                serde_json::to_vec(&inputs).expect("all keys are text"),
+            ));
         }
 
         let attached: Vec<_> = attached.iter().map(|(name, bytes)| (*name, &bytes[..])).collect();
@@ -190,33 +183,31 @@ impl Sweep<'_> {
             _ => None,
         };
         let record = NewRecord::new(self.hashes()[run], config, outcome.digest(), &metrics);
-        writer.put(&record.with_stalled(stalled).with_attachments(&attached)).map_err(Error::failed)
+        Ok(writer.put(&record.with_stalled(stalled).with_attachments(&attached))?)
     }
 
     fn tally(&self, workers: Vec<Worker>) -> Tally {
         let cpu = workers.iter().map(|worker| worker.cpu).sum();
         let mut failures: Vec<_> = workers.into_iter().flat_map(|worker| worker.failures).collect();
         failures.sort_unstable();
-        for (run, reason) in failures.iter().take(MOST_FAILURES_SHOWN) {
-            note!(
-                "error: run {} failed: {reason}\n  {}",
-                short(&self.hashes()[*run]),
-                self.describe(*run)
-            );
-        }
-        if failures.len() > MOST_FAILURES_SHOWN {
-            note!("and {} more failed", failures.len() - MOST_FAILURES_SHOWN);
-        }
-        Tally { failed: failures.into_iter().map(|(run, _)| run).collect(), cpu }
+        let describe = |(run, reason)| {
+            let config = self.describe(run);
+            (run, Failure { hash: hex(&self.hashes()[run]), reason, config })
+        };
+        Tally { failures: failures.into_iter().map(describe).collect(), cpu }
     }
 
     /// The values that the spec gives a run, on one line.
-    pub fn describe(&self, run: usize) -> String {
+    pub(crate) fn describe(&self, run: usize) -> String {
         let point = self.spec.point(self.plan.runs[run].point as usize);
         let mut values: Vec<String> =
             point.given.iter().map(|(k, v)| format!("{k} = {v}")).collect();
         values.sort();
-        if values.is_empty() { "all defaults".to_owned() } else { printable(&values.join(", ")) }
+        if values.is_empty() {
+            "all defaults".to_owned()
+        } else {
+            values.join(", ").replace(char::is_control, "\u{fffd}")
+        }
     }
 }
 

@@ -12,12 +12,10 @@ use gpusweep_store::Record;
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
-use super::Plan;
-use super::shape::cell;
-use crate::console::note;
-use crate::{Context, Error, Result};
+use super::param_set::cell;
+use super::{Error, Plan, Result, Runner, Warning};
 
-/// Where the rows of one shape get a parameter.
+/// Where the rows of one parameter set get a parameter.
 #[derive(Clone, Copy)]
 enum Origin<'p> {
     Unused,
@@ -49,7 +47,7 @@ impl Given {
 }
 
 /// Every column but those of [`fill_results`].
-pub(super) fn fill(spec: &Spec, plan: &Plan, context: &Context) -> Result<RunTable> {
+pub(super) fn fill(spec: &Spec, plan: &Plan, runner: &Runner) -> Result<RunTable> {
     let mut labels = Given::default();
     let mut given: BTreeMap<&str, Given> =
         spec.keys().into_iter().map(|key| (&**key, Given::default())).collect();
@@ -62,10 +60,10 @@ pub(super) fn fill(spec: &Spec, plan: &Plan, context: &Context) -> Result<RunTab
         }
     }
 
-    let (mut schema, ids) = schema(spec, plan, context);
+    let (mut schema, ids) = schema(spec, plan, runner);
     for (key, column) in &given {
         let is_optional =
-            context.schema.find(key).is_some_and(|decl| decl.default.value().is_none());
+            runner.schema.find(key).is_some_and(|decl| decl.default.value().is_none());
         if let Some(&id) = ids.get(key)
             && is_optional
             && column.values.contains(&None)
@@ -74,14 +72,14 @@ pub(super) fn fill(spec: &Spec, plan: &Plan, context: &Context) -> Result<RunTab
         }
     }
     let hashes = plan.rows.iter().map(|row| plan.hashes[row.run as usize]);
-    let mut table = RunTable::new(schema, hashes).map_err(Error::input)?;
+    let mut table = RunTable::new(schema, hashes).map_err(Error::invalid_table)?;
     table.set_labels((0..plan.rows.len()).map(|at| labels.get(at)));
     for (key, origins) in origins(plan) {
-        let unknown = || Error::input(format!("this release has no parameter `{key}`"));
+        let unknown = || Error::invalid_table(format!("this release has no parameter `{key}`"));
         let id = *ids.get(key).ok_or_else(unknown)?;
         let given = given.get(key);
         let cells =
-            plan.rows.iter().enumerate().map(|(at, row)| match origins[row.shape as usize] {
+            plan.rows.iter().enumerate().map(|(at, row)| match origins[row.param_set as usize] {
                 Origin::Unused => None,
                 Origin::Point => given?.get(at),
                 Origin::Fixed(value) => Some(value),
@@ -91,14 +89,14 @@ pub(super) fn fill(spec: &Spec, plan: &Plan, context: &Context) -> Result<RunTab
     Ok(table)
 }
 
-/// For each key in use, its origin under each of the plan's shapes.
+/// For each key in use, its origin under each of the plan's parameter sets.
 fn origins(plan: &Plan) -> BTreeMap<&str, Vec<Origin<'_>>> {
     let mut origins = BTreeMap::new();
-    for (at, shape) in plan.shapes.iter().enumerate() {
-        let from_point = shape.from_point.iter().map(|key| (key, Origin::Point));
-        let fixed = shape.fixed.iter().map(|(key, value)| (key, Origin::Fixed(value)));
+    for (at, param_set) in plan.param_sets.iter().enumerate() {
+        let from_point = param_set.from_point.iter().map(|key| (key, Origin::Point));
+        let fixed = param_set.fixed.iter().map(|(key, value)| (key, Origin::Fixed(value)));
         for (key, origin) in from_point.chain(fixed) {
-            let unused = || vec![Origin::Unused; plan.shapes.len()];
+            let unused = || vec![Origin::Unused; plan.param_sets.len()];
             origins.entry(key.as_str()).or_insert_with(unused)[at] = origin;
         }
     }
@@ -143,21 +141,21 @@ pub(super) fn fill_results(table: &mut RunTable, plan: &Plan, records: &[Option<
 fn schema<'a>(
     spec: &'a Spec,
     plan: &'a Plan,
-    context: &Context,
+    runner: &Runner,
 ) -> (analysis::Schema, FxHashMap<&'a str, ParamId>) {
     let mut schema = analysis::Schema::new(spec.name());
     let mut named = plan.keys_in_use();
     named.extend(spec.keys().into_iter().map(|key| &**key));
     let mut ids = FxHashMap::default();
-    for decl in context.schema.params() {
+    for decl in runner.schema.params() {
         let own = (!decl.name.contains('*')).then_some(decl.name);
         for key in named.iter().copied().filter(|key| decl.entry_of(key).is_some()).chain(own) {
             let id = schema.add_param(key, param_type(decl));
-            add_words(&mut schema, id, decl.kind, &context.registry);
+            add_words(&mut schema, id, decl.kind, &runner.registry);
             ids.insert(key, id);
         }
     }
-    for metric in context.registry.metrics() {
+    for metric in runner.registry.metrics() {
         // The table has a boolean column for this one.
         if metric.name != OVERLOADED {
             schema.add_metric(metric.name, metric.is_count);
@@ -165,6 +163,9 @@ fn schema<'a>(
     }
     spec.grid_keys().for_each(|key| schema.add_axis(key));
     spec.case_grid_keys().for_each(|key| schema.add_case_axis(key));
+    if plan.has_different_jobs {
+        schema.add_warning(&Warning::DifferentJobs.to_string());
+    }
     (schema, ids)
 }
 
@@ -206,8 +207,12 @@ pub(super) fn presentation(spec: &Spec) -> Result<Presentation> {
     Ok(Presentation::new(figures.collect::<Result<_>>()?, baseline))
 }
 
-/// Prints the warnings of the spec's figures and baseline, and refuses their mistakes.
-pub(super) fn check(spec: &Spec, table: &RunTable, presentation: &Presentation) -> Result {
+/// Refuses the mistakes in the spec's figures and baseline, and gives their warnings as one.
+pub(super) fn check(
+    spec: &Spec,
+    table: &RunTable,
+    presentation: &Presentation,
+) -> Result<Option<Warning>> {
     let problems = analysis::check(table, presentation);
     let locate = |problem: &analysis::Problem| {
         let new = if problem.is_warning { Diagnostic::warning } else { Diagnostic::error };
@@ -220,12 +225,9 @@ pub(super) fn check(spec: &Spec, table: &RunTable, presentation: &Presentation) 
     if problems.iter().any(|problem| !problem.is_warning) {
         return Err(spec.refuse(&diagnostics).into());
     }
-    if !diagnostics.is_empty() {
-        note!("{}", spec.render(&diagnostics));
-    }
-    Ok(())
+    Ok((!diagnostics.is_empty()).then(|| Warning::Spec(spec.render(&diagnostics))))
 }
 
 fn convert<T: DeserializeOwned>(table: &impl serde::Serialize) -> Result<T> {
-    serde_json::to_value(table).and_then(serde_json::from_value).map_err(Error::input)
+    serde_json::to_value(table).and_then(serde_json::from_value).map_err(Error::invalid_table)
 }

@@ -1,100 +1,166 @@
-//! Spreads runs over the threads, shows progress, and stops on a signal.
+//! Spreads runs over the threads, reports progress, and stops when cancelled.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::Sweep;
-use super::interrupt::Interrupts;
-use super::progress::Progress;
-use crate::{Error, Result};
+use gpusweep_store::Writer;
+
+use super::{Error, Progress, Result, Stage, Sweep};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long cancelled runs get to notice. A policy stuck in a loop never does.
 const GRACE_TICKS: u32 = 3;
 /// So many that wrong cost hints still leave the threads evenly loaded.
 const BATCHES_PER_THREAD: usize = 512;
-const MOST_RUNS_PER_BATCH: usize = 128;
+const MAX_RUNS_PER_BATCH: usize = 128;
 const WHOLE_WORK: f64 = 1e15;
 
-impl Sweep<'_> {
-    /// Calls `work` for each of `runs`, the expensive first so that no core idles at the end, with
-    /// a state of its thread's and the flag that cancels it. Returns the states.
+/// What became of one run.
+pub(super) enum Attempt {
+    Stored,
+    /// It failed, or there is no store.
+    NotStored,
+    Cancelled,
+}
+
+/// The runs to do, and how many have been. All threads share it.
+struct Queue {
+    /// The expensive first, so that no core idles at the end.
+    order: Vec<usize>,
+    /// Each is a range of `order`, with its part of [`WHOLE_WORK`].
+    batches: Vec<(Range<usize>, u64)>,
+    next_batch: AtomicUsize,
+    /// Ends the simulations. The caller's flag cannot serve, since an error sets this too.
+    stop: AtomicBool,
+    done: AtomicUsize,
+    stored: AtomicUsize,
+    work_done: AtomicU64,
+}
+
+impl Sweep {
+    /// Calls `work` for each of `runs`, with a state of its thread's and the flag that cancels it.
+    /// Returns the states. The first error stops the others.
     ///
-    /// The first error stops the others. On a signal, `save` keeps what is finished and says so.
+    /// However it ends, what `work` has given to `writer` is sealed first.
     pub(super) fn for_each_run<State: Default + Send>(
         &self,
         runs: &[usize],
-        quiet: bool,
-        work: impl Fn(&mut State, usize, &AtomicBool) -> Result + Sync,
-        save: impl Fn() -> Result<String>,
+        writer: Option<&Writer>,
+        work: impl Fn(&mut State, usize, &AtomicBool) -> Result<Attempt> + Sync,
     ) -> Result<Vec<State>> {
-        let cost = |run: usize| f64::from(self.plan.runs[run].cost.max(f32::MIN_POSITIVE));
-        let mut order = runs.to_vec();
-        order.sort_by(|&a, &b| cost(b).total_cmp(&cost(a)));
-        let total_cost: f64 = runs.iter().map(|&run| cost(run)).sum();
-        let batch_cost = total_cost / (self.pool.current_num_threads() * BATCHES_PER_THREAD) as f64;
-        let batches = batches(order.iter().map(|&run| cost(run)), batch_cost);
+        let threads = self.pool.current_num_threads();
+        let queue = &Queue::new(runs, threads, |run| self.plan.runs[run].cost);
+        let report = |stage| (self.runner.on_progress)(&queue.progress(stage));
+        let seal = || writer.map_or(Ok(()), Writer::flush);
+        let work = &work;
 
-        let interrupts = Interrupts::catch();
-        let cancel = interrupts.cancel();
-        let (next, done, work_done) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicU64::new(0));
-        let worker = || {
-            let mut state = State::default();
-            while let Some((batch, cost)) = batches.get(next.fetch_add(1, Relaxed)) {
-                for &run in &order[batch.clone()] {
-                    if cancel.load(Relaxed) {
-                        return Ok(state);
-                    }
-                    work(&mut state, run, cancel).inspect_err(|_| cancel.store(true, Relaxed))?;
-                }
-                done.fetch_add(batch.len(), Relaxed);
-                work_done.fetch_add((cost / total_cost * WHOLE_WORK) as u64, Relaxed);
-            }
-            Ok(state)
-        };
-        let interrupted = |signal| match save() {
-            Ok(message) => Error::Interrupted { signal, message },
-            Err(error) => error,
-        };
-
-        let states = Mutex::new(Vec::new());
-        let mut progress = Progress::new(runs.len(), quiet);
+        report(Stage::Started);
+        let mut states = Vec::new();
+        let mut sealed = Ok(());
         self.pool.in_place_scope(|scope| {
-            // Nothing is sent: the channel closes when the last worker returns.
-            let (working, ended) = mpsc::channel::<()>();
-            for working in std::iter::repeat_n(working, self.pool.current_num_threads()) {
-                scope.spawn(|_| {
-                    let state = worker();
-                    states.lock().unwrap_or_else(PoisonError::into_inner).push(state);
-                    drop(working);
+            let (sender, ended) = mpsc::channel();
+            for sender in std::iter::repeat_n(sender, threads) {
+                scope.spawn(move |_| {
+                    // The receiver is gone only if the progress callback has panicked.
+                    let _ = sender.send(self.drain(queue, work));
                 });
             }
-            let mut ticks_since_signal = 0;
-            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                let Some(signal) = interrupts.signal() else {
-                    progress
-                        .update(done.load(Relaxed), work_done.load(Relaxed) as f64 / WHOLE_WORK);
-                    continue;
-                };
-                ticks_since_signal += 1;
-                if ticks_since_signal == GRACE_TICKS {
-                    progress.clear();
-                    std::process::exit(interrupted(signal).report().into());
+            let mut ticks_since_cancel = 0;
+            loop {
+                match ended.recv_timeout(TICK) {
+                    Ok(state) => states.push(state),
+                    Err(RecvTimeoutError::Disconnected) => break,
+                    Err(RecvTimeoutError::Timeout) if !self.runner.is_cancelled() => {
+                        report(Stage::Running);
+                    }
+                    Err(RecvTimeoutError::Timeout) => {
+                        queue.stop.store(true, Relaxed);
+                        ticks_since_cancel += 1;
+                        if ticks_since_cancel > GRACE_TICKS && sealed.is_ok() {
+                            sealed = seal();
+                            report(if sealed.is_ok() {
+                                Stage::Unresponsive
+                            } else {
+                                Stage::Running
+                            });
+                        }
+                    }
                 }
             }
         });
-        progress.clear();
-        // Sealed while signals are still caught, so that none can cost a finished run.
-        save()?;
-        match interrupts.signal() {
-            Some(signal) => Err(interrupted(signal)),
-            None => {
-                states.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().collect()
+        let sealed = sealed.and_then(|()| seal());
+        report(Stage::Ended);
+        sealed?;
+        let states = states.into_iter().collect::<Result<_>>()?;
+        // The flag may have been set and cleared again.
+        if self.runner.is_cancelled() || queue.stop.load(Relaxed) {
+            return Err(Error::Cancelled { stored: queue.stored.load(Relaxed), runs: runs.len() });
+        }
+        Ok(states)
+    }
+
+    /// One thread's part.
+    fn drain<State: Default>(
+        &self,
+        queue: &Queue,
+        work: impl Fn(&mut State, usize, &AtomicBool) -> Result<Attempt>,
+    ) -> Result<State> {
+        let mut state = State::default();
+        while let Some((batch, cost)) = queue.batches.get(queue.next_batch.fetch_add(1, Relaxed)) {
+            for &run in &queue.order[batch.clone()] {
+                if self.runner.is_cancelled() {
+                    queue.stop.store(true, Relaxed);
+                }
+                if queue.stop.load(Relaxed) {
+                    return Ok(state);
+                }
+                match work(&mut state, run, &queue.stop) {
+                    Ok(Attempt::Stored) => _ = queue.stored.fetch_add(1, Relaxed),
+                    Ok(Attempt::NotStored) => {}
+                    Ok(Attempt::Cancelled) => return Ok(state),
+                    Err(error) => {
+                        queue.stop.store(true, Relaxed);
+                        return Err(error);
+                    }
+                }
+                queue.done.fetch_add(1, Relaxed);
             }
+            queue.work_done.fetch_add(*cost, Relaxed);
+        }
+        Ok(state)
+    }
+}
+
+impl Queue {
+    fn new(runs: &[usize], threads: usize, cost_hint: impl Fn(usize) -> f32) -> Self {
+        let cost = |run: usize| f64::from(cost_hint(run).max(f32::MIN_POSITIVE));
+        let mut order = runs.to_vec();
+        order.sort_by(|&a, &b| cost(b).total_cmp(&cost(a)));
+        let total_cost: f64 = runs.iter().map(|&run| cost(run)).sum();
+        let batch_cost = total_cost / (threads * BATCHES_PER_THREAD) as f64;
+        let batches = batches(order.iter().map(|&run| cost(run)), batch_cost);
+        let as_work = |(range, cost)| (range, f64::ceil(cost / total_cost * WHOLE_WORK) as u64);
+        Self {
+            order,
+            batches: batches.into_iter().map(as_work).collect(),
+            next_batch: AtomicUsize::new(0),
+            stop: AtomicBool::new(false),
+            done: AtomicUsize::new(0),
+            stored: AtomicUsize::new(0),
+            work_done: AtomicU64::new(0),
+        }
+    }
+
+    fn progress(&self, stage: Stage) -> Progress {
+        Progress {
+            stage,
+            runs: self.order.len(),
+            done: self.done.load(Relaxed),
+            stored: self.stored.load(Relaxed),
+            share: (self.work_done.load(Relaxed) as f64 / WHOLE_WORK).min(1.0),
         }
     }
 }
@@ -104,7 +170,7 @@ fn batches(costs: impl Iterator<Item = f64>, target: f64) -> Vec<(Range<usize>, 
     let mut batches: Vec<(Range<usize>, f64)> = Vec::new();
     for (at, cost) in costs.enumerate() {
         match batches.last_mut() {
-            Some((range, sum)) if *sum + cost <= target && range.len() < MOST_RUNS_PER_BATCH => {
+            Some((range, sum)) if *sum + cost <= target && range.len() < MAX_RUNS_PER_BATCH => {
                 range.end += 1;
                 *sum += cost;
             }

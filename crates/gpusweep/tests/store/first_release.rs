@@ -77,9 +77,7 @@ fn a_manifest_gives_the_values_and_the_figures_that_it_gave_then() {
         let runs = table(&scratch, "again", "runs");
         assert_eq!(cells(&runs, "workload_arrivals_per_hour")[0], "16");
         assert!(cells(&runs, "policy").contains(&"lpjf".to_owned()));
-        if runs.column("workload_cold_start").is_ok() {
-            assert!(cells(&runs, "workload_cold_start").iter().all(|cell| cell == "true"));
-        }
+        assert!(cells(&runs, "workload_cold_start").iter().all(|cell| cell == "true"));
         for name in ["figures/jct.hashes.txt", "figures/lpjf.hashes.txt", "manifest.json"] {
             let old = scratch.read_text(&format!("{STUDY}/{name}"));
             assert_eq!(scratch.read_text(&format!("again/{name}")), old, "{name}");

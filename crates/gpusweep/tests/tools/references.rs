@@ -15,9 +15,26 @@ fn the_committed_pages_are_current() {
         assert_eq!(printed, scratch.read_text(&file));
         assert!(
             printed == fs::read_to_string(in_checkout(&file)).unwrap(),
-            "{file} is stale: run `gpusweep reference --out docs` in the checkout"
+            "{file} is stale: run `gpusweep reference {page} > {file}` in the checkout"
         );
     }
+}
+
+#[test]
+fn a_page_that_is_the_users_own_or_was_edited_is_not_replaced() {
+    let scratch = Scratch::new();
+    let args = ["reference", "--out", "docs"];
+    let mine = scratch.write("docs/metrics.md", "mine");
+    scratch.run(&args).exits(2).says("did not write docs/metrics.md");
+    assert_eq!(scratch.read_text("docs/metrics.md"), "mine");
+    assert!(!scratch.path("docs/parameters.md").exists());
+
+    fs::remove_file(mine).unwrap();
+    scratch.ok(&args);
+    scratch.ok(&args);
+    scratch.write("docs/metrics.md", "edited");
+    scratch.run(&args).exits(2).says("docs/metrics.md has changed");
+    assert_eq!(scratch.read_text("docs/metrics.md"), "edited");
 }
 
 #[test]

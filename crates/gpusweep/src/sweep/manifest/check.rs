@@ -9,17 +9,13 @@ use rustc_hash::FxHashSet;
 
 use super::Manifest;
 use crate::sweep::configure::executable_hash;
-use crate::sweep::{Configured, Plan, hex};
-use crate::{Error, RELEASE, Result};
+use crate::sweep::{Configured, Error, Plan, Result, hex};
 
 impl Manifest {
     /// Checks the models that can be known without planning.
     pub(in crate::sweep) fn check_program(&self, registry: &Registry) -> Result {
         if self.executable.is_some_and(|needed| executable_hash() != Ok(&needed.0)) {
-            return Err(Error::input(
-                "the manifest's runs use a policy or placement from outside gpusweep, so they belong \
-                 to the very executable that made them, and this is another",
-            ));
+            return Err(Error::OtherExecutable);
         }
         let mut known = BTreeMap::new();
         let policies = registry.policies().map(|def| ("policy", def.name, def.version));
@@ -42,17 +38,12 @@ impl Manifest {
         known: &BTreeMap<String, u32>,
         is_required: impl Fn(&str) -> bool,
     ) -> Result {
-        for (model, needed) in &self.models {
-            let has = match known.get(model) {
-                Some(version) if version != needed => format!("has version {version}"),
-                None if is_required(model) => "does not have it".to_owned(),
-                _ => continue,
-            };
-            return Err(Error::input(format!(
-                "the manifest needs version {needed} of the model `{model}`, and this release, \
-                 {RELEASE}, {has}; to simulate its runs, use gpusweep {}, which wrote it",
-                self.release
-            )));
+        for (model, &needed) in &self.models {
+            let found = known.get(model).copied();
+            if found != Some(needed) && (found.is_some() || is_required(model)) {
+                let release = self.release.clone();
+                return Err(Error::ModelVersion { model: model.clone(), needed, found, release });
+            }
         }
         Ok(())
     }
@@ -66,14 +57,14 @@ impl Manifest {
         let listed: FxHashSet<&Hash> = self.runs.iter().map(|run| &run.hash.0).collect();
         let planned: FxHashSet<&Hash> = plan.hashes.iter().collect();
         let stray = self.runs.iter().map(|run| &run.hash.0).find(|hash| !planned.contains(hash));
-        let difference = match (stray, plan.hashes.iter().find(|hash| !listed.contains(hash))) {
-            (Some(hash), _) => format!("lists run {}, which its spec does not give", hex(hash)),
-            (_, Some(hash)) => format!("lacks run {}, which its spec gives", hex(hash)),
-            (None, None) => return Ok(()),
-        };
-        Err(Error::failed(format!(
-            "the manifest {difference}. Either it was edited, or it needs gpusweep {}",
-            self.release
-        )))
+        let unlisted = || plan.hashes.iter().find(|hash| !listed.contains(hash));
+        match stray.or_else(unlisted) {
+            Some(run) => Err(Error::OtherRuns {
+                run: hex(run),
+                is_listed: stray.is_some(),
+                release: self.release.clone(),
+            }),
+            None => Ok(()),
+        }
     }
 }

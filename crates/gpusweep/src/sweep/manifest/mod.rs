@@ -3,7 +3,6 @@
 //! A snapshot, which hands a sweep to other processes, is a manifest that has no runs yet.
 
 mod check;
-pub(super) mod digests;
 mod recorded;
 mod recorded_spec;
 mod write;
@@ -17,8 +16,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub(super) use self::recorded::Recorded;
 use super::inputs::Input;
-use super::source::Source;
-use crate::{Error, Result};
+use super::source::SpecOrigin;
+use super::{Error, Result};
 
 const FORMAT: u32 = 1;
 
@@ -38,8 +37,8 @@ pub(crate) struct Manifest {
     #[serde(default)]
     table: Option<Table>,
     /// Only in a snapshot: the file that it was made from.
-    #[serde(default)]
-    pub(super) source: Option<Source>,
+    #[serde(default, rename = "source")]
+    pub(super) origin: Option<SpecOrigin>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -55,9 +54,12 @@ struct Table {
     /// The [`fingerprint`] of what these rows were planned from.
     planned_from: Hex,
     points: usize,
+    #[serde(default)]
+    different_jobs: bool,
     /// As written, since that is what the fingerprint covers.
-    shapes: Vec<serde_json::Value>,
-    /// Each is a run's position, a point's index and a shape's position.
+    #[serde(rename = "shapes")]
+    param_sets: Vec<serde_json::Value>,
+    /// Each is a run's position, a point's index and a parameter set's position.
     rows: Vec<[u32; 3]>,
 }
 
@@ -68,7 +70,7 @@ impl Manifest {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, &std::fs::read(path).map_err(|cause| Error::cannot_read(path, cause))?)
+        Self::parse(path, &std::fs::read(path).map_err(Error::reading(path))?)
     }
 
     pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
@@ -77,14 +79,14 @@ impl Manifest {
             format: u32,
             release: String,
         }
-        let (path, bytes) = (path.display(), without_mark(bytes));
-        let invalid = |cause| Error::input(format!("{path} is not a valid manifest: {cause}"));
+        let bytes = without_mark(bytes);
+        let invalid = |cause: serde_json::Error| Error::InvalidManifest {
+            path: path.to_owned(),
+            reason: cause.to_string(),
+        };
         let Header { format, release } = serde_json::from_slice(bytes).map_err(invalid)?;
         if format != FORMAT {
-            return Err(Error::input(format!(
-                "{path} has manifest format {format}, and this release reads format {FORMAT}; \
-                 use gpusweep {release}"
-            )));
+            return Err(Error::ManifestFormat { path: path.to_owned(), format, release });
         }
         serde_json::from_slice(bytes).map_err(invalid)
     }
@@ -99,7 +101,7 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 fn fingerprint(
     resolved: &toml::Table,
     inputs: &BTreeMap<String, Input>,
-    shapes: &[impl Serialize],
+    param_sets: &[impl Serialize],
 ) -> Hex {
     let mut points = ["base", "grid", "case", "exclude"].map(|name| resolved.get(name)).to_vec();
     // These count only where present, so that a manifest written before them keeps its fingerprint.
@@ -107,7 +109,7 @@ fn fingerprint(
         ["zip", "sample"].map(|name| resolved.get(name)).into_iter().filter(Option::is_some),
     );
     let inputs: Vec<_> = inputs.iter().map(|(name, input)| (name, input.blake3)).collect();
-    let json = serde_json::to_vec(&(points, inputs, shapes)).expect("all keys are text");
+    let json = serde_json::to_vec(&(points, inputs, param_sets)).expect("all keys are text");
     Hex(blake3::hash(&json).into())
 }
 

@@ -11,11 +11,10 @@ use serde::Deserialize;
 
 use super::{Hex, Manifest, Table, fingerprint};
 use crate::sweep::old_defaults::OLD_DEFAULTS;
+use crate::sweep::param_set::ParamSet;
 use crate::sweep::plan::{Row, Run};
-use crate::sweep::shape::Shape;
 use crate::sweep::source::Document;
-use crate::sweep::{Plan, cell};
-use crate::{Error, Result};
+use crate::sweep::{Error, Plan, Result, cell};
 
 /// What a sweep keeps of a manifest that gave it its plan.
 pub(in crate::sweep) struct Recorded {
@@ -25,9 +24,9 @@ pub(in crate::sweep) struct Recorded {
     pub(super) release: String,
     pub(super) executable: Option<Hex>,
     /// As the manifest has them, so that it can be written again with the same bytes.
-    pub(super) shapes: Vec<serde_json::Value>,
-    /// The position in `shapes` of each of the plan's, which have gained old defaults.
-    pub(super) shape_of: Vec<u32>,
+    pub(super) param_sets: Vec<serde_json::Value>,
+    /// The position in `param_sets` of each of the plan's, which have gained old defaults.
+    pub(super) param_set_of: Vec<u32>,
 }
 
 impl Manifest {
@@ -39,7 +38,7 @@ impl Manifest {
         reason: Error,
     ) -> Result<(Spec, Plan, Recorded)> {
         let is_unedited = |table: &&Table| {
-            table.planned_from == fingerprint(&self.spec, &self.inputs, &table.shapes)
+            table.planned_from == fingerprint(&self.spec, &self.inputs, &table.param_sets)
         };
         let Some(table) = self.table.as_ref().filter(is_unedited) else { return Err(reason) };
         let schema = self.recorded_schema(document, today);
@@ -53,28 +52,29 @@ impl Manifest {
             failed: failed.map(|run| run.hash.0).collect(),
             release: self.release.clone(),
             executable: self.executable,
-            shapes: table.shapes.clone(),
-            shape_of: add_old_defaults(&mut plan, &spec, today),
+            param_sets: table.param_sets.clone(),
+            param_set_of: add_old_defaults(&mut plan, &spec, today),
         };
         Ok((spec, plan, recorded))
     }
 
     fn plan_of(&self, table: &Table, original: &Spec, spec: &Spec) -> Option<Plan> {
-        let shapes = table.shapes.iter().map(|shape| Shape::deserialize(shape).ok());
-        let shapes: Vec<Shape> = shapes.collect::<Option<_>>()?;
+        let param_sets =
+            table.param_sets.iter().map(|param_set| ParamSet::deserialize(param_set).ok());
+        let param_sets: Vec<ParamSet> = param_sets.collect::<Option<_>>()?;
         let mut rows = Vec::with_capacity(table.rows.len());
-        for &[run, point, shape] in &table.rows {
+        for &[run, point, param_set] in &table.rows {
             if run as usize >= self.runs.len()
                 || point as usize >= original.grid_size()
-                || shape as usize >= shapes.len()
+                || param_set as usize >= param_sets.len()
             {
                 return None;
             }
-            rows.push(Row { run, point, shape });
+            rows.push(Row { run, point, param_set });
         }
         let mut points = table.points;
         if points_text(spec) != points_text(original) {
-            rows = select(&rows, &shapes, original, spec)?;
+            rows = select(&rows, &param_sets, original, spec)?;
             points = spec.points().count();
         }
 
@@ -82,8 +82,9 @@ impl Manifest {
             points,
             models: self.models.clone(),
             has_external: self.executable.is_some(),
+            has_different_jobs: table.different_jobs,
             inputs: self.inputs.clone(),
-            shapes,
+            param_sets,
             ..Plan::default()
         };
         let mut positions = vec![None; self.runs.len()];
@@ -111,17 +112,20 @@ fn points_text(spec: &Spec) -> String {
 ///
 /// A point that has no row of its own shares that of a point which differs only in values that the
 /// run does not use.
-fn select(rows: &[Row], shapes: &[Shape], original: &Spec, spec: &Spec) -> Option<Vec<Row>> {
+fn select(rows: &[Row], param_sets: &[ParamSet], original: &Spec, spec: &Spec) -> Option<Vec<Row>> {
     let whole = |point: &Point| signature(point, |_| true);
-    let in_use = |point: &Point, shape: &Shape| signature(point, |key| uses(shape, key));
+    let in_use = |point: &Point, param_set: &ParamSet| signature(point, |key| uses(param_set, key));
     let mut own_rows: FxHashMap<Hash, Option<usize>> =
         original.points().map(|point| (whole(&point), None)).collect();
     let mut shared_rows: FxHashMap<(usize, Hash), Vec<usize>> = FxHashMap::default();
     for (at, row) in rows.iter().enumerate() {
         let point = original.point(row.point as usize);
-        let shape = row.shape as usize;
+        let param_set = row.param_set as usize;
         own_rows.insert(whole(&point), Some(at));
-        shared_rows.entry((shape, in_use(&point, &shapes[shape]))).or_default().push(at);
+        shared_rows
+            .entry((param_set, in_use(&point, &param_sets[param_set])))
+            .or_default()
+            .push(at);
     }
 
     let mut selected = Vec::new();
@@ -129,9 +133,10 @@ fn select(rows: &[Row], shapes: &[Shape], original: &Spec, spec: &Spec) -> Optio
     for point in spec.points() {
         let mut candidates = Vec::from_iter(*own_rows.get(&whole(&point))?);
         if candidates.is_empty() {
-            for (at, shape) in shapes.iter().enumerate() {
-                candidates
-                    .extend(shared_rows.get(&(at, in_use(&point, shape))).into_iter().flatten());
+            for (at, param_set) in param_sets.iter().enumerate() {
+                candidates.extend(
+                    shared_rows.get(&(at, in_use(&point, param_set))).into_iter().flatten(),
+                );
             }
         }
         let [at] = candidates[..] else { return None };
@@ -150,12 +155,16 @@ fn signature(point: &Point, counts: impl Fn(&str) -> bool) -> Hash {
     blake3::hash(format!("{:?} {settings:?}", point.label).as_bytes()).into()
 }
 
-fn uses(shape: &Shape, key: &str) -> bool {
-    shape.from_point.iter().chain(shape.fixed.iter().map(|(key, _)| key)).any(|used| used == key)
+fn uses(param_set: &ParamSet, key: &str) -> bool {
+    param_set
+        .from_point
+        .iter()
+        .chain(param_set.fixed.iter().map(|(key, _)| key))
+        .any(|used| used == key)
 }
 
 /// Gives each row the parameters that were added since, at the values that its run in effect had.
-/// Returns, for each of the plan's new shapes, the position of the one that it came from.
+/// Returns, for each of the plan's new parameter sets, the position of the one that it came from.
 fn add_old_defaults(plan: &mut Plan, spec: &Spec, today: &Schema) -> Vec<u32> {
     let mut added = Vec::new();
     for old in OLD_DEFAULTS.iter().filter(|old| old.is_added) {
@@ -165,45 +174,47 @@ fn add_old_defaults(plan: &mut Plan, spec: &Spec, today: &Schema) -> Vec<u32> {
             added.push((old, cell(&value)));
         }
     }
-    let recorded = std::mem::take(&mut plan.shapes);
-    let mut shape_of = Vec::new();
+    let recorded = std::mem::take(&mut plan.param_sets);
+    let mut param_set_of = Vec::new();
     let mut ids: FxHashMap<(u32, Vec<bool>), u32> = FxHashMap::default();
     let mut point = Point::default();
     for row in &mut plan.rows {
-        let shape = &recorded[row.shape as usize];
+        let param_set = &recorded[row.param_set as usize];
         spec.fill(row.point as usize, &mut point);
-        let applies = added.iter().map(|(old, _)| has_model(shape, &point, old.model)).collect();
-        row.shape = *ids.entry((row.shape, applies)).or_insert_with_key(|(listed, applies)| {
-            let mut shape = shape.clone();
-            for ((old, value), &applies) in added.iter().zip(applies) {
-                if applies && !uses(&shape, old.key) {
-                    shape.fixed.push((old.key.to_owned(), value.clone()));
+        let applies =
+            added.iter().map(|(old, _)| has_model(param_set, &point, old.model)).collect();
+        row.param_set =
+            *ids.entry((row.param_set, applies)).or_insert_with_key(|(listed, applies)| {
+                let mut param_set = param_set.clone();
+                for ((old, value), &applies) in added.iter().zip(applies) {
+                    if applies && !uses(&param_set, old.key) {
+                        param_set.fixed.push((old.key.to_owned(), value.clone()));
+                    }
                 }
-            }
-            plan.shapes.push(shape);
-            shape_of.push(*listed);
-            shape_of.len() as u32 - 1
-        });
+                plan.param_sets.push(param_set);
+                param_set_of.push(*listed);
+                param_set_of.len() as u32 - 1
+            });
     }
-    shape_of
+    param_set_of
 }
 
 /// Whether a row's run is one of those that brought `model` into the manifest.
-fn has_model(shape: &Shape, point: &Point, model: &str) -> bool {
+fn has_model(param_set: &ParamSet, point: &Point, model: &str) -> bool {
     let (role, name) = model.split_once('.').unwrap_or_default();
     let is_named_by = |key: &str| {
         let fixed =
-            shape.fixed.iter().find(|(fixed, _)| fixed == key).map(|(_, value)| value.clone());
-        uses(shape, key)
+            param_set.fixed.iter().find(|(fixed, _)| fixed == key).map(|(_, value)| value.clone());
+        uses(param_set, key)
             && fixed.or_else(|| point.get(key).map(cell)) == Some(analysis::Value::from(name))
     };
     match role {
         "policy" | "placement" => is_named_by(role),
         "reader" => is_named_by("workload.format"),
-        "generator" => !uses(shape, "workload.trace"),
-        "autoscaler" => uses(shape, "autoscaler.menu"),
-        "network" => uses(shape, "network.node_gbps") || uses(shape, "network.switch_gbps"),
-        "pricing" => uses(shape, "cluster.price_per_node_hour"),
+        "generator" => !uses(param_set, "workload.trace"),
+        "autoscaler" => uses(param_set, "autoscaler.menu"),
+        "network" => uses(param_set, "network.node_gbps") || uses(param_set, "network.switch_gbps"),
+        "pricing" => uses(param_set, "cluster.price_per_node_hour"),
         _ => true,
     }
 }

@@ -11,12 +11,12 @@ use crate::sweep::configure::executable_hash;
 use crate::sweep::inputs::Input;
 use crate::sweep::{Sweep, hex};
 
-impl Sweep<'_> {
+impl Sweep {
     /// JSON that `run` accepts in place of the spec, from any folder: the spec with its overrides
     /// applied, and its inputs pinned by hash. It gives the same output bytes as the spec.
-    pub fn snapshot(&self) -> String {
+    pub(crate) fn snapshot(&self) -> String {
         let mut header = self.header(&self.plan.inputs);
-        header["source"] = json!(self.source);
+        header["source"] = json!(self.origin);
         format!("{header:#}\n")
     }
 
@@ -41,19 +41,24 @@ impl Sweep<'_> {
             }
         })?;
         let recorded = self.recorded.as_ref();
-        let shapes = match recorded {
-            Some(recorded) => recorded.shapes.clone(),
-            None => plan.shapes.iter().map(|shape| json!(shape)).collect(),
+        let param_sets = match recorded {
+            Some(recorded) => recorded.param_sets.clone(),
+            None => plan.param_sets.iter().map(|param_set| json!(param_set)).collect(),
         };
-        let planned_from = fingerprint(&self.spec.resolved(), &inputs, &shapes);
+        let planned_from = fingerprint(&self.spec.resolved(), &inputs, &param_sets);
         write!(out, "\n  ],\n  \"table\": {{\n    \"planned_from\": \"{planned_from}\",\n")?;
+        if plan.has_different_jobs {
+            writeln!(out, "    \"different_jobs\": true,")?;
+        }
         write!(out, "    \"points\": {},\n    \"shapes\": [", plan.points)?;
-        write_lines(out, "      ", &shapes, |line, shape| line.push_str(&shape.to_string()))?;
+        write_lines(out, "      ", &param_sets, |line, param_set| {
+            line.push_str(&param_set.to_string())
+        })?;
         write!(out, "\n    ],\n    \"rows\": [")?;
         write_lines(out, "      ", &plan.rows, |line, row| {
-            let shape =
-                recorded.map_or(row.shape, |recorded| recorded.shape_of[row.shape as usize]);
-            for (before, number) in [("[", row.run), (", ", row.point), (", ", shape)] {
+            let param_set = recorded
+                .map_or(row.param_set, |recorded| recorded.param_set_of[row.param_set as usize]);
+            for (before, number) in [("[", row.run), (", ", row.point), (", ", param_set)] {
                 line.extend([before, itoa::Buffer::new().format(number)]);
             }
             line.push(']');

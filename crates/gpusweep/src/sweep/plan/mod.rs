@@ -10,8 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash as StdHash;
 use std::sync::Arc;
 
-use gpusweep_sim::Registry;
-use gpusweep_spec::{Spec, SpecError};
+use gpusweep_spec::Spec;
 use gpusweep_store::Hash;
 use gpusweep_workload::Library;
 use rayon::prelude::*;
@@ -20,9 +19,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use self::survey::Load;
 use self::survey::{Findings, Survey};
 use super::inputs::Input;
-use super::shape::Shape;
+use super::param_set::ParamSet;
+use crate::sweep::{Error, Result, Runner};
 
-const MOST_POINTS_PER_CHUNK: usize = 2048;
+const MAX_POINTS_PER_CHUNK: usize = 2048;
 /// Surveys are merged after this many, which bounds their memory.
 const CHUNKS_PER_WAVE: usize = 256;
 
@@ -44,8 +44,8 @@ pub(crate) struct Plan {
     /// By the cluster's GPUs.
     pub loads: BTreeMap<u64, Load>,
     /// Whether `workload.oversize` leaves runs of one workload with different jobs.
-    pub has_uneven_jobs: bool,
-    pub(super) shapes: Vec<Shape>,
+    pub has_different_jobs: bool,
+    pub(super) param_sets: Vec<ParamSet>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,47 +60,48 @@ pub(crate) struct Run {
 pub(crate) struct Row {
     pub run: u32,
     pub point: u32,
-    pub(super) shape: u32,
+    pub(super) param_set: u32,
 }
 
 impl Plan {
     /// Runs on the current rayon pool.
-    pub(super) fn new(
-        spec: &Spec,
-        registry: &Registry,
-        library: &Library,
-    ) -> Result<Self, SpecError> {
+    pub(super) fn new(spec: &Spec, runner: &Runner, library: &Library) -> Result<Self> {
         let size = spec.grid_size();
         crate::pages::prepare_for(size);
-        let chunk = (size / (8 * rayon::current_num_threads())).clamp(1, MOST_POINTS_PER_CHUNK);
+        let chunk = (size / (8 * rayon::current_num_threads())).clamp(1, MAX_POINTS_PER_CHUNK);
         let starts: Vec<usize> = (0..size).step_by(chunk).collect();
         let mut merger = Merger::default();
         for wave in starts.chunks(CHUNKS_PER_WAVE) {
-            let survey =
-                |&at: &usize| Survey::new(at..size.min(at + chunk), spec, registry, library);
-            let surveys: Vec<Survey> = wave.par_iter().map(survey).collect();
+            let survey = |&at: &usize| {
+                if runner.is_cancelled() {
+                    return Err(Error::Cancelled { stored: 0, runs: 0 });
+                }
+                Ok(Survey::new(at..size.min(at + chunk), spec, &runner.registry, library))
+            };
+            let surveys: Vec<Survey> = wave.par_iter().map(survey).collect::<Result<_>>()?;
             merger.reserve(surveys.iter().map(|survey| survey.points.len()).sum());
             surveys.into_iter().for_each(|survey| merger.add(survey));
         }
-        let Merger { mut plan, findings, shapes, .. } = merger;
+        let Merger { mut plan, findings, param_sets, .. } = merger;
         if !findings.refusals.is_empty() {
             let blame = |(point, error): &(usize, _)| spec.blame(&spec.point(*point), error);
-            return Err(spec.refuse(&findings.refusals.values().map(blame).collect::<Vec<_>>()));
+            let diagnostics: Vec<_> = findings.refusals.values().map(blame).collect();
+            return Err(spec.refuse(&diagnostics).into());
         }
-        bandwidth::check(spec, registry, library)?;
-        let mut shapes: Vec<(Shape, u32)> = shapes.into_iter().collect();
-        shapes.sort_unstable_by_key(|&(_, id)| id);
-        plan.shapes = shapes.into_iter().map(|(shape, _)| shape).collect();
+        bandwidth::check(spec, &runner.registry, library)?;
+        let mut param_sets: Vec<(ParamSet, u32)> = param_sets.into_iter().collect();
+        param_sets.sort_unstable_by_key(|&(_, id)| id);
+        plan.param_sets = param_sets.into_iter().map(|(param_set, _)| param_set).collect();
         plan.inputs = library.inputs().into_iter().map(Input::named).collect();
-        plan.has_uneven_jobs = findings.has_uneven_jobs;
+        plan.has_different_jobs = findings.has_different_jobs;
         plan.loads = findings.loads;
         Ok(plan)
     }
 
     /// The keys that some run uses.
     pub fn keys_in_use(&self) -> BTreeSet<&str> {
-        let keys = self.shapes.iter().flat_map(|shape| {
-            shape.from_point.iter().chain(shape.fixed.iter().map(|(key, _)| key))
+        let keys = self.param_sets.iter().flat_map(|param_set| {
+            param_set.from_point.iter().chain(param_set.fixed.iter().map(|(key, _)| key))
         });
         keys.map(String::as_str).collect()
     }
@@ -110,7 +111,7 @@ impl Plan {
 struct Merger {
     plan: Plan,
     findings: Findings,
-    shapes: FxHashMap<Shape, u32>,
+    param_sets: FxHashMap<ParamSet, u32>,
     /// A run has a row for each label and set of unhashed values that it goes by.
     namings: FxHashMap<(Option<Arc<str>>, Vec<String>), u32>,
     /// Each run's index and first naming.
@@ -136,12 +137,12 @@ impl Merger {
                 plan.has_external |= component.external;
             }
             let naming = intern(&mut self.namings, (observed.label.clone(), observed.unhashed()));
-            (intern(&mut self.shapes, observed.shape()), naming)
+            (intern(&mut self.param_sets, observed.param_set()), naming)
         });
         let ids: Vec<(u32, u32)> = ids.collect();
         plan.points += survey.points.len();
         for point in survey.points {
-            let (shape, naming) = ids[point.observed];
+            let (param_set, naming) = ids[point.observed];
             let next = plan.hashes.len() as u32;
             let (run, first_naming) = *self.runs.entry(point.hash).or_insert((next, naming));
             if run == next {
@@ -150,7 +151,7 @@ impl Merger {
             } else if naming == first_naming || !self.further_rows.insert((run, naming)) {
                 continue;
             }
-            plan.rows.push(Row { run, point: point.run.point, shape });
+            plan.rows.push(Row { run, point: point.run.point, param_set });
         }
     }
 }

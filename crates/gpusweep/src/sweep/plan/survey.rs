@@ -3,25 +3,25 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use gpusweep_sim::config::ConfigError;
-use gpusweep_sim::{Registry, autoscaler};
+use gpusweep_sim::config::{ConfigError, ConfigErrorKind};
+use gpusweep_sim::{Job, Registry, Time, Workload, autoscaler};
 use gpusweep_spec::{Point, Spec, canonical};
 use gpusweep_store::Hash;
 use gpusweep_workload::Library;
 use rustc_hash::FxHashMap;
 
 use super::Run;
-use crate::sweep::shape::Observed;
+use crate::sweep::param_set::ObservedParams;
 use crate::sweep::{Configured, OVERSIZE};
 
-/// A shape older than this is observed again, and found to be the same when surveys are merged.
-const SHAPES_REMEMBERED: usize = 32;
-const MOST_REFUSALS: usize = 100;
+/// A parameter set older than this is observed again, and found the same when surveys are merged.
+const PARAM_SETS_REMEMBERED: usize = 32;
+const MAX_REFUSALS: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Survey {
     pub points: Vec<Surveyed>,
-    pub observed: Vec<Observed>,
+    pub observed: Vec<ObservedParams>,
     pub findings: Findings,
 }
 
@@ -40,12 +40,12 @@ pub(crate) struct Load {
 
 #[derive(Default)]
 pub(super) struct Findings {
-    /// The first point and error of each kind.
-    pub refusals: BTreeMap<String, (usize, ConfigError)>,
+    /// The first point and error of each mistake.
+    pub refusals: BTreeMap<Mistake, (usize, ConfigError)>,
     pub loads: BTreeMap<u64, Load>,
-    pub has_uneven_jobs: bool,
+    pub has_different_jobs: bool,
     /// What became of the oversize jobs of each workload, in the first run that had it.
-    oversize: FxHashMap<Hash, String>,
+    oversize: FxHashMap<Hash, Resizing>,
 }
 
 impl Survey {
@@ -62,20 +62,22 @@ impl Survey {
                 Ok(run) => {
                     survey.add(&point, &run, run.identify(&mut text));
                     if alters_jobs {
-                        survey.findings.add_oversize(workload_of(&run, &mut text), fate(&run));
+                        survey.findings.add_oversize(workload_of(&run, &mut text), resizing(&run));
                     }
                 }
-                Err(error) => survey.findings.add_refusal(kind_of(&error, &point), (index, error)),
+                Err(error) => {
+                    survey.findings.add_refusal(Mistake::new(&error, &point), (index, error))
+                }
             }
         }
         survey
     }
 
     fn add(&mut self, point: &Point, run: &Configured, hash: Hash) {
-        let mut recent = (0..self.observed.len()).rev().take(SHAPES_REMEMBERED);
+        let mut recent = (0..self.observed.len()).rev().take(PARAM_SETS_REMEMBERED);
         let known = recent.find(|&at| self.observed[at].matches(point, &run.settings));
         let observed = known.unwrap_or_else(|| {
-            self.observed.push(Observed::new(point, &run.settings));
+            self.observed.push(ObservedParams::new(point, &run.settings));
             self.observed.len() - 1
         });
         let gpus = run.simulation.total_gpus();
@@ -92,15 +94,18 @@ impl Survey {
 impl Findings {
     /// `later` is of later points.
     pub fn merge(&mut self, later: Self) {
-        later.refusals.into_iter().for_each(|(kind, first)| self.add_refusal(kind, first));
+        later.refusals.into_iter().for_each(|(mistake, first)| self.add_refusal(mistake, first));
         later.loads.into_iter().for_each(|(gpus, load)| self.add_load(gpus, load));
-        later.oversize.into_iter().for_each(|(workload, fate)| self.add_oversize(workload, fate));
-        self.has_uneven_jobs |= later.has_uneven_jobs;
+        later
+            .oversize
+            .into_iter()
+            .for_each(|(workload, resizing)| self.add_oversize(workload, resizing));
+        self.has_different_jobs |= later.has_different_jobs;
     }
 
-    fn add_refusal(&mut self, kind: String, first: (usize, ConfigError)) {
-        if self.refusals.len() < MOST_REFUSALS {
-            self.refusals.entry(kind).or_insert(first);
+    fn add_refusal(&mut self, mistake: Mistake, first: (usize, ConfigError)) {
+        if self.refusals.len() < MAX_REFUSALS {
+            self.refusals.entry(mistake).or_insert(first);
         }
     }
 
@@ -109,21 +114,32 @@ impl Findings {
         *known = Load { min: known.min.min(load.min), max: known.max.max(load.max) };
     }
 
-    fn add_oversize(&mut self, workload: Hash, fate: String) {
-        if !self.has_uneven_jobs {
-            let first = self.oversize.entry(workload).or_insert_with(|| fate.clone());
-            self.has_uneven_jobs = *first != fate;
+    fn add_oversize(&mut self, workload: Hash, resizing: Resizing) {
+        if !self.has_different_jobs {
+            let first = self.oversize.entry(workload).or_insert_with(|| resizing.clone());
+            self.has_different_jobs = *first != resizing;
         }
     }
 }
 
-/// One mistake is met at many points, and its message may name another job or count at each.
-fn kind_of(error: &ConfigError, point: &Point) -> String {
-    let blamed = error.keys.iter().find_map(|key| point.get(key)).map(ToString::to_string);
-    let mut kind = error.message.replace(|c: char| c.is_ascii_digit(), "");
-    kind.extend(blamed);
-    kind
+/// What the refusals of many points have in common, although each may name another job or count.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Mistake {
+    kind: ConfigErrorKind,
+    keys: Vec<String>,
+    /// That of the first key which the point sets.
+    value: Option<String>,
 }
+
+impl Mistake {
+    fn new(error: &ConfigError, point: &Point) -> Self {
+        let value = error.keys.iter().find_map(|key| point.get(key)).map(ToString::to_string);
+        Self { kind: error.kind, keys: error.keys.clone(), value }
+    }
+}
+
+/// The sizes of job that do not fit, and what they are clipped to. Dropped ones get no size.
+type Resizing = (Vec<u32>, Vec<u32>);
 
 fn workload_of(run: &Configured, text: &mut String) -> Hash {
     let mut chose_jobs = run.settings.used()[..run.workload_params].to_vec();
@@ -134,9 +150,14 @@ fn workload_of(run: &Configured, text: &mut String) -> Hash {
 }
 
 /// Equal for two runs of one workload that end up with the same jobs.
-fn fate(run: &Configured) -> String {
+fn resizing(run: &Configured) -> Resizing {
     let sizes = run.simulation.oversize();
-    let clips = run.settings.peek(OVERSIZE).is_some_and(|mode| mode.as_str() == Some("clip"));
-    let clipped_to = (clips && !sizes.is_empty()).then(|| run.simulation.total_gpus());
-    format!("{sizes:?} {clipped_to:?}")
+    if sizes.is_empty() {
+        return Resizing::default();
+    }
+    // One job of each size stands for the workload, which planning does not build.
+    let mut samples = Workload::default();
+    samples.jobs = sizes.iter().map(|&gpus| Job::new(0, Time(0.0), 1.0, gpus)).collect();
+    let clipped = run.simulation.as_run(&samples).jobs.iter().map(|job| job.gpus).collect();
+    (sizes.to_vec(), clipped)
 }

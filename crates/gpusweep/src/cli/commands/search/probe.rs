@@ -1,0 +1,174 @@
+//! Checks candidates: finds their runs, and simulates them through the store.
+
+use gpusweep_sim::config::{ConfigError, ConfigErrorKind, SEED};
+use gpusweep_spec::Point;
+use gpusweep_store::{Hash, Record};
+use rustc_hash::FxHashMap;
+
+use super::condition::Condition;
+use super::question::Question;
+use super::verdict::{Evidence, Seeds, Verdict};
+use crate::cli::Result;
+use crate::cli::simulating::print_failures;
+use crate::sweep::{Sweep, short};
+
+/// What checking one candidate found.
+#[derive(Default)]
+pub(super) struct Probe {
+    /// One for each seed that gives a run of its own.
+    pub hashes: Vec<Hash>,
+    /// Whether another seed would give another run.
+    pub is_random: bool,
+    /// `None` unless every run finished.
+    pub evidence: Option<Evidence>,
+    pub verdict: Verdict,
+    is_synthetic: bool,
+}
+
+impl Probe {
+    /// Whether it passes, or lacks only the seeds for an interval.
+    pub fn is_promising(&self) -> bool {
+        matches!(self.verdict, Verdict::Passes | Verdict::Undecided(_))
+            && self.evidence.as_ref().is_some_and(Evidence::looks_met)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    pub cached: usize,
+    pub simulated: usize,
+    pub failed: usize,
+}
+
+pub(super) struct Prober<'a> {
+    pub counts: Counts,
+    sweep: &'a mut Sweep,
+    conditions: &'a [Condition],
+    seeds: Seeds,
+    /// Every run met so far, with `None` for one that failed.
+    records: FxHashMap<Hash, Option<Record>>,
+}
+
+impl<'a> Prober<'a> {
+    pub fn new(sweep: &'a mut Sweep, conditions: &'a [Condition], seeds: Seeds) -> Self {
+        let records = FxHashMap::default();
+        Self { counts: Counts::default(), sweep, conditions, seeds, records }
+    }
+
+    /// Checks the ranks that `next` names for each question, until it names none. The runs of one
+    /// round are simulated side by side.
+    pub fn check(
+        &mut self,
+        questions: &mut [Question],
+        next: impl Fn(&Question) -> Vec<usize>,
+    ) -> Result {
+        loop {
+            let mut new_runs = Vec::new();
+            let mut probes = Vec::new();
+            for (index, question) in questions.iter_mut().enumerate() {
+                for rank in next(question) {
+                    probes.push((index, rank, self.prepare(question, rank, &mut new_runs)?));
+                }
+            }
+            if probes.is_empty() {
+                return Ok(());
+            }
+            if !new_runs.is_empty() {
+                self.simulate(&new_runs)?;
+            }
+            for (index, rank, mut probe) in probes {
+                if !matches!(probe.verdict, Verdict::Refused(_)) {
+                    probe.verdict = self.judge(&mut probe);
+                }
+                questions[index].probes.insert(rank, probe);
+            }
+        }
+    }
+
+    /// Finds a candidate's runs. If a seed cannot be simulated, none is needed.
+    fn prepare(
+        &mut self,
+        question: &mut Question,
+        rank: usize,
+        new_runs: &mut Vec<usize>,
+    ) -> Result<Probe> {
+        let mut probe = Probe::default();
+        let mut runs = Vec::new();
+        let mut text = String::new();
+        for &index in &question.candidates[rank].points {
+            let point = self.sweep.spec.point(index as usize);
+            let run = match self.sweep.configure(&point) {
+                Ok(run) => run,
+                Err(error) => {
+                    self.refuse_a_wrong_spec(question, &point, &error)?;
+                    return Ok(Probe { verdict: Verdict::Refused(error.message), ..probe });
+                }
+            };
+            for used in run.settings.used() {
+                probe.is_random |= used.key == SEED.decl.name;
+                question.keys_in_use.insert(used.key.to_string());
+            }
+            probe.is_synthetic = point.get("workload.trace").is_none();
+            runs.push((point.index, run.identify(&mut text), run.simulation.cost_hint()));
+        }
+        for (point, hash, cost) in runs {
+            if !probe.hashes.contains(&hash) {
+                probe.hashes.push(hash);
+            }
+            self.records.entry(hash).or_insert_with(|| {
+                new_runs.push(self.sweep.add_run(point, hash, cost));
+                None
+            });
+        }
+        Ok(probe)
+    }
+
+    /// A refusal only fails the candidate if a larger cluster would cure it, or if another candidate
+    /// does, as more jobs cure a warm-up that is too long.
+    fn refuse_a_wrong_spec(
+        &self,
+        question: &Question,
+        point: &Point,
+        error: &ConfigError,
+    ) -> Result {
+        let spec = &self.sweep.spec;
+        let is_of_workload = error.keys.iter().any(|key| key == "metrics.warmup_jobs");
+        if error.kind == ConfigErrorKind::TooSmall && !is_of_workload {
+            return Ok(());
+        }
+        let is_accepted = |&index: &u32| self.sweep.configure(&spec.point(index as usize)).is_ok();
+        for end in [question.candidates.first(), question.candidates.last()].into_iter().flatten() {
+            if end.points.iter().all(is_accepted) {
+                return Ok(());
+            }
+        }
+        Err(spec.refuse(&[spec.blame(point, error)]).into())
+    }
+
+    fn simulate(&mut self, runs: &[usize]) -> Result {
+        let (records, counts) = self.sweep.complete(runs)?;
+        print_failures(&counts.failures);
+        self.counts.cached += counts.cached;
+        self.counts.simulated += counts.simulated;
+        self.counts.failed += counts.failed;
+        let hashes = runs.iter().map(|&run| self.sweep.hashes()[run]);
+        self.records.extend(hashes.zip(records));
+        Ok(())
+    }
+
+    /// Also fills in the probe's evidence.
+    fn judge(&self, probe: &mut Probe) -> Verdict {
+        let mut records = Vec::new();
+        for hash in &probe.hashes {
+            match &self.records[hash] {
+                None => return Verdict::Fails(format!("run {} failed", short(hash))),
+                Some(record) if record.stalled().is_some() => {
+                    return Verdict::Fails(format!("run {} stalled", short(hash)));
+                }
+                Some(record) => records.push(record),
+            }
+        }
+        let evidence = probe.evidence.insert(Evidence::new(&records, self.conditions, self.seeds));
+        evidence.verdict(self.conditions, probe.is_synthetic)
+    }
+}

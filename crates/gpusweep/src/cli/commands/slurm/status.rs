@@ -1,0 +1,89 @@
+//! `status`: what the store has of a sweep, shard by shard. It never asks the scheduler.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use gpusweep_words::counted;
+use serde_json::json;
+
+use super::{Counts, Progress, last_shards_file, name_shards};
+use crate::cli::args::{SpecArgs, Threads, output_folder};
+use crate::cli::console::{outln, to_stdout};
+use crate::cli::{Error, Result};
+use crate::sweep::Runner;
+
+/// Far above any scheduler's array limit; it keeps a typing error from filling the memory.
+const MAX_ROWS: i64 = 1_000_000;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    spec: SpecArgs,
+
+    /// The number of shards [default: that of the last `submit`, else 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_ROWS))]
+    shards: Option<u32>,
+
+    /// The output folder that `submit` was given [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Exit 1 if any run is missing, naming the shards
+    #[arg(long)]
+    check: bool,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    threads: Threads,
+}
+
+impl Args {
+    pub fn run(self, runner: &Runner) -> Result {
+        let sweep = self.threads.apply(runner).open(&self.spec.source()?)?;
+        let shards = match self.shards {
+            Some(shards) => shards,
+            None => last_shards(&output_folder(&sweep, self.out.as_deref())).unwrap_or(1),
+        };
+        let progress = Progress::of(&sweep, shards)?;
+        let printed = if self.json { print_json(&progress) } else { print_table(&progress) };
+        let Counts { done, missing } = progress.total();
+        if self.check && missing > 0 {
+            return Err(Error::failed(format!(
+                "the store lacks {missing} of {}, in {} of {shards}. Their logs say why; the same \
+                 `gpusweep submit` again simulates only what is missing",
+                counted(done + missing, "run"),
+                name_shards(&progress.unfinished()),
+            )));
+        }
+        printed
+    }
+}
+
+fn last_shards(out: &Path) -> Option<u32> {
+    let count = fs::read_to_string(last_shards_file(out)).ok()?.trim().parse().ok();
+    count.filter(|count| (1..=super::script::MAX_SHARDS).contains(count))
+}
+
+fn print_json(progress: &Progress) -> Result {
+    let shard = |(shard, Counts { done, missing })| json!({ "shard": shard, "runs": done + missing, "done": done, "missing": missing });
+    let shards: Vec<_> = progress.shards().map(shard).collect();
+    let Counts { done, missing } = progress.total();
+    outln!(
+        "{}",
+        json!({ "runs": done + missing, "done": done, "missing": missing, "shards": shards })
+    )
+}
+
+fn print_table(progress: &Progress) -> Result {
+    let rows = progress.shards().map(|(shard, counts)| (shard.to_string(), counts));
+    to_stdout(|out| {
+        writeln!(out, "{:>6} {:>9} {:>9} {:>9}", "shard", "runs", "done", "missing")?;
+        for (name, Counts { done, missing }) in rows.chain([("total".into(), progress.total())]) {
+            writeln!(out, "{name:>6} {:>9} {done:>9} {missing:>9}", done + missing)?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,242 @@
+//! `submit`: freezes a sweep, and queues the shards that have runs missing.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use gpusweep_store::Provenance;
+use gpusweep_words::counted;
+
+use super::options::UserOptions;
+use super::sbatch::{Job, Sbatch};
+use super::script::{self, Jobs, MAX_SHARDS};
+use super::{Counts, Progress, last_shards_file, name_shards, submissions};
+use crate::cli::args::{SpecArgs, output_folder};
+use crate::cli::console::{note, outln, to_stdout};
+use crate::cli::{Error, Result};
+use crate::sweep::{Runner, Sweep, short};
+
+const SNAPSHOT: &str = "snapshot.json";
+const ARRAY_SCRIPT: &str = "array.sbatch";
+const AGGREGATE_SCRIPT: &str = "aggregate.sbatch";
+const DONE: &str = "tables-written";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    spec: SpecArgs,
+
+    /// The number of parts to split the runs into, at most 1001
+    #[arg(long, value_name = "N", value_parser = parse_shards)]
+    shards: u32,
+
+    /// Where the tables go, and under `slurm/` the scripts and logs [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Run at most this many shards at a time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_parallel: Option<u32>,
+
+    /// Print the scripts and the sbatch commands; write and submit nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Passed to sbatch for both jobs, such as --partition, --account, --time, --mem and -c
+    #[arg(last = true, value_name = "SBATCH_ARGS")]
+    sbatch_args: Vec<String>,
+}
+
+fn parse_shards(text: &str) -> std::result::Result<u32, String> {
+    text.parse().ok().filter(|shards| (1..=MAX_SHARDS).contains(shards)).ok_or_else(|| {
+        format!(
+            "expected 1 to {MAX_SHARDS}, Slurm's default limit on an array (MaxArraySize). For \
+             more cores, give each shard more threads: -- --cpus-per-task=N"
+        )
+    })
+}
+
+/// The files and commands of one `submit`.
+struct Submission<'a> {
+    folder: String,
+    snapshot: String,
+    /// `None` when the store has every run.
+    array_script: Option<String>,
+    aggregate_script: String,
+    options: UserOptions<'a>,
+}
+
+impl Args {
+    pub fn run(self, runner: &Runner) -> Result {
+        let options = UserOptions::check(&self.sbatch_args)?;
+        let sweep = runner.open(&self.spec.source()?)?;
+        let out = output_folder(&sweep, self.out.as_deref());
+        sweep.check_output(&out)?;
+        let progress = Progress::of(&sweep, self.shards)?;
+        let tasks = progress.unfinished();
+        // Even the job that only writes the tables plans the snapshot, which takes the inputs.
+        sweep.check_inputs()?;
+        let submission = self.prepare(runner, &sweep, &out, &tasks, options)?;
+
+        let (name, Counts { done, missing }) = (sweep.spec.name(), progress.total());
+        let runs = counted(done + missing, "run");
+        if tasks.is_empty() {
+            note!("{name}: {runs}, all stored, so only the tables remain");
+        } else {
+            note!(
+                "{name}: {runs}, {missing} missing, in {} of {}",
+                name_shards(&tasks),
+                self.shards
+            );
+        }
+        if self.dry_run {
+            return submission.print();
+        }
+        if !tasks.is_empty() {
+            // Found now, and not by every task after its wait in the queue.
+            let provenance = Provenance::new(crate::RELEASE, crate::COMMIT);
+            sweep.store.writer(provenance).map_err(Error::failed)?;
+        }
+        submission.write()?;
+        replace(&last_shards_file(&out), &format!("{}\n", self.shards))?;
+        submission.submit()
+    }
+
+    fn prepare<'a>(
+        &self,
+        runner: &Runner,
+        sweep: &Sweep,
+        out: &Path,
+        tasks: &[u32],
+        options: UserOptions<'a>,
+    ) -> Result<Submission<'a>> {
+        let snapshot = sweep.snapshot();
+        // Named by content, so a later submission never changes what queued jobs will read.
+        let name =
+            format!("{}-{}", short(blake3::hash(snapshot.as_bytes()).as_bytes()), self.shards);
+        let folder = absolute(&submissions(out).join(name))?;
+        let program = std::env::current_exe()
+            .map_err(|cause| Error::failed(format!("cannot find this program's path: {cause}")))?;
+        let jobs = Jobs {
+            name: sweep.spec.name(),
+            program: &absolute(&program)?,
+            snapshot: &format!("{folder}/{SNAPSHOT}"),
+            store: &absolute(&runner.store)?,
+            data: &absolute(&runner.data)?,
+            out: &absolute(out)?,
+            done: &format!("{folder}/{DONE}"),
+            shards: self.shards,
+        };
+        Ok(Submission {
+            array_script: (!tasks.is_empty()).then(|| jobs.array_script(tasks, self.max_parallel)),
+            aggregate_script: jobs.aggregate_script(),
+            folder,
+            snapshot,
+            options,
+        })
+    }
+}
+
+impl Submission<'_> {
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.folder)
+    }
+
+    fn scripts(&self) -> impl Iterator<Item = (&str, &String)> {
+        let array = self.array_script.iter().map(|script| (ARRAY_SCRIPT, script));
+        array.chain([(AGGREGATE_SCRIPT, &self.aggregate_script)])
+    }
+
+    fn array_call(&self) -> Option<Sbatch> {
+        let logs = script::log_options(&self.folder, "shard", "%a-%A");
+        let call = Sbatch::new(logs, &self.options, [self.path(ARRAY_SCRIPT)]);
+        self.array_script.is_some().then_some(call)
+    }
+
+    /// With `afterok` it would wait for ever after a failed task, and nothing would say so.
+    fn aggregate_call(&self, array: Option<&Job>) -> Sbatch {
+        let mut fixed = Vec::new();
+        if let Some(array) = array {
+            // Given several clusters, each call picks its own, where the id would be another job's.
+            fixed.extend(array.cluster.iter().map(|name| format!("--clusters={name}")));
+            fixed.push(format!("--dependency=afterany:{}", array.id));
+        }
+        fixed.push(self.path(AGGREGATE_SCRIPT));
+        Sbatch::new(script::log_options(&self.folder, "aggregate", "%j"), &self.options, fixed)
+    }
+
+    fn print(&self) -> Result {
+        let array = self.array_call();
+        let placeholder = Job { id: "ARRAY_ID".to_owned(), cluster: None };
+        let aggregate = self.aggregate_call(array.is_some().then_some(&placeholder));
+        to_stdout(|out| {
+            for ((_, script), call) in self.scripts().zip(array.into_iter().chain([aggregate])) {
+                writeln!(out, "==> {}\n{script}", call.command_line())?;
+            }
+            Ok(())
+        })
+    }
+
+    fn write(&self) -> Result {
+        let folder = Path::new(&self.folder);
+        fs::create_dir_all(folder).map_err(|cause| Error::cannot_write(folder, cause))?;
+        let done = folder.join(DONE);
+        if let Err(cause) = fs::remove_file(&done)
+            && cause.kind() != ErrorKind::NotFound
+        {
+            return Err(Error::cannot_write(&done, cause));
+        }
+        let mut files = self.scripts().chain([(SNAPSHOT, &self.snapshot)]);
+        files.try_for_each(|(name, text)| replace(&folder.join(name), text))
+    }
+
+    fn submit(&self) -> Result {
+        let array = self.array_call().map(|call| call.submit()).transpose();
+        let array = array.map_err(Error::failed)?;
+        let aggregate = self.aggregate_call(array.as_ref()).submit().map_err(|mut reason| {
+            if let Some(array) = &array {
+                reason += &format!(
+                    ". The array is queued as {array}: when it has ended, submit again to write \
+                     the tables"
+                );
+            }
+            Error::failed(reason)
+        })?;
+        let folder = &self.folder;
+        // The status of `sbatch --wait` does not tell: it is 0 for a job cancelled in the queue.
+        if self.options.waits && !Path::new(&self.path(DONE)).exists() {
+            return Err(Error::failed(format!(
+                "{aggregate} wrote no tables. See the logs in {folder}; a job that has none was \
+                 cancelled before it started"
+            )));
+        }
+        if let Some(cluster) = &aggregate.cluster {
+            note!("Submitted to the cluster {cluster}");
+        }
+        note!("Scripts and logs are in {folder}; `gpusweep status` counts the finished runs");
+        if let Some(array) = array {
+            outln!("array {}", array.id)?;
+        }
+        outln!("aggregate {}", aggregate.id)
+    }
+}
+
+/// Jobs may start in another folder, and scripts are text.
+fn absolute(path: &Path) -> Result<String> {
+    let absolute = std::path::absolute(path).map_err(|cause| Error::cannot_read(path, cause))?;
+    absolute.into_os_string().into_string().map_err(|path| {
+        Error::input(format!("{} is not UTF-8, so a job script cannot name it", path.display()))
+    })
+}
+
+/// Atomically, as a job of an earlier submission may be reading the same file.
+fn replace(path: &Path, text: &str) -> Result {
+    let folder = path.parent().unwrap_or(path);
+    // `create_new` gives the usual permissions, where a plain temporary file is private.
+    let staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+    let written = staged.and_then(|mut staged| {
+        staged.write_all(text.as_bytes())?;
+        staged.persist(path)?.sync_all()
+    });
+    written.map_err(|cause| Error::cannot_write(path, cause))
+}

@@ -1,0 +1,176 @@
+//! `verify`.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use gpusweep_store::{Hash, Store};
+use gpusweep_words::counted;
+use rustc_hash::FxHashMap;
+
+use crate::cli::args::Threads;
+use crate::cli::console::{note, outln, warning};
+use crate::cli::signals;
+use crate::cli::simulating::{Mode, attended, print_failures};
+use crate::cli::{Error, Result};
+use crate::sweep::{self, DigestMismatch, Manifest, Runner, SpecSource, Sweep, hex};
+
+const MAX_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A sweep's manifest.json, whose runs must be in the store with the same digests
+    manifest: Option<PathBuf>,
+
+    /// Get the manifest's digests by simulating its runs again; nothing is stored
+    #[arg(long, requires = "manifest")]
+    rerun: bool,
+
+    #[command(flatten)]
+    threads: Threads,
+}
+
+/// What passed and what did not. Printing waits for the end, so that a closed pipe cannot cut the
+/// checks short and pass for success.
+#[derive(Default)]
+struct Findings {
+    passed: Vec<String>,
+    failed: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, runner: &Runner) -> Result {
+        let manifest = self.manifest.as_deref().map(read_manifest).transpose()?;
+        let mut findings = Findings::default();
+        // Whoever checks a published manifest may have no store yet.
+        if manifest.is_none() || runner.store.exists() {
+            findings.check_store(&super::existing(&runner.store)?)?;
+        }
+        if let Some((manifest, path)) = manifest.as_ref().zip(self.manifest) {
+            if self.rerun {
+                let runner = attended(self.threads.apply(runner), Mode::default());
+                findings.check_rerun(manifest, &runner.open(&SpecSource::file(path))?)?;
+            } else {
+                findings.check_inputs(manifest, &path, runner);
+                findings.check_stored(manifest, &Store::new(&runner.store))?;
+            }
+        }
+        let printed = findings.passed.iter().try_for_each(|line| outln!("{line}"));
+        if findings.failed.is_empty() {
+            printed
+        } else {
+            Err(Error::failed(findings.failed.join("; ")))
+        }
+    }
+}
+
+fn read_manifest(path: &Path) -> Result<Manifest> {
+    let manifest = Manifest::read(path)?;
+    let failed = manifest.runs.iter().filter(|run| run.digest.is_none()).count();
+    if failed == manifest.runs.len() {
+        return Err(Error::input(format!(
+            "{} lists no results to check; name the manifest.json that `run` wrote",
+            path.display()
+        )));
+    }
+    if failed > 0 {
+        warning!("the manifest has no digest for {} that failed", counted(failed, "run"));
+    }
+    Ok(manifest)
+}
+
+/// Each run that has a digest, as its hash and that digest.
+fn published(manifest: &Manifest) -> (Vec<Hash>, Vec<Hash>) {
+    manifest.runs.iter().filter_map(|run| Some((run.hash.0, run.digest?.0))).unzip()
+}
+
+impl Findings {
+    fn check_store(&mut self, store: &Store) -> Result {
+        let verified = store.verify().map_err(Error::failed)?;
+        let folder = store.folder().display();
+        let unusable = super::report(&verified.problems);
+        let is_consistent = self.none_of(&verified.conflicts, |count| {
+            format!("{folder} has two results for {}", counted(count, "run"))
+        });
+        if unusable > 0 {
+            self.failed.push(format!("{} in {folder} failed the check", counted(unusable, "file")));
+        } else if is_consistent {
+            let (runs, packs) = (counted(verified.runs, "run"), counted(verified.packs, "pack"));
+            self.passed.push(format!("{folder}: {runs} in {packs}, all intact"));
+        }
+        Ok(())
+    }
+
+    /// An input that has changed fails. One that is absent does not: the store needs none.
+    fn check_inputs(&mut self, manifest: &Manifest, path: &Path, runner: &Runner) {
+        let here = Path::new(".");
+        let folders = [&runner.data, path.parent().unwrap_or(here), here];
+        for (name, input) in &manifest.inputs {
+            if let Err(change @ sweep::Error::InputChanged { .. }) = input.find(name, &folders) {
+                self.failed.push(change.to_string());
+            }
+        }
+    }
+
+    fn check_stored(&mut self, manifest: &Manifest, store: &Store) -> Result {
+        let (hashes, digests) = published(manifest);
+        let records = store.lookup(&hashes, &[]).map_err(Error::failed)?.records;
+        let (mut missing, mut differing) = (Vec::new(), Vec::new());
+        for ((hash, expected), record) in hashes.iter().zip(&digests).zip(&records) {
+            match record {
+                None => missing.push(format!("run {} is not in the store", hex(hash))),
+                Some(record) if record.digest() != expected => {
+                    let detail = format!("stored in {}", record.pack().display());
+                    differing.push(DigestMismatch::new(hash, record.digest(), expected, detail));
+                }
+                Some(_) => {}
+            }
+        }
+        let (folder, runs) = (store.folder().display(), counted(hashes.len(), "run"));
+        let is_complete = self.none_of(&missing, |count| {
+            format!(
+                "{folder} lacks {count} of the manifest's {runs} (`gpusweep run` on the manifest \
+                 stores them, and --rerun checks them without a store)"
+            )
+        });
+        if self.none_of(&differing, DigestMismatch::summary) && is_complete {
+            self.passed.push(format!("manifest: {runs} in the store, with the same digests"));
+        }
+        Ok(())
+    }
+
+    fn check_rerun(&mut self, manifest: &Manifest, sweep: &Sweep) -> Result {
+        let (found, failures) = sweep.rerun().map_err(|error| match error {
+            sweep::Error::Cancelled { .. } => Error::Interrupted {
+                signal: signals::received(),
+                message: "nothing was changed".to_owned(),
+            },
+            error => error.into(),
+        })?;
+        print_failures(&failures);
+        let positions: FxHashMap<&Hash, usize> = sweep.hashes().iter().zip(0..).collect();
+        let (hashes, digests) = published(manifest);
+        let differing = hashes.iter().zip(&digests).filter_map(|(hash, expected)| {
+            // Opening the sweep has checked that it has exactly the manifest's runs.
+            let run = positions[hash];
+            match &found[run] {
+                Some(digest) if digest == expected => None,
+                Some(digest) => Some(
+                    DigestMismatch::new(hash, digest, expected, sweep.describe(run)).to_string(),
+                ),
+                None => Some(format!("run {} failed, and the manifest has a result", hex(hash))),
+            }
+        });
+        if self.none_of(&differing.collect::<Vec<_>>(), DigestMismatch::summary) {
+            let runs = counted(hashes.len(), "run");
+            self.passed.push(format!("manifest: {runs} simulated again, with the same digests"));
+        }
+        Ok(())
+    }
+
+    /// Prints the first few faults, and keeps a summary of all.
+    fn none_of(&mut self, faults: &[impl Display], summary: impl Fn(usize) -> String) -> bool {
+        faults.iter().take(MAX_SHOWN).for_each(|fault| note!("error: {fault}"));
+        self.failed.extend((!faults.is_empty()).then(|| summary(faults.len())));
+        faults.is_empty()
+    }
+}

@@ -1,0 +1,110 @@
+//! `run`: simulates what the store lacks, and writes the tables.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use gpusweep_words::counted;
+use serde_json::json;
+
+use crate::cli::args::{SpecArgs, Threads, output_folder};
+use crate::cli::console::{note, outln};
+use crate::cli::simulating::{Mode, attended, print_failures};
+use crate::cli::{Error, Result};
+use crate::sweep::{self, Counts, Runner, Shard};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    spec: SpecArgs,
+
+    /// Where the tables and figures go [default: results/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    threads: Threads,
+
+    /// Only fill the store, with the runs whose hash is I modulo N; I counts from 0
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    /// Simulate stored runs again
+    #[arg(long)]
+    fresh: bool,
+
+    /// Print the counts as one JSON object, in place of the table
+    #[arg(long)]
+    json: bool,
+
+    /// Print only warnings, errors and what --json asks for
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl Args {
+    pub fn run(self, runner: &Runner) -> Result {
+        let started = Instant::now();
+        let mode = Mode { quiet: self.quiet, fresh: self.fresh };
+        let runner = attended(self.threads.apply(runner), mode);
+        let sweep = runner.open(&self.spec.source()?)?.fresh(self.fresh);
+        let folder = output_folder(&sweep, self.out.as_deref());
+        // A shard writes no output, so what the folder holds is no concern of its.
+        if self.shard.is_none() {
+            sweep.check_output(&folder)?;
+        }
+        let points = sweep.points();
+        if !self.quiet {
+            let all = counted(sweep.hashes().len(), "run");
+            let part = |shard| format!(", {} in shard {shard}", sweep.runs_of(shard).len());
+            let part = self.shard.map(part).unwrap_or_default();
+            note!("{}: {}, {all}{part}", sweep.name(), counted(points, "point"));
+        }
+
+        let stopped = |error| match error {
+            sweep::Error::Cancelled { stored, runs } => {
+                Error::interrupted(stored, runs, self.fresh)
+            }
+            error => error.into(),
+        };
+        let (counts, table) = match self.shard {
+            Some(shard) => {
+                let counts = sweep.run_shard(shard).map_err(stopped)?;
+                print_failures(&counts.failures);
+                (counts, None)
+            }
+            None => {
+                let results = sweep.run().map_err(stopped)?;
+                print_failures(&results.counts().failures);
+                (results.counts().clone(), Some(results.write(&folder)?))
+            }
+        };
+
+        let Counts { runs, cached, simulated, failed, simulate_cpu, .. } = counts;
+        let printed = match &table {
+            _ if self.json => outln!(
+                "{}",
+                json!({
+                    "points": points,
+                    "runs": runs,
+                    "cached": cached,
+                    "simulated": simulated,
+                    "failed": failed,
+                    "simulate_cpu_s": simulate_cpu.as_secs_f64(),
+                })
+            ),
+            Some(table) if !self.quiet => outln!("{}", table.trim_end()),
+            _ => Ok(()),
+        };
+        if !self.quiet {
+            let seconds = started.elapsed().as_secs_f64();
+            note!("{simulated} simulated, {cached} cached, {failed} failed, in {seconds:.1} s");
+            if table.is_some() {
+                note!("Tables, figures and report.html are in {}", folder.display());
+            }
+        }
+        if failed > 0 {
+            return Err(Error::failed(format!("{failed} of {} failed", counted(runs, "run"))));
+        }
+        printed
+    }
+}

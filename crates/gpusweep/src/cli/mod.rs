@@ -1,0 +1,78 @@
+//! The command line: a client of [`sweep`](crate::sweep) that parses arguments, prints, handles
+//! signals and gives an exit status.
+
+mod args;
+mod commands;
+mod console;
+mod error;
+mod progress;
+mod signals;
+mod simulating;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use gpusweep_sim::Registry;
+
+use self::commands::Command;
+use self::console::{note, warning};
+use self::error::{Error, Result};
+use crate::sweep::{Runner, Warning};
+
+/// Parallel, deterministic parameter sweeps for GPU-cluster scheduling research.
+#[derive(Parser)]
+#[command(
+    name = "gpusweep",
+    version,
+    after_help = "Start with `gpusweep init`.\n\n\
+        Exit status: 0 success, 1 a run or a check failed, 2 bad input or usage."
+)]
+struct Cli {
+    /// The folder of stored results
+    #[arg(long, global = true, value_name = "DIR", default_value = Runner::DEFAULT_STORE)]
+    #[arg(help_heading = "Folders")]
+    store: PathBuf,
+
+    /// The folder of traces [default: $GPUSWEEP_DATA, else a per-user cache folder]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Folders")]
+    data: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Runs the command line on the process's arguments, with the policies and placements of `registry`.
+pub fn main(registry: Registry) -> ExitCode {
+    crate::pages::start_small();
+    signals::survive_limits();
+    main_with_args(registry, std::env::args_os())
+}
+
+/// [`main`] on the given arguments, of which the first is the program's name.
+pub fn main_with_args(
+    registry: Registry,
+    args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+) -> ExitCode {
+    let Cli { store, data, command } = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            // This fails only when nobody is reading.
+            let _ = usage.print();
+            return ExitCode::from(usage.exit_code() as u8);
+        }
+    };
+    let mut runner = Runner::new(registry).with_store(store).on_warning(print_warning);
+    if let Some(data) = data {
+        runner = runner.with_data(data);
+    }
+    ExitCode::from(command.run(&runner).map_or_else(|error| error.report(), |()| 0))
+}
+
+fn print_warning(warning: &Warning) {
+    match warning {
+        Warning::Spec(_) => note!("{warning}"),
+        _ => warning!("{warning}"),
+    }
+}

@@ -1,0 +1,54 @@
+//! What every command that simulates shows, and how it stops.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::console::note;
+use super::progress::ProgressDisplay;
+use super::{Error, signals};
+use crate::sweep::{Failure, Runner, SHORT_DIGITS, Stage};
+
+const MAX_FAILURES_SHOWN: usize = 5;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mode {
+    /// Shows no progress.
+    pub quiet: bool,
+    /// The command has `--fresh`, with which it would not resume.
+    pub fresh: bool,
+}
+
+/// `runner`, showing its progress and cancelled by a signal.
+pub(crate) fn attended(runner: Runner, mode: Mode) -> Runner {
+    let display = Mutex::new(None);
+    runner.with_cancel(signals::handle()).on_progress(move |progress| {
+        let mut display = display.lock().unwrap_or_else(PoisonError::into_inner);
+        match progress.stage {
+            Stage::Started => {
+                signals::set_simulating(true);
+                *display = (!mode.quiet).then(ProgressDisplay::new);
+            }
+            Stage::Running => {
+                if let Some(display) = &mut *display {
+                    display.update(progress);
+                }
+            }
+            Stage::Unresponsive => {
+                *display = None;
+                signals::exit(&Error::interrupted(progress.stored, progress.runs, mode.fresh));
+            }
+            Stage::Ended => {
+                *display = None;
+                signals::set_simulating(false);
+            }
+        }
+    })
+}
+
+pub(crate) fn print_failures(failures: &[Failure]) {
+    for Failure { hash, reason, config } in failures.iter().take(MAX_FAILURES_SHOWN) {
+        note!("error: run {} failed: {reason}\n  {config}", &hash[..SHORT_DIGITS]);
+    }
+    if failures.len() > MAX_FAILURES_SHOWN {
+        note!("and {} more failed", failures.len() - MAX_FAILURES_SHOWN);
+    }
+}

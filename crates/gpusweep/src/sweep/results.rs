@@ -1,0 +1,116 @@
+//! Running a sweep, and what it gives.
+
+use std::path::Path;
+use std::time::Duration;
+
+use gpusweep_analysis::polars::prelude::DataFrame;
+use gpusweep_analysis::{self as analysis, DetailWriter};
+use gpusweep_store::Record;
+
+use super::{Result, Shard, Sweep, Warning, table};
+
+/// What running some runs came to.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Distinct runs: the sum of the next three.
+    pub runs: usize,
+    /// Those that the store had.
+    pub cached: usize,
+    /// Those that were simulated and stored.
+    pub simulated: usize,
+    /// Those with no result, counting any that an old manifest lists as failed.
+    pub failed: usize,
+    /// Why each run that was tried now failed, in the sweep's order.
+    pub failures: Vec<Failure>,
+    /// CPU time inside the simulations.
+    pub simulate_cpu: Duration,
+}
+
+/// A run that broke a rule of the engine, panicked or did not fit in memory. It is not stored.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// In hexadecimal, as in the column `hash`.
+    pub hash: String,
+    pub reason: String,
+    /// The values that the spec gives the run, on one line.
+    pub config: String,
+}
+
+/// A sweep that has run. Each frame equals the Parquet file of its name that [`Self::write`] gives.
+pub struct Results {
+    sweep: Sweep,
+    /// One for each run; `None` if it failed.
+    records: Vec<Option<Record>>,
+    counts: Counts,
+}
+
+impl Sweep {
+    /// Simulates and stores the runs that the store lacks, and gives the results of all.
+    pub fn run(mut self) -> Result<Results> {
+        let (records, counts) = self.complete(&self.all_runs())?;
+        table::fill_results(&mut self.table, &self.plan, &records);
+        Ok(Results { sweep: self, records, counts })
+    }
+
+    /// Only fills the store, with one part of the runs. Once every part is done, by any processes,
+    /// [`Self::run`] simulates nothing.
+    pub fn run_shard(&self, shard: Shard) -> Result<Counts> {
+        Ok(self.complete(&self.runs_of(shard))?.1)
+    }
+}
+
+impl Results {
+    /// A row for each run, with its hash, status, parameters and metrics.
+    pub fn runs(&self) -> &DataFrame {
+        self.sweep.table.frame()
+    }
+
+    /// A row for each configuration: means over seeds, intervals, and ratios to the spec's baseline.
+    pub fn summary(&self) -> Result<DataFrame> {
+        let tables = analysis::Results::new(self.sweep.table.clone(), &self.sweep.presentation);
+        Ok(tables.summary_frame()?)
+    }
+
+    /// A row for each job of each run, if the spec sets `output.jobs`.
+    pub fn jobs(&self) -> Result<Option<DataFrame>> {
+        let table = self.sweep.jobs(&self.records, || Ok(DetailWriter::jobs_in_memory()))?;
+        Ok(table.map(DetailWriter::into_frame).transpose()?)
+    }
+
+    /// A row for each sample of each run, if the spec sets `output.timeline_s`.
+    pub fn timeline(&self) -> Result<Option<DataFrame>> {
+        let table =
+            self.sweep.timeline(&self.records, || Ok(DetailWriter::timeline_in_memory()))?;
+        Ok(table.map(DetailWriter::into_frame).transpose()?)
+    }
+
+    /// Metrics by user or class, if a policy reports any.
+    pub fn breakdowns(&self) -> Result<Option<DataFrame>> {
+        let table =
+            self.sweep.breakdowns(&self.records, || Ok(DetailWriter::breakdowns_in_memory()))?;
+        Ok(table.map(DetailWriter::into_frame).transpose()?)
+    }
+
+    pub fn counts(&self) -> &Counts {
+        &self.counts
+    }
+
+    /// The warnings of planning, of running and of any [`Self::write`] so far.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.sweep.warnings()
+    }
+
+    /// Replaces the output in `folder` with this sweep's tables, figures, report and manifest, all or
+    /// none. Returns a short summary as text.
+    ///
+    /// It refuses to replace anyone's work, which [`Sweep::check_output`] tells before simulating.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<String> {
+        self.sweep.write_output(folder.as_ref(), &self.records)
+    }
+
+    pub(crate) fn record(&self, run: usize) -> Option<&Record> {
+        self.records[run].as_ref()
+    }
+}

@@ -1,0 +1,62 @@
+//! What is doubtful about a sweep that can still go on.
+
+use gpusweep_words::counted;
+
+use super::Sweep;
+
+/// Something that the user should hear of. It displays as a message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// Findings about the spec's text, each with its line and a `warning:` heading.
+    #[error("{0}")]
+    Spec(String),
+    /// What a trace's reader skipped or had to assume.
+    #[error("{0}")]
+    Trace(String),
+    #[error(
+        "no run draws anything at random, so all seeds are one sample; `workload.jitter_s` makes \
+         replicates of a trace"
+    )]
+    UnusedSeeds,
+    #[error("`{0}` affects no run of this sweep")]
+    UnusedParameter(String),
+    #[error(
+        "`workload.oversize` leaves runs of one workload with different jobs, so their metrics are \
+         not directly comparable; the column `oversize_jobs` counts those dropped or clipped"
+    )]
+    DifferentJobs,
+    /// A file in the store is damaged, unreadable or not a pack.
+    #[error("{0}")]
+    Store(String),
+    /// `first`, `reason` and `config` are of the first of the `runs`.
+    #[error(
+        "{} stalled, and a configuration with such a run has no mean. The first is {first}: \
+         {reason}\n  {config}",
+        counted(*runs, "run")
+    )]
+    Stalled { runs: usize, first: String, reason: String, config: String },
+    /// Why a manifest's runs could not be simulated, had the store lacked any.
+    #[error("{0}. The store has every run, so the tables are built without it")]
+    OnlyStored(String),
+    /// What a figure left out, or why it could not be drawn.
+    #[error("{0}")]
+    Figure(String),
+}
+
+impl Sweep {
+    /// The warnings so far, in the order in which they were found.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.warnings.lock().expect("no holder panics").clone()
+    }
+
+    /// Reports each warning once, although every lookup in the store finds the same problems.
+    pub(super) fn warn(&self, warning: Warning) {
+        let mut known = self.warnings.lock().expect("no holder panics");
+        if !known.contains(&warning) {
+            known.push(warning.clone());
+            drop(known);
+            (self.runner.on_warning)(&warning);
+        }
+    }
+}

@@ -52,7 +52,7 @@ pub use published::{PublishedFile, PublishedSet};
 pub use recipe::Recipe;
 pub use source::{Source, configure, summarise};
 pub use summary::{Spread, Summary};
-pub use trace::Skip;
+pub use trace::{Skip, Stragglers};
 
 /// The most jobs that one workload may have.
 pub const MAX_JOBS: u32 = 50_000_000;

@@ -6,7 +6,7 @@ use gpusweep_sim::{Names, Workload};
 use serde::Serialize;
 
 use crate::Skip;
-use crate::trace::{self, Trace};
+use crate::trace::{self, Stragglers, Trace};
 
 /// What a workload holds, and what its trace held besides.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -24,6 +24,8 @@ pub struct Summary {
     pub last_submit_s: Option<f64>,
     /// The date of time 0, in a trace that has dates.
     pub origin: Option<String>,
+    /// Set if some of these jobs are older than the window of their export.
+    pub stragglers: Option<Stragglers>,
     /// GPU-seconds per second of arrivals, unless all jobs arrive at once.
     pub offered_gpus: Option<f64>,
     pub duration_s: Option<Spread>,
@@ -71,6 +73,8 @@ impl Summary {
             first_submit_s: first,
             last_submit_s: last,
             origin: trace.and_then(|trace| trace.origin_s).map(trace::date_text),
+            stragglers: (trace.and_then(Stragglers::of))
+                .filter(|stragglers| first.is_some_and(|first_s| first_s < stragglers.from_s)),
             offered_gpus: span_s.map(|span_s| gpu_seconds / span_s),
             duration_s: (!jobs.is_empty()).then(|| Spread::of(durations)),
             sizes,

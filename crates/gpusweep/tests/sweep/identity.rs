@@ -19,7 +19,7 @@ fn hashes_are_pinned() {
         hashes,
         [
             "434c178b468c4760aa5178239cc141d4ef9c1dc6767ead8428b646c2df999fd3",
-            "f414d0663165270c1b282999281c56ba6e09ac519ec2fc64ff43f3ecf261f7eb"
+            "1a7b93361117bf044818e8e9441af9f2421a4bda1e9c9aa10f985aff832c0275"
         ],
         "{config}"
     );

@@ -9,9 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::error::{Fault, Result};
 use super::formats::Format;
+use super::limits::MAX_LABEL_BYTES;
 use super::number::{MAX_DURATION_S, MAX_GPUS};
 use super::{Shaping, Skip, Trace};
-use crate::{MAX_JOBS, catalog};
+use crate::catalog;
+
+/// The time for which Slurm plans a job that has no limit: a year.
+pub(super) const NO_LIMIT_S: f64 = 365.0 * 86_400.0;
 
 /// One job as a file gives it. Text that the file lacks is empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,7 +39,7 @@ pub(super) struct Entry<'a> {
 
 #[derive(Debug, Default)]
 pub(super) struct Builder {
-    /// In the file's order, which each job's `id` holds.
+    /// In the file's order, which each job's `id` holds. One that is withdrawn has no GPUs.
     jobs: Vec<Job>,
     status_of_row: Vec<Option<u32>>,
     ids: Names,
@@ -51,6 +55,8 @@ pub(super) struct Builder {
     shaped_by: Vec<Shaping>,
     /// Times are seconds since 1970.
     pub dated: bool,
+    /// The first end of a job, in an export of a time window.
+    pub export_began_by_s: Option<f64>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -90,29 +96,28 @@ impl Builder {
     /// Adds a row's job, or counts why it has none.
     pub fn add_or_skip(&mut self, entry: Result<Entry, Skip>) -> Result<()> {
         match entry {
-            Ok(entry) => return self.add(&entry),
+            Ok(entry) => _ = self.add(&entry)?,
             Err(reason) => self.skip(reason),
         }
         Ok(())
     }
 
-    pub fn add(&mut self, entry: &Entry) -> Result<()> {
+    /// Gives the job's position, unless it is skipped.
+    pub fn add(&mut self, entry: &Entry) -> Result<Option<u32>> {
         let duration_s = entry.iterations * (entry.iteration_ms.unwrap_or(1000.0) / 1000.0);
         if entry.gpus == 0 || duration_s == 0.0 {
             self.skip(if entry.gpus == 0 { Skip::CpuOnly } else { Skip::ZeroLength });
-            return Ok(());
+            return Ok(None);
         }
-        if duration_s > MAX_DURATION_S {
-            return Err(Fault::new(format!(
-                "the job runs for over the limit of {MAX_DURATION_S} s"
-            )));
-        }
+        check_duration(duration_s)?;
         if entry.gpus > MAX_GPUS {
             return Err(Fault::new(format!("the job has over the limit of {MAX_GPUS} GPUs")));
         }
-        if self.jobs.len() == MAX_JOBS as usize {
-            return Err(Fault::too_many("jobs"));
-        }
+        check_label("id", entry.id)?;
+        check_label("model", entry.model)?;
+        check_label("user", entry.user)?;
+        check_label("queue", entry.queue)?;
+        check_label("status", entry.status)?;
         self.any_id |= !entry.id.is_empty();
         let id = self.ids.push(entry.id);
         let mut job = Job::new(id, Time(entry.submit_s), entry.iterations, entry.gpus);
@@ -124,7 +129,28 @@ impl Builder {
         job.priority = entry.priority;
         self.jobs.push(job);
         self.status_of_row.push(self.statuses.index(entry.status, status_word));
+        Ok(Some(id))
+    }
+
+    pub fn label(&self, position: u32) -> &str {
+        self.ids.get(position)
+    }
+
+    /// Takes back a job that a later row has shown to be none.
+    pub fn withdraw(&mut self, position: u32, reason: Skip) {
+        self.jobs[position as usize].gpus = 0;
+        self.skip(reason);
+    }
+
+    /// For a job that later rows add to. It has no `iteration_ms`.
+    pub fn set_duration_s(&mut self, position: u32, duration_s: f64) -> Result<()> {
+        check_duration(duration_s)?;
+        self.jobs[position as usize].iterations = duration_s;
         Ok(())
+    }
+
+    pub fn set_status(&mut self, position: u32, status: &str) {
+        self.status_of_row[position as usize] = self.statuses.index(status, status_word);
     }
 
     fn model(&mut self, entry: &Entry) -> u32 {
@@ -151,6 +177,13 @@ impl Builder {
         let Self { mut jobs, skipped, .. } = self;
         if jobs.is_empty() && skipped.is_empty() {
             return Err(Fault::new("the file has no jobs"));
+        }
+        jobs.retain(|job| job.gpus > 0);
+        // No scheduler knew these jobs' run times, which stand in where a trace has no limits.
+        if jobs.iter().any(|job| job.requested_s.is_some()) {
+            for job in &mut jobs {
+                job.requested_s.get_or_insert(NO_LIMIT_S);
+            }
         }
         jobs.sort_unstable_by_key(|job| (job.submit, job.id));
         jobs.shrink_to_fit();
@@ -184,11 +217,29 @@ impl Builder {
             statuses: self.statuses.names,
             status_of_job,
             origin_s,
+            export_began_by_s: self.export_began_by_s,
             skipped,
             notes: self.notes,
             shaped_by: self.shaped_by,
         })
     }
+}
+
+fn check_duration(duration_s: f64) -> Result<()> {
+    if duration_s > MAX_DURATION_S {
+        return Err(Fault::new(format!("the job runs for over the limit of {MAX_DURATION_S} s")));
+    }
+    Ok(())
+}
+
+/// Labels are kept for every job, so long ones would fill the memory.
+pub(super) fn check_label<'l>(kind: &str, label: &'l str) -> Result<&'l str> {
+    if label.len() > MAX_LABEL_BYTES {
+        let message =
+            format!("the job's {kind} is longer than the limit of {MAX_LABEL_BYTES} bytes");
+        return Err(Fault::new(message));
+    }
+    Ok(label)
 }
 
 /// The one spelling of a status: `CANCELED`, `CANCELLED+` and `CANCELLED by 1234` are `cancelled`.

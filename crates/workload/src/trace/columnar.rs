@@ -2,13 +2,13 @@
 
 use gpusweep_sim::{Priority, Stages};
 
-use super::builder::Entry;
+use super::builder::{Entry, NO_LIMIT_S};
 use super::error::Result;
 use super::formats::MAPPED;
 use super::header::{Column, Header};
 use super::layouts::{Field, Layout, Mapped};
 use super::number::{MAX_COUNT, MAX_DURATION_S, MAX_GPUS};
-use super::row::Row;
+use super::row::{Row, is_unlimited};
 use super::table::Table;
 use super::{Options, Reading, Skip, Text};
 
@@ -36,6 +36,18 @@ pub(super) fn read(layout: &Layout, text: &mut Text, reading: &mut Reading) -> R
         reading.jobs.note(format!("rows with a fraction of a GPU, rounded up: {rows}"));
     }
     table.finish(&mut reading.jobs, reading.options)
+}
+
+/// `column`, unless the job never reached that event. For such a time LSF and others write 0, which
+/// may have been turned into a date; it is real only if the event before it, at `after_s`, is at 0.
+fn reached(row: &Row, column: Option<Column>, after_s: f64) -> Option<Column> {
+    const DAY_S: f64 = 86_400.0;
+    row.filled(column).filter(|&column| {
+        let cell = row.cell(column);
+        let is_zero = cell.iter().all(|byte| b"0.,".contains(byte));
+        let is_epoch = cell.starts_with(b"1970-01-01") || cell.starts_with(b"1969-12-31");
+        !((is_zero && after_s > 0.0) || (is_epoch && after_s > 2.0 * DAY_S))
+    })
 }
 
 struct Reader<'a> {
@@ -92,13 +104,18 @@ impl<'a> Reader<'a> {
 
     fn entry<'r>(&mut self, row: &mut Row<'r>) -> Result<Result<Entry<'r>, Skip>> {
         let Layout { clock, duration_unit, .. } = *self.layout;
+        // A log of a time window has no creation for the work that began before it.
+        let is_log = self.column(Field::Start).is_some();
+        if is_log && row.filled(Some(self.submit)).is_none() {
+            return Ok(Err(Skip::UnknownSubmit));
+        }
         let submit_s = row.time_s(self.submit, clock)?;
         let gpus = self.gpus(row)?;
         if gpus == 0 {
             return Ok(Err(Skip::CpuOnly));
         }
-        let start = row.filled(self.column(Field::Start));
-        if start.is_none() && self.column(Field::Start).is_some() {
+        let start = reached(row, self.column(Field::Start), submit_s);
+        if is_log && start.is_none() {
             return Ok(Err(Skip::NeverStarted));
         }
         let (iterations, iteration_ms) = match (self.work, start) {
@@ -106,19 +123,24 @@ impl<'a> Reader<'a> {
                 (row.number(count, MAX_COUNT)?, Some(row.number(each_ms, MAX_ITERATION_MS)?))
             }
             // A log with start times may hold jobs that have not ended.
-            (Work::Duration(last) | Work::Until(last), Some(_))
-                if row.filled(Some(last)).is_none() =>
-            {
+            (Work::Duration(duration), Some(_)) if row.filled(Some(duration)).is_none() => {
                 return Ok(Err(Skip::UnknownDuration));
             }
             (Work::Duration(duration), _) => (row.duration_s(duration, duration_unit)?, None),
             (Work::Until(end), Some(start)) => {
                 let start_s = row.time_s(start, clock)?;
+                if reached(row, Some(end), start_s).is_none() {
+                    return Ok(Err(Skip::UnknownDuration));
+                }
                 (row.elapsed_s(start_s, end, clock)?, None)
             }
             (Work::Until(_), None) => return Ok(Err(Skip::NeverStarted)),
         };
-        let requested = row.filled(self.column(Field::Requested));
+        let requested_s = match row.filled(self.column(Field::Requested)) {
+            Some(limit) if is_unlimited(row.cell(limit)) => Some(NO_LIMIT_S),
+            Some(limit) => Some(row.duration_s(limit, duration_unit)?),
+            None => None,
+        };
         Ok(Ok(Entry {
             id: row.text(self.column(Field::Id))?,
             submit_s,
@@ -132,7 +154,7 @@ impl<'a> Reader<'a> {
             user: row.text(self.column(Field::User))?,
             queue: row.text(self.column(Field::Queue))?,
             status: row.text(self.column(Field::Status))?,
-            requested_s: requested.map(|cell| row.duration_s(cell, duration_unit)).transpose()?,
+            requested_s,
             priority: self.priority(row)?,
         }))
     }
@@ -169,6 +191,14 @@ impl<'a> Reader<'a> {
     }
 
     fn priority(&self, row: &mut Row) -> Result<Option<Priority>> {
+        if let Some(qos) = row.filled(self.column(Field::Qos)) {
+            let is_best_effort = row.cell(qos).eq_ignore_ascii_case(b"BE");
+            return Ok(Some(if is_best_effort {
+                Priority::Opportunistic
+            } else {
+                Priority::Guaranteed
+            }));
+        }
         let Some(column) = row.filled(self.column(Field::Priority)) else { return Ok(None) };
         let cell = row.cell(column);
         let number = if cell[0].is_ascii_alphabetic() { None } else { row.signed(column).ok() };

@@ -15,6 +15,8 @@ pub(crate) struct Fault(Box<Cause>);
 enum Cause {
     /// Rows are the file's lines, counted from 1.
     InFile { row: Option<u64>, message: String },
+    /// Of no one row.
+    OfFile(String),
     /// In a parameter or another file, and so already complete.
     Elsewhere(ConfigError),
 }
@@ -22,10 +24,6 @@ enum Cause {
 impl Fault {
     pub fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Cause::InFile { row: None, message: message.into() }))
-    }
-
-    pub fn too_many(things: &str) -> Self {
-        Self::new(format!("the file has more than the limit of 50 million {things}"))
     }
 
     /// Names the row, unless one is named already.
@@ -47,6 +45,9 @@ impl Fault {
     pub fn blame(self, key: &str, path: &Path) -> ConfigError {
         match *self.0 {
             Cause::Elsewhere(error) => error,
+            Cause::OfFile(message) => {
+                ConfigError::new(&[key], format!("{}: {message}", path.display()))
+            }
             Cause::InFile { row, message } => {
                 let row = row.map(|row| format!(", row {row}")).unwrap_or_default();
                 ConfigError::new(&[key], format!("{}{row}: {message}", path.display()))
@@ -59,7 +60,7 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.0 {
-            Cause::InFile { message, .. } => message.fmt(f),
+            Cause::InFile { message, .. } | Cause::OfFile(message) => message.fmt(f),
             Cause::Elsewhere(error) => error.fmt(f),
         }
     }
@@ -83,10 +84,12 @@ impl From<ConfigError> for Fault {
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        Self::new(match error.kind() {
-            io::ErrorKind::UnexpectedEof => format!("the file is cut off ({error})"),
-            _ => format!("cannot be read: {error}"),
-        })
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => Self::new(format!("the file is cut off ({error})")),
+            io::ErrorKind::FileTooLarge => Self(Box::new(Cause::OfFile(error.to_string()))),
+            io::ErrorKind::QuotaExceeded => Self::new(error.to_string()),
+            _ => Self::new(format!("cannot be read: {error}")),
+        }
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use gpusweep_sim::config::Component;
+use gpusweep_sim::config::{Component, ConfigError};
 
 use super::error::{Fault, Result, excerpt};
 use super::header::Header;
 use super::layouts::{self, Layout};
 use super::{Options, Reading, Text, columnar, gavel, pai, philly, sacct, swf};
+use crate::params::FORMAT;
 
 #[derive(Debug)]
 pub(crate) struct Format {
@@ -24,26 +25,26 @@ enum Reader {
 }
 
 pub(super) const MAPPED: &str = "mapped";
-const PHILLY: &str = "philly";
+const SACCT: &str = "sacct";
 
 /// Where a header would fit two layouts, the earlier one wins.
 pub(crate) static FORMATS: [Format; 16] = [
-    Format::layout("gpusweep", &layouts::GPUSWEEP),
-    Format::layout("muri", &layouts::MURI),
-    Format::layout("tiresias", &layouts::TIRESIAS),
-    Format::layout("itp", &layouts::ITP),
-    Format::own(PHILLY, philly::recognise, philly::read),
-    Format::layout("philly-csv", &layouts::PHILLY_CSV),
-    Format::layout("helios", &layouts::HELIOS),
-    Format::layout("venus", &layouts::VENUS),
-    Format::layout("fleetsim", &layouts::FLEETSIM),
-    Format::layout("acme", &layouts::ACME),
-    Format::layout("openb", &layouts::OPENB),
-    Format::own("pai", pai::recognise, pai::read),
-    Format::own("gavel", gavel::recognise, gavel::read),
-    Format::own("swf", swf::recognise, swf::read),
-    Format::own("sacct", sacct::recognise, sacct::read),
-    Format::own(MAPPED, |_| false, columnar::read_mapped),
+    Format::layout("gpusweep", 2, &layouts::GPUSWEEP),
+    Format::layout("muri", 1, &layouts::MURI),
+    Format::layout("tiresias", 1, &layouts::TIRESIAS),
+    Format::layout("itp", 1, &layouts::ITP),
+    Format::own("philly", 1, philly::recognise, philly::read),
+    Format::layout("philly-csv", 1, &layouts::PHILLY_CSV),
+    Format::layout("helios", 2, &layouts::HELIOS),
+    Format::layout("venus", 1, &layouts::VENUS),
+    Format::layout("fleetsim", 2, &layouts::FLEETSIM),
+    Format::layout("acme", 2, &layouts::ACME),
+    Format::layout("openb", 2, &layouts::OPENB),
+    Format::own("pai", 2, pai::recognise, pai::read),
+    Format::own("gavel", 1, gavel::recognise, gavel::read),
+    Format::own("swf", 2, swf::recognise, swf::read),
+    Format::own(SACCT, 2, sacct::recognise, sacct::read),
+    Format::own(MAPPED, 2, |_| false, columnar::read_mapped),
 ];
 
 pub(crate) static FORMAT_NAMES: [&str; 16] = {
@@ -57,16 +58,17 @@ pub(crate) static FORMAT_NAMES: [&str; 16] = {
 };
 
 impl Format {
-    const fn layout(name: &'static str, layout: &'static Layout) -> Self {
-        Self { name, version: 1, reader: Reader::Layout(layout) }
+    const fn layout(name: &'static str, version: u32, layout: &'static Layout) -> Self {
+        Self { name, version, reader: Reader::Layout(layout) }
     }
 
     const fn own(
         name: &'static str,
+        version: u32,
         recognise: fn(&Text) -> bool,
         read: fn(&mut Text, &mut Reading) -> Result<()>,
     ) -> Self {
-        Self { name, version: 1, reader: Reader::Own { recognise, read } }
+        Self { name, version, reader: Reader::Own { recognise, read } }
     }
 
     pub fn component(&self) -> Component {
@@ -76,7 +78,6 @@ impl Format {
     /// The format that `options` name or imply, else the one that `text` shows.
     pub(super) fn of(text: &Text, options: &Options) -> Result<&'static Self> {
         let named = |name: &str| FORMATS.iter().find(|format| format.name == name);
-        let stated = options.format.as_deref().or(options.mapping.as_ref().map(|_| MAPPED));
         let by_header = || {
             Header::candidates(text).find_map(|header| {
                 let fits = |layout: &Layout| {
@@ -86,14 +87,27 @@ impl Format {
                 Self::layouts().find(|(_, layout)| fits(layout)).map(|(format, _)| format)
             })
         };
+        let is_sacct =
+            || by_header().is_none() && (options.sacct_fields.is_some() || sacct::recognise(text));
+        let stated = match (options.format.as_deref(), &options.mapping) {
+            (None, Some(mapping)) if mapping.first_key(false).is_none() && is_sacct() => {
+                Some(SACCT)
+            }
+            (None | Some(MAPPED), Some(_)) => Some(MAPPED),
+            (Some(name), Some(mapping)) => match mapping.first_key(name != SACCT) {
+                Some(key) => return Err(unmappable(name, key)),
+                None => Some(name),
+            },
+            (name, None) => name,
+        };
         let by_content = || {
             FORMATS.iter().find(|format| match format.reader {
                 Reader::Own { recognise, .. } => recognise(text),
                 Reader::Layout(_) => false,
             })
         };
-        (stated.and_then(named).or_else(by_header).or_else(by_content))
-            .or_else(|| options.sacct_fields.as_ref().and_then(|_| named("sacct")))
+        let by_fields = || options.sacct_fields.as_ref().and_then(|_| named(SACCT));
+        (stated.and_then(named).or_else(by_header).or_else(by_fields).or_else(by_content))
             .ok_or_else(|| unrecognised(text))
     }
 
@@ -104,16 +118,20 @@ impl Format {
         }
     }
 
-    pub(super) fn has_rows(&self) -> bool {
-        self.name != PHILLY
-    }
-
     fn layouts() -> impl DoubleEndedIterator<Item = (&'static Self, &'static Layout<'static>)> {
         FORMATS.iter().filter_map(|format| match format.reader {
             Reader::Layout(layout) => Some((format, layout)),
             Reader::Own { .. } => None,
         })
     }
+}
+
+fn unmappable(format: &str, key: &str) -> Fault {
+    let format_key = FORMAT.decl.name;
+    let message = format!(
+        "`{key}` does not apply to the `{format}` format; remove it, or leave `{format_key}` unset and map the whole table"
+    );
+    ConfigError::new(&[key, format_key], message).into()
 }
 
 /// Names the format that the file comes closest to, and what it lacks for that.
@@ -138,7 +156,10 @@ fn unrecognised(text: &Text) -> Fault {
     }
     let Some(first) = text.lines().next() else { return Fault::new("the file is empty") };
     let advice = match first.text.contains(&b'|') {
-        true => "for `sacct` output without a header, set `workload.sacct.fields`",
+        true => &format!(
+            "for `sacct` output without a header, set `workload.sacct.fields`, or {}",
+            sacct::ADVICE
+        ),
         false => ADVICE,
     };
     let message = format!("no known trace format begins with `{}`", excerpt(first.text));

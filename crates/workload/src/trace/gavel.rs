@@ -78,7 +78,7 @@ fn throughputs(reading: &mut Reading) -> Result<Throughputs, ConfigError> {
         Arc::from(beside.to_string_lossy())
     });
     let parse = |text: &mut Text| -> Result<BTreeMap<String, Throughputs>> {
-        text.allow_long_lines();
+        text.expect_json();
         Ok(serde_json::from_reader(BufReader::new(text))?)
     };
     let (mut by_gpu, hash) = reading.library.read(key, &given, parse).map_err(|error| {

@@ -8,15 +8,13 @@ use super::text::{Line, Text};
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// Titles and comments may fill this many lines above a header.
-const MAX_PREAMBLE_LINES: usize = 200;
+pub(super) const MAX_PREAMBLE_LINES: usize = 200;
 
 #[derive(Clone, Debug)]
 pub(super) struct Header {
     /// As [`fold`] spells them.
     pub names: Vec<String>,
     pub delimiter: u8,
-    /// Whether `"` encloses cells.
-    pub quoting: bool,
     /// Whether the file has this row. It is then the last of `rows_above`.
     written: bool,
     /// The number of rows above the first one of data.
@@ -33,7 +31,7 @@ impl Header {
     /// Names the columns of a file that has no header row.
     pub fn implied(names: &[&str], delimiter: u8) -> Self {
         let names = names.iter().map(|name| fold(name)).collect();
-        Self { names, delimiter, quoting: true, written: false, rows_above: 0, end: 0 }
+        Self { names, delimiter, written: false, rows_above: 0, end: 0 }
     }
 
     /// For a format without a header row: `names_for` says whether the cells of the first row are
@@ -94,7 +92,7 @@ impl Header {
         while names.last().is_some_and(String::is_empty) {
             names.pop();
         }
-        Self { names, delimiter, quoting: true, written: true, rows_above: line.row, end: line.end }
+        Self { names, delimiter, written: true, rows_above: line.row, end: line.end }
     }
 
     /// The first line that has all of `names`, if any has.
@@ -160,11 +158,6 @@ impl Header {
             *column = self.require(name)?;
         }
         Ok(columns)
-    }
-
-    /// The first of `names` that is present.
-    pub fn any_column(&self, names: &[&str]) -> Result<Option<Column>> {
-        names.iter().find_map(|name| self.column(name).transpose()).transpose()
     }
 
     pub fn name(&self, column: Column) -> String {

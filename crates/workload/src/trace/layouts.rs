@@ -27,6 +27,8 @@ pub(super) enum Field {
     Status,
     Requested,
     Priority,
+    /// A class of service in Alibaba's clusters, which implies a priority.
+    Qos,
     MinGpus,
     ModelScale,
     Iterations,
@@ -165,7 +167,7 @@ pub(super) static OPENB: Layout = Layout::new(
         (End, "deletion_time"),
         (Gpus, "num_gpu"),
     ],
-    &[(Id, "name"), (Queue, "qos"), (Status, "pod_phase"), (Marker, "gpu_milli")],
+    &[(Id, "name"), (Queue, "qos"), (Qos, "qos"), (Status, "pod_phase"), (Marker, "gpu_milli")],
 );
 
 /// The columns of a mapped file: the spec's, and the project's own names for the other fields.

@@ -11,6 +11,8 @@ mod formats;
 mod gavel;
 mod header;
 mod layouts;
+mod limits;
+mod lines;
 mod number;
 mod options;
 mod pai;
@@ -18,6 +20,7 @@ mod philly;
 mod row;
 mod sacct;
 mod skip;
+mod stragglers;
 mod swf;
 mod table;
 mod text;
@@ -36,6 +39,7 @@ pub(crate) use formats::{FORMAT_NAMES, FORMATS, Format};
 pub(crate) use number::{GPU_UNITS, TIME_UNITS};
 pub(crate) use options::Options;
 pub use skip::Skip;
+pub use stragglers::Stragglers;
 pub(crate) use text::Text;
 
 use crate::params::{FORMAT, TRACE};
@@ -56,6 +60,8 @@ pub(crate) struct Trace {
     pub status_of_job: Vec<Option<u32>>,
     /// Time 0 in seconds since 1970, when the file has dates.
     pub origin_s: Option<f64>,
+    /// The first end in an export of a time window, before the origin is taken off.
+    export_began_by_s: Option<f64>,
     pub skipped: BTreeMap<Skip, u64>,
     notes: Vec<String>,
     /// The parameters that shaped these jobs.
@@ -89,7 +95,7 @@ pub(crate) fn read(
     Text::parse(path, |text| {
         let format = Format::of(text, options)?;
         format.read(text, &mut reading)?;
-        Ok((format, format.has_rows() && text.ends_mid_line()))
+        Ok((format, text.ends_mid_line()))
     })
     .and_then(|((format, ends_mid_line), hash)| {
         // A file cut inside its last cell looks sound, save for this.
@@ -110,9 +116,6 @@ pub(crate) fn read_samples(text: &mut Text) -> Result<Vec<f64>> {
     let mut sizes = Vec::new();
     while let Some(mut row) = table.next()? {
         sizes.push(row.number(column, number::MAX_COUNT)?);
-        if sizes.len() > crate::MAX_JOBS as usize {
-            return Err(Fault::too_many("samples"));
-        }
     }
     table.check()?;
     if sizes.is_empty() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gpusweep_sim::config::{FromValue, Param, Settings, Value};
 
+use super::builder::Builder;
 use super::header::fold;
 use crate::params::{self, COLUMNS};
 
@@ -32,7 +33,22 @@ pub(super) struct Mapping {
     pub gpu_unit: Option<Arc<str>>,
 }
 
+/// The positions in [`COLUMNS`] of `user` and `queue`, which a `sacct` export can map too.
+const LABELS: [usize; 2] = [7, 8];
+
 impl Mapping {
+    /// The first parameter that is set, leaving out `user` and `queue` unless `with_labels`.
+    pub fn first_key(&self, with_labels: bool) -> Option<&'static str> {
+        let mut columns = (0..COLUMNS.len()).filter(|at| with_labels || !LABELS.contains(at));
+        let column = columns.find(|&at| self.columns[at].is_some()).map(|at| COLUMNS[at].decl.name);
+        let units = [
+            (&self.time_unit, params::TIME_UNIT.decl.name),
+            (&self.duration_unit, params::DURATION_UNIT.decl.name),
+            (&self.gpu_unit, params::GPU_UNIT.decl.name),
+        ];
+        column.or(units.into_iter().find(|(unit, _)| unit.is_some()).map(|(_, key)| key))
+    }
+
     /// What a replay of the folded names would be given.
     pub fn folded(&self) -> Self {
         let columns = std::array::from_fn(|at| {
@@ -46,6 +62,20 @@ impl Mapping {
 }
 
 impl Options {
+    /// The names that are given for the columns of users and of queues.
+    pub(super) fn label_columns(&self) -> [Option<&str>; 2] {
+        LABELS.map(|at| self.mapping.as_ref()?.columns[at].as_deref())
+    }
+
+    /// Reports that those names shaped `jobs`. `spell` gives the one spelling of a name.
+    pub(super) fn report_label_columns(&self, jobs: &mut Builder, spell: fn(&str) -> String) {
+        for (at, name) in LABELS.into_iter().zip(self.label_columns()) {
+            if let Some(name) = name {
+                jobs.shaped_by(&COLUMNS[at].decl, Value::text(&spell(name)));
+            }
+        }
+    }
+
     pub fn peek(settings: &Settings) -> Self {
         let mapping = Mapping {
             columns: if settings.entries("workload.columns").is_empty() {

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{Builder, Entry};
+use super::builder::{Builder, Entry, check_label};
 use super::error::{Fault, Result};
-use super::header::Header;
+use super::header::{Column, Header};
 use super::number::{MAX_GPUS, MAX_TIME_S, Unit};
-use super::row::Clock;
+use super::row::{Clock, Row, is_missing};
 use super::table::Table;
 use super::{Options, Reading, Skip, Text};
-use crate::MAX_JOBS;
 use crate::params::PAI_JOBS;
 
 #[rustfmt::skip]
@@ -59,7 +58,11 @@ fn job_header(text: &Text) -> Option<Header> {
 fn implied_header(text: &Text, fields: &[&str]) -> Option<Header> {
     Header::by_first_row(text, |cells| {
         let fits = cells.get(fields.len()..)?.iter().all(String::is_empty);
-        (fits && status_index(cells[3].as_bytes()).is_some()).then_some(fields)
+        let is_time = |cell: &String| {
+            is_missing(cell.as_bytes()) || cell.replace(',', ".").parse::<f64>().is_ok()
+        };
+        let has_status = status_index(cells[3].as_bytes()).is_some();
+        (fits && has_status && cells[4..6].iter().all(is_time)).then_some(fields)
     })
 }
 
@@ -102,7 +105,9 @@ fn read_tasks(mut table: Table, header: &Header, reading: &mut Reading) -> Resul
     let mut rows = 0;
     while let Some(mut row) = table.next()? {
         rows += 1;
-        let tasks = by_job.entry(row.text(Some(name))?.into()).or_insert(Tasks {
+        let job =
+            check_label("name", row.text(Some(name))?).map_err(|fault| fault.at(row.number))?;
+        let tasks = by_job.entry(job.into()).or_insert(Tasks {
             row: row.number,
             gpus: 0,
             start_s: f64::INFINITY,
@@ -116,10 +121,10 @@ fn read_tasks(mut table: Table, header: &Header, reading: &mut Reading) -> Resul
             let gpus = each.saturating_mul(row.whole(instances, MAX_GPUS)?);
             tasks.gpus = tasks.gpus.saturating_add(gpus);
         }
-        if let Some(start) = row.filled(Some(start)) {
+        if let Some(start) = recorded(&mut row, start)? {
             let start_s = row.number(start, MAX_TIME_S)?;
             tasks.start_s = tasks.start_s.min(start_s);
-            match row.filled(Some(end)) {
+            match recorded(&mut row, end)? {
                 Some(end) => {
                     let end_s = start_s + row.elapsed_s(start_s, end, Clock::Numbers(Unit::ONE))?;
                     tasks.end_s = tasks.end_s.max(end_s);
@@ -127,15 +132,18 @@ fn read_tasks(mut table: Table, header: &Header, reading: &mut Reading) -> Resul
                 None => tasks.unended = true,
             }
         }
-        if by_job.len() > MAX_JOBS as usize {
-            return Err(Fault::too_many("jobs").at(row.number));
-        }
     }
     if rows > by_job.len() {
         reading.jobs.note(format!("{rows} task rows make {} jobs", by_job.len()));
     }
     table.finish(&mut reading.jobs, reading.options)?;
     Ok(by_job)
+}
+
+/// `column`, unless its time is missing. The publisher's scripts take 0 for that too.
+fn recorded(row: &mut Row, column: Column) -> Result<Option<Column>> {
+    let is_recorded = row.filled(Some(column)).is_some() && row.signed(column)? != 0.0;
+    Ok(is_recorded.then_some(column))
 }
 
 fn join(by_job: &mut TasksByJob, given: &Arc<str>, reading: &mut Reading) -> Result<()> {
@@ -161,7 +169,7 @@ fn read_jobs(
     let mut table = Table::below(text, header, options)?;
     while let Some(mut row) = table.next()? {
         let id = row.text(Some(name))?;
-        match (by_job.remove(id), row.filled(Some(submit))) {
+        match (by_job.remove(id), recorded(&mut row, submit)?) {
             (None, _) => jobs.skip(Skip::Unmatched),
             (Some(_), None) => jobs.skip(Skip::NeverStarted),
             (Some(tasks), Some(submit)) => {

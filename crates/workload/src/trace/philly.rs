@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::builder::{Builder, Entry};
 use super::error::{Fault, Result, excerpt};
+use super::limits::RowMeter;
 use super::row::{Values, is_missing};
 use super::{Reading, Skip, Text};
 
@@ -40,13 +41,14 @@ pub(super) fn recognise(text: &Text) -> bool {
 }
 
 pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
-    text.allow_long_lines();
+    text.expect_json();
+    let meter = text.meter().clone();
     let values = Values::new(b',', reading.options);
-    let mut log = Log { jobs: &mut reading.jobs, values, with_gaps: 0 };
+    let mut log = Log { jobs: &mut reading.jobs, values, meter, with_gaps: 0 };
     let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, text));
     json.deserialize_seq(&mut log)?;
     json.end()?;
-    let Log { jobs, values, with_gaps } = log;
+    let Log { jobs, values, with_gaps, .. } = log;
     if with_gaps > 0 {
         jobs.note(format!(
             "jobs with an attempt that lacks a time and is not counted: {with_gaps}"
@@ -59,6 +61,7 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
 struct Log<'a> {
     jobs: &'a mut Builder,
     values: Values,
+    meter: RowMeter,
     with_gaps: u64,
 }
 
@@ -71,6 +74,7 @@ impl<'de> Visitor<'de> for &mut Log<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut records: A) -> Result<(), A::Error> {
         while let Some(record) = records.next_element::<Record>()? {
+            self.meter.start_row();
             self.add(&record).map_err(|fault| {
                 de::Error::custom(format!("job `{}`: {fault}", excerpt(record.jobid.as_bytes())))
             })?;

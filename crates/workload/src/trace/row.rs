@@ -208,6 +208,12 @@ fn looks_like_date(cell: &[u8]) -> bool {
         || (count(b'.') == 2 && has_year())
 }
 
+/// Whether a time limit is one of Slurm's words for having none of its own.
+pub(super) fn is_unlimited(cell: &[u8]) -> bool {
+    const WORDS: [&str; 3] = ["unlimited", "partition_limit", "infinite"];
+    WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
 /// Whether a cell says that there is no value.
 pub(super) fn is_missing(cell: &[u8]) -> bool {
     const WORDS: [&str; 7] = ["none", "unknown", "null", "n/a", "na", "nat", "-"];

@@ -15,8 +15,12 @@ pub enum Skip {
     RepeatedHeader,
     /// A part of a job that has its own row.
     JobStep,
+    /// Another copy of a record, as when exports that overlap are joined.
+    Duplicate,
     CpuOnly,
     NeverStarted,
+    /// The trace does not say when it was submitted, as for work that is older than the log.
+    UnknownSubmit,
     /// Started, but the trace does not say for how long it ran.
     UnknownDuration,
     /// The trace does not say how many GPUs it had.
@@ -35,8 +39,10 @@ impl Skip {
             Self::CommentedOut => "commented out",
             Self::RepeatedHeader => "repeated header",
             Self::JobStep => "job step",
+            Self::Duplicate => "duplicate",
             Self::CpuOnly => "CPU-only",
             Self::NeverStarted => "never started",
+            Self::UnknownSubmit => "unknown submission",
             Self::UnknownDuration => "unknown duration",
             Self::UnknownSize => "unknown size",
             Self::ZeroLength => "zero length",

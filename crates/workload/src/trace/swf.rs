@@ -1,12 +1,12 @@
 //! The Standard Workload Format of the Parallel Workloads Archive. A processor is read as a GPU.
 
-use std::io::{BufRead, BufReader};
-
 use csv::ByteRecord;
+use rustc_hash::FxHashMap;
 
-use super::builder::Entry;
+use super::builder::{Builder, Entry, NO_LIMIT_S};
 use super::error::{Fault, Result};
 use super::header::{Column, Header};
+use super::lines::Lines;
 use super::number::{MAX_DURATION_S, MAX_GPUS, MAX_TIME_S};
 use super::row::{Row, Values};
 use super::text::Line;
@@ -44,18 +44,14 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
     let (first_row, start) = first_job(text).map_or((1, 0), |line| (line.row, line.start));
-    text.skip_to(start);
     let header = Header::implied(&FIELDS, b' ');
     let mut values = Values::new(b' ', reading.options);
-    let mut lines = BufReader::with_capacity(1 << 16, text);
-    let (mut line, mut record) = (Vec::new(), ByteRecord::new());
-    for number in first_row.. {
-        line.clear();
-        if lines.read_until(b'\n', &mut line).map_err(|error| Fault::from(error).at(number))? == 0 {
-            break;
-        }
+    let mut lines = Lines::new(text, start, first_row - 1);
+    let mut record = ByteRecord::new();
+    let mut split_jobs = SplitJobs::default();
+    while let Some((number, line)) = lines.next()? {
         record.clear();
-        record.extend(words(&line).take_while(|word| !b";#\x1a".contains(&word[0])));
+        record.extend(words(line).take_while(|word| !b";#\x1a".contains(&word[0])));
         if record.is_empty() {
             continue;
         }
@@ -64,22 +60,106 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
             let message = format!("{} numbers where SWF has 18{cause}", record.len());
             return Err(Fault::new(message).at(number));
         }
-        let entry = entry(&mut Row::new(number, &record, &header, &mut values))?;
-        reading.jobs.add_or_skip(entry).map_err(|fault| fault.at(number))?;
+        let mut row = Row::new(number, &record, &header, &mut values);
+        add(&mut row, &mut split_jobs, &mut reading.jobs).map_err(|fault| fault.at(number))?;
     }
+    split_jobs.finish(&mut reading.jobs)?;
     values.finish(&mut reading.jobs, reading.options)
 }
 
-fn entry<'r>(row: &mut Row<'r>) -> Result<Result<Entry<'r>, Skip>> {
-    let status = match known(row, STATUS)?.map(|column| row.whole(column, 5)).transpose()? {
-        None => "",
-        Some(0) => "failed",
-        Some(1) => "completed",
+fn add(row: &mut Row, split_jobs: &mut SplitJobs, jobs: &mut Builder) -> Result<()> {
+    let code = known(row, STATUS)?.map(|column| row.whole(column, 5)).transpose()?;
+    let status = match code {
+        Some(0 | 4) => "failed",
+        Some(1 | 3) => "completed",
         Some(5) => "cancelled",
-        // The parts of a checkpointed job, which a summary row repeats.
-        Some(_) => return Ok(Err(Skip::JobStep)),
+        _ => "",
     };
-    let submit_s = row.number(SUBMIT, MAX_TIME_S)?;
+    let number = row.signed(JOB)?.to_bits();
+    if let Some(2..=4) = code {
+        return split_jobs.add_part(number, row, status, jobs);
+    }
+    split_jobs.whole_rows.push(number);
+    jobs.add_or_skip(entry(row, status)?)
+}
+
+/// A job that was preempted has a row for each part: status 2, and then 3 or 4. Some logs have a
+/// row for the whole job besides (`Preemption: Double`), and some do not (`Preemption: Yes`).
+#[derive(Default)]
+struct SplitJobs {
+    /// The job numbers of the rows that are no parts.
+    whole_rows: Vec<u64>,
+    jobs: Vec<SplitJob>,
+    /// By job number, those whose last part has not come.
+    unfinished: FxHashMap<u64, usize>,
+}
+
+struct SplitJob {
+    number: u64,
+    /// Of the job that its first part made.
+    position: Result<u32, Skip>,
+    run_time_s: Option<f64>,
+    status: &'static str,
+}
+
+impl SplitJobs {
+    fn add_part(
+        &mut self,
+        number: u64,
+        row: &mut Row,
+        status: &'static str,
+        jobs: &mut Builder,
+    ) -> Result<()> {
+        let index = match self.unfinished.remove(&number) {
+            Some(index) => {
+                jobs.skip(Skip::JobStep);
+                index
+            }
+            None => {
+                // This keeps the job's place among the rows until its length is known.
+                let position = match entry(row, "")? {
+                    Ok(first) => {
+                        jobs.add(&Entry { iterations: 1.0, ..first })?.ok_or(Skip::UnknownSize)
+                    }
+                    Err(reason) => Err(reason),
+                };
+                self.jobs.push(SplitJob { number, position, run_time_s: Some(0.0), status });
+                self.jobs.len() - 1
+            }
+        };
+        let part_s = known(row, RUN_TIME)?.map(|c| row.number(c, MAX_DURATION_S)).transpose()?;
+        let job = &mut self.jobs[index];
+        job.run_time_s = job.run_time_s.zip(part_s).map(|(so_far_s, part_s)| so_far_s + part_s);
+        job.status = status;
+        if status.is_empty() {
+            self.unfinished.insert(number, index);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, jobs: &mut Builder) -> Result<()> {
+        self.whole_rows.sort_unstable();
+        for job in self.jobs {
+            let has_whole_row = self.whole_rows.binary_search(&job.number).is_ok();
+            match (job.position, job.run_time_s) {
+                (Err(_), _) if has_whole_row => jobs.skip(Skip::JobStep),
+                (Err(reason), _) => jobs.skip(reason),
+                (Ok(position), _) if has_whole_row => jobs.withdraw(position, Skip::JobStep),
+                (Ok(position), None) => jobs.withdraw(position, Skip::UnknownDuration),
+                (Ok(position), Some(0.0)) => jobs.withdraw(position, Skip::ZeroLength),
+                (Ok(position), Some(run_time_s)) => {
+                    jobs.set_duration_s(position, run_time_s)?;
+                    jobs.set_status(position, job.status);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn entry<'r>(row: &mut Row<'r>, status: &'r str) -> Result<Result<Entry<'r>, Skip>> {
+    let Some(submit) = known(row, SUBMIT)? else { return Ok(Err(Skip::UnknownSubmit)) };
+    let submit_s = row.number(submit, MAX_TIME_S)?;
     let Some(run_time) = known(row, RUN_TIME)? else { return Ok(Err(Skip::UnknownDuration)) };
     let mut gpus = 0;
     for column in [PROCESSORS, REQUESTED_PROCESSORS] {
@@ -102,7 +182,7 @@ fn entry<'r>(row: &mut Row<'r>) -> Result<Result<Entry<'r>, Skip>> {
         status,
         // Sites write "no limit" as the largest integer that they have.
         requested_s: (requested.map(|column| row.number(column, f64::MAX)).transpose()?)
-            .filter(|&requested_s| requested_s <= MAX_DURATION_S),
+            .map(|limit_s| if limit_s > MAX_DURATION_S { NO_LIMIT_S } else { limit_s }),
         ..Entry::default()
     }))
 }

@@ -1,5 +1,7 @@
 //! Streaming the rows of a delimited file, each checked against its header.
 
+use std::io::ErrorKind;
+
 use csv::{ByteRecord, Terminator};
 
 use super::builder::Builder;
@@ -8,16 +10,12 @@ use super::header::{Header, fold};
 use super::row::{Row, Values, clean};
 use super::{Options, Skip, Text};
 
-/// Mends a record that has too many cells, if it can tell how.
-pub(super) type Repair = Box<dyn Fn(&ByteRecord) -> Option<ByteRecord>>;
-
 pub(super) struct Table<'t, 'f> {
     reader: csv::Reader<&'t mut Text<'f>>,
     header: Header,
     record: ByteRecord,
     /// The cell count of the first row. It exceeds the header's when rows end in a delimiter.
     first_width: Option<usize>,
-    repair: Option<Repair>,
     values: Values,
     commented_out: u64,
     repeated_headers: u64,
@@ -31,7 +29,6 @@ impl<'t, 'f> Table<'t, 'f> {
             .has_headers(false)
             .flexible(true)
             .delimiter(header.delimiter)
-            .quoting(header.quoting)
             // Leaving `\r` to be trimmed from the last cell keeps the line count exact.
             .terminator(Terminator::Any(b'\n'))
             .buffer_capacity(1 << 16)
@@ -42,21 +39,18 @@ impl<'t, 'f> Table<'t, 'f> {
             header,
             record: ByteRecord::new(),
             first_width: None,
-            repair: None,
             commented_out: 0,
             repeated_headers: 0,
         })
     }
 
-    pub fn repair_with(&mut self, repair: Repair) {
-        self.repair = Some(repair);
-    }
-
     pub fn next(&mut self) -> Result<Option<Row<'_>>> {
         loop {
+            self.reader.get_ref().meter().start_row();
+            let first_row = self.header.rows_above + self.reader.position().line();
             let more = self.reader.read_byte_record(&mut self.record);
             let next_row = self.header.rows_above + self.reader.position().line();
-            if !more.map_err(|error| read_fault(error).at(next_row))? {
+            if !more.map_err(|error| read_fault(error, first_row, next_row))? {
                 return Ok(None);
             }
             // The reader only meets the end of the file inside a record that nothing ends.
@@ -108,12 +102,6 @@ impl<'t, 'f> Table<'t, 'f> {
         if found == expected || (found > expected && found == usual && padded()) {
             return Ok(());
         }
-        if found > expected
-            && let Some(mended) = self.repair.as_ref().and_then(|repair| repair(&self.record))
-        {
-            self.record = mended;
-            return Ok(());
-        }
         let cause = match self.header.delimiter {
             _ if found < expected && unended => "the file is cut off",
             _ if found < expected => "it is cut off, or is not a job",
@@ -139,9 +127,15 @@ impl<'t, 'f> Table<'t, 'f> {
     }
 }
 
-fn read_fault(error: csv::Error) -> Fault {
+/// The record began in `first_row`, and the reader had come to `last_row`.
+fn read_fault(error: csv::Error, first_row: u64, last_row: u64) -> Fault {
     match error.into_kind() {
-        csv::ErrorKind::Io(error) => error.into(),
-        other => Fault::new(format!("{other:?}")),
+        csv::ErrorKind::Io(error)
+            if error.kind() == ErrorKind::QuotaExceeded && last_row > first_row =>
+        {
+            Fault::new(format!("a quote opens here and is not closed, so {error}")).at(first_row)
+        }
+        csv::ErrorKind::Io(error) => Fault::from(error).at(last_row),
+        other => Fault::new(format!("{other:?}")).at(last_row),
     }
 }

@@ -2,18 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use super::error::{Fault, Result};
+use super::limits::{RowMeter, Rows, Tally};
 
 /// How much is examined to find the format and the header.
 const HEAD_BYTES: u64 = 1 << 18;
-
-/// Keeps a file without line ends from being gathered in memory.
-const MAX_LINE_BYTES: usize = 1 << 24;
 
 pub(crate) struct Text<'f> {
     head: Vec<u8>,
@@ -22,9 +20,11 @@ pub(crate) struct Text<'f> {
     rest: Box<dyn Read + 'f>,
     /// Lines end in a bare carriage return.
     old_mac: bool,
-    /// Bytes read since the last line end.
-    open_line_bytes: usize,
-    limit_lines: bool,
+    /// Where the rows start.
+    start: usize,
+    tally: Tally,
+    /// The file, until its rows have been counted. A pipe cannot be read twice, so it has none.
+    uncounted: Option<PathBuf>,
     at_end: bool,
 }
 
@@ -52,7 +52,11 @@ impl Text<'_> {
         parse: impl FnOnce(&mut Text) -> Result<T>,
     ) -> Result<(T, [u8; 32])> {
         let mut file = Hashing { file: File::open(path)?, hasher: blake3::Hasher::new() };
-        let parsed = parse(&mut Text::new(BufReader::with_capacity(1 << 16, &mut file))?)?;
+        let is_regular = file.file.metadata()?.is_file() && !path.starts_with("/dev/fd");
+        let mut text = Text::new(BufReader::with_capacity(1 << 16, &mut file))?;
+        text.uncounted = is_regular.then(|| path.to_owned());
+        let parsed = parse(&mut text)?;
+        drop(text);
         io::copy(&mut file, &mut io::sink())?;
         Ok((parsed, file.hasher.finalize().into()))
     }
@@ -89,8 +93,9 @@ impl Text<'_> {
             position: 0,
             rest,
             old_mac,
-            open_line_bytes: 0,
-            limit_lines: true,
+            start: 0,
+            tally: Tally::default(),
+            uncounted: None,
             at_end: false,
         })
     }
@@ -110,12 +115,18 @@ impl Text<'_> {
     }
 
     pub(super) fn skip_to(&mut self, offset: usize) {
+        self.start = offset;
         self.position = offset;
     }
 
     /// For JSON, where the whole file may be one line.
-    pub(super) fn allow_long_lines(&mut self) {
-        self.limit_lines = false;
+    pub(super) fn expect_json(&mut self) {
+        self.tally.kind = Rows::JsonObjects;
+    }
+
+    /// A reader that never starts a row on it may read one row's worth of text.
+    pub(super) fn meter(&self) -> &RowMeter {
+        &self.tally.meter
     }
 
     pub(super) fn at_end(&self) -> bool {
@@ -123,7 +134,24 @@ impl Text<'_> {
     }
 
     pub(super) fn ends_mid_line(&self) -> bool {
-        self.open_line_bytes > 0
+        self.tally.kind == Rows::Lines && self.tally.mid_row
+    }
+
+    /// Goes through the file without parsing it, and fails only if it has too many rows.
+    fn count_rows(&self, path: &Path) -> io::Result<()> {
+        let Ok(mut again) = Text::new(BufReader::new(File::open(path)?)) else { return Ok(()) };
+        again.skip_to(self.start);
+        again.tally.kind = self.tally.kind;
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            again.meter().start_row();
+            match again.read(&mut buffer) {
+                Ok(1..) => {}
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(error),
+                // The reader will meet any other error itself, and knows its row.
+                Ok(0) | Err(_) => return Ok(()),
+            }
+        }
     }
 }
 
@@ -141,19 +169,22 @@ impl Read for Text<'_> {
             returns_to_newlines(chunk);
         }
         self.at_end = count == 0;
-        self.open_line_bytes = match chunk.iter().rposition(|&byte| byte == b'\n') {
-            Some(last) => count - last - 1,
-            None => self.open_line_bytes + count,
-        };
-        if self.limit_lines && self.open_line_bytes > MAX_LINE_BYTES {
-            return Err(io::Error::other("a row is longer than the limit of 16 MB"));
+        self.tally.add(chunk)?;
+        if self.tally.is_large()
+            && let Some(path) = self.uncounted.take()
+        {
+            self.count_rows(&path)?;
         }
         Ok(count)
     }
 }
 
 fn returns_to_newlines(text: &mut [u8]) {
-    text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    for byte in text {
+        if *byte == b'\r' {
+            *byte = b'\n';
+        }
+    }
 }
 
 struct Hashing {

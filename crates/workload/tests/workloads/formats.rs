@@ -25,8 +25,8 @@ fn every_format_is_recognised_gzipped_or_not() {
 fn own_format() {
     let jobs = [
         "a 10 1200.5 8 model=vgg19 user=ana queue=prod requested=3600 Guaranteed min=2 scale=3",
-        "b 25 300 1 model=bert user=ben queue=dev Opportunistic",
-        "e 70 45 2 user=ana queue=dev",
+        "b 25 300 1 model=bert user=ben queue=dev requested=31536000 Opportunistic",
+        "e 70 45 2 user=ana queue=dev requested=31536000",
     ];
     check(GPUSWEEP, "", &jobs, "1 CPU-only, 1 zero length");
 }
@@ -98,7 +98,9 @@ fn acme_heeds_offsets_and_not_its_duration_column() {
 
 #[test]
 fn openb_runs_from_scheduling_to_deletion() {
-    check(OPENB, "", &["p0 100 750 1 queue=LS"], "1 CPU-only, 1 never started");
+    let skips = "1 CPU-only, 1 never started";
+    check(OPENB, "", &["p0 100 750 1 queue=LS Guaranteed"], skips);
+    check(&OPENB.replace("LS", "BE"), "", &["p0 100 750 1 queue=BE Opportunistic"], skips);
 }
 
 #[test]
@@ -124,47 +126,40 @@ fn gavel_divides_steps_by_throughput() {
 
 #[test]
 fn swf_takes_minus_one_as_unknown() {
-    let jobs = ["1 0 100.5 30 user=7 queue=2 requested=600", "4 20 50 2"];
+    let jobs = ["1 0 100.5 30 user=7 queue=2 requested=600", "4 20 50 2 requested=31536000"];
     check(SWF, "", &jobs, "1 job step, 1 unknown duration, 1 zero length");
 }
 
 #[test]
-fn sacct_counts_each_job_and_each_gpu_once() {
-    let jobs = [
-        "101 0 3600 2 user=ana queue=gpu requested=7200",
-        "102_4 600 60 4 user=ben queue=gpu",
-        "103+0 3600 500 1 user=ben queue=long requested=3600",
-    ];
-    let skips = "1 job step, 1 CPU-only, 2 never started, 1 zero length";
-    let (header, rows) = SACCT.split_once('\n').unwrap();
-    check(SACCT, "", &jobs, skips);
-    check(rows, "", &jobs, skips);
-    check(&SACCT.replace('\n', "|\n"), "", &jobs, skips);
-    let fields = format!("sacct.fields={},NodeList%30", header.replace('|', ","));
-    check(&rows.replace('\n', "|n1\n"), &fields, &jobs, skips);
-    let warnings = Folder::with(SACCT).point("trace=trace").warnings;
-    assert!(warnings.iter().any(|warning| warning.contains("still running")), "{warnings:?}");
+fn swf_parts_are_added_up_unless_a_row_sums_them() {
+    let row = |job, submit, run_time, status| {
+        format!("{job} {submit} 0 {run_time} 4 -1 -1 4 -1 -1 {status} -1 1 -1 -1 -1 -1 -1\n")
+    };
+    let parts =
+        [row(1, 5, 100, 2), row(2, 5, 50, 1), row(1, -1, 0, 2), row(1, -1, 300, 4)].concat();
+    check(&parts, "", &["1 5 400 4", "2 5 50 4"], "2 job step");
+    check(&parts, "status=failed", &["1 5 400 4"], "2 job step");
+    check(&(parts.clone() + &row(1, 5, 400, 0)), "", &["2 5 50 4", "1 5 400 4"], "3 job step");
+    check(&parts.replace(" 300 ", " -1 "), "", &["2 5 50 4"], "2 job step, 1 unknown duration");
 }
 
 #[test]
-fn sacct_job_names_may_hold_bars_and_quotes() {
-    let trace = "\
-JobID|JobName|Submit|Elapsed|Timelimit|AllocTRES|SubmitLine
-1|a|b|c|2025-09-01T08:00:00|1-00:00:10|5-00:00:00|gres/gpu=1|sbatch x
-2|\"open|2025-09-01T08:00:01|02:03|30:00|gres/gpu=2|srun ls | wc
-";
-    check(trace, "", &["1 0 86410 1 requested=432000", "2 1 123 2 requested=1800"], "");
+fn a_time_of_zero_is_missing_unless_the_job_is_that_old() {
+    let set = "columns.submit=in; columns.start=from; columns.end=to";
+    let numbers = "in,from,to,gpus\n0,0,5,1\n7,0.0,9,1\n7,8,0,1\nNone,8,9,1\n";
+    check(numbers, set, &["0 0 5 1"], "1 never started, 1 unknown submission, 1 unknown duration");
+    let dates = "in,from,to,gpus\n\
+        2025-09-01 08:00,2025-09-01 08:00,2025-09-01 08:01,1\n\
+        2025-09-01 08:00,1970-01-01 01:00,2025-09-01 08:01,1\n\
+        2025-09-01 08:00,0,2025-09-01 08:01,1\n";
+    check(dates, set, &["0 0 60 1"], "2 never started");
+    let tasks = PAI_TASKS.replace("2000.0", "0.0");
+    check(&tasks, "", &["j1 1005 95 3"], "1 CPU-only, 1 never started, 1 unknown duration");
 }
 
 #[test]
-fn sacct_in_other_shapes() {
-    let epoch = "JobID|Submit|Start|End|AllocGRES\n1|1756713600|1756713610|1756713700|gpu:v100:2\n";
-    check(epoch, "", &["1 1756713600 90 2"], "");
-    Folder::with("JobID|State|Elapsed\n1|COMPLETED|00:00:01\n")
-        .refuses("", &["`Submit`", "--format="]);
-    Folder::with("JobID     JobName\n------ -------\n1     x\n")
-        .refuses("", &["aligned", "--parsable2"]);
-    Folder::with("1|ana|gres/gpu=1\n").refuses("", &["row 1", "workload.sacct.fields"]);
+fn a_named_format_refuses_a_mapping() {
+    Folder::with(HELIOS).refuses("format=helios; columns.user=vc", &["`workload.columns.user`"]);
 }
 
 #[test]

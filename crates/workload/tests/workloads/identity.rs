@@ -28,7 +28,7 @@ fn spelling_and_unused_parameters_change_nothing() {
         let folder = samples::folder(trace).and("data/other name", trace).and("rates", THROUGHPUTS);
         let respelt = format!(
             "trace=other name; format={format}; arrival_scale=1; seed=9; jobs=5; lead_s=7; cold_start=true; jitter_s=0; arrivals_per_hour=3; \
-            units.time=ms; columns.gpus=x; gavel.gpu=v100; gavel.throughputs=rates; gittins.samples=absent"
+            gavel.gpu=v100; gavel.throughputs=rates; gittins.samples=absent"
         );
         assert_eq!(
             folder.point(&respelt).identity,

@@ -9,6 +9,7 @@ mod models;
 mod reference;
 mod refusals;
 mod replay;
+mod sacct;
 mod samples;
 mod shaping;
 mod synthetic;

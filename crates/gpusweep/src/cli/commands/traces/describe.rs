@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use gpusweep_sim::config::{SEED, Settings};
 use gpusweep_spec::{Schema, Spec};
-use gpusweep_workload::{Library, Summary};
+use gpusweep_workload::{Library, Stragglers, Summary};
 use serde::Serialize;
 
 use crate::cli::console::{outln, printable, to_stdout, warning};
@@ -54,10 +54,14 @@ pub(super) fn run(args: &Args, runner: &Runner) -> Result {
     let summary =
         gpusweep_workload::summarise(&mut Settings::new(&point.given), &library, args.gpus)
             .map_err(Error::input)?;
+    let mut warnings = library.warnings();
+    if let Some(stragglers) = &summary.stragglers {
+        warnings.push(format!("{}: {}", args.file, advice_on(stragglers)));
+    }
     let report = Report {
         cluster_gpus: args.gpus,
         offered_load: summary.offered_gpus.map(|offered| offered / args.gpus as f64),
-        warnings: library.warnings(),
+        warnings,
         summary,
     };
     for message in &report.warnings {
@@ -113,6 +117,18 @@ impl Report {
         (summary.skipped.iter())
             .try_for_each(|(reason, rows)| line("", format!("{rows} {}", reason.describe())))
     }
+}
+
+fn advice_on(stragglers: &Stragglers) -> String {
+    let setting = match &stragglers.from_date {
+        Some(date) => format!("workload.from_date = \"{date}\""),
+        None => format!("workload.from_s = {}", stragglers.from_s),
+    };
+    format!(
+        "stragglers, submitted before the export's window seems to begin: {}; they stretch the span \
+        and lower the offered load, so set `{setting}`, or the export's own `--starttime`",
+        stragglers.jobs
+    )
 }
 
 /// To a tenth, without a needless `.0`.

@@ -1,0 +1,121 @@
+//! Keeping each run once. `sacct` lists every job that was in any state during its window, so
+//! joined exports repeat the jobs that span two windows.
+
+use gpusweep_sim::Names;
+
+use super::columns::Run;
+use crate::trace::Skip;
+use crate::trace::builder::{Builder, check_label};
+use crate::trace::error::Result;
+
+#[derive(Default)]
+pub(super) struct Runs {
+    copies: Vec<Listing>,
+    /// By the job's position in the builder.
+    clusters: Names,
+    first_end_s: Option<f64>,
+}
+
+/// One record of a run, which the builder holds as a job.
+struct Listing {
+    position: u32,
+    submit_s: f64,
+    start_s: Option<f64>,
+    end_s: Option<f64>,
+    duration_s: f64,
+    has_ended: bool,
+    has_gpu_parts: bool,
+    has_decimal_id: bool,
+}
+
+impl Runs {
+    pub fn add(&mut self, run: &Run, jobs: &mut Builder) -> Result<()> {
+        let Run {
+            entry, submit_s, start_s, end_s, has_ended, has_gpu_parts, has_decimal_id, ..
+        } = *run;
+        let duration_s = entry.iterations;
+        if has_ended {
+            let end_s = end_s.unwrap_or(start_s.unwrap_or(entry.submit_s) + duration_s);
+            self.first_end_s = Some(end_s.min(self.first_end_s.unwrap_or(end_s)));
+        }
+        let Some(position) = jobs.add(&entry)? else { return Ok(()) };
+        self.clusters.push(check_label("cluster", run.cluster)?);
+        self.copies.push(Listing {
+            position,
+            submit_s,
+            start_s,
+            end_s,
+            duration_s,
+            has_ended,
+            has_gpu_parts,
+            has_decimal_id,
+        });
+        Ok(())
+    }
+
+    /// Withdraws all but one copy of each run. Its cluster, id and submission name a run: an id
+    /// comes back, with a new `Submit`, when a job is requeued or resized, or the ids wrap around.
+    pub fn finish(mut self, jobs: &mut Builder) -> Result<()> {
+        let job = |copy: &Listing| (self.clusters.get(copy.position), jobs.label(copy.position));
+        self.copies.sort_by(|a, b| job(a).cmp(&job(b)).then(a.submit_s.total_cmp(&b.submit_s)));
+        let mut withdrawn = Vec::new();
+        let mut kept = Vec::new();
+        for of_job in self.copies.chunk_by(|a, b| job(a) == job(b)) {
+            let has_plain_id = of_job.iter().any(|copy| !copy.has_decimal_id);
+            for of_run in of_job.chunk_by(|a, b| a.submit_s == b.submit_s) {
+                // In a file that has been sorted, step 0 need not follow its job.
+                let (steps, copies): (Vec<&Listing>, _) =
+                    of_run.iter().partition(|copy| has_plain_id && copy.has_decimal_id);
+                withdrawn.extend(steps.iter().map(|step| (step.position, Skip::JobStep)));
+                let Some((whole, duration_s)) = whole_run(&copies) else { continue };
+                let others = copies.iter().filter(|copy| copy.position != whole.position);
+                withdrawn.extend(others.map(|copy| (copy.position, Skip::Duplicate)));
+                kept.push((whole, duration_s));
+            }
+        }
+        for (position, reason) in withdrawn {
+            jobs.withdraw(position, reason);
+        }
+        let (mut running, mut rounded_up) = (0u64, 0u64);
+        for (copy, duration_s) in kept {
+            jobs.set_duration_s(copy.position, duration_s)?;
+            running += u64::from(!copy.has_ended);
+            rounded_up += u64::from(copy.has_gpu_parts);
+        }
+        if running > 0 {
+            jobs.note(format!(
+                "jobs still running, kept with their time so far: {running}; `workload.status` can leave them out"
+            ));
+        }
+        if rounded_up > 0 {
+            jobs.note(format!(
+                "jobs with shards or MPS shares, counted as one GPU on each node: {rounded_up}"
+            ));
+        }
+        jobs.export_began_by_s = self.first_end_s;
+        Ok(())
+    }
+}
+
+/// The copy that knows most of the run, and how long that was.
+fn whole_run<'c>(copies: &[&'c Listing]) -> Option<(&'c Listing, f64)> {
+    let knowledge = |copy: &Listing| (copy.has_ended, copy.start_s, copy.duration_s);
+    let mut whole = *copies.first()?;
+    for &copy in copies {
+        if knowledge(copy) > knowledge(whole) {
+            whole = copy;
+        }
+    }
+    // `--truncate` cuts a run at the edges of each window, into pieces that meet.
+    let mut pieces = copies.to_vec();
+    pieces.sort_by(|a, b| b.start_s.unwrap_or(0.0).total_cmp(&a.start_s.unwrap_or(0.0)));
+    let mut duration_s = whole.duration_s;
+    let mut start_s = whole.start_s;
+    for piece in pieces {
+        if piece.start_s < start_s && piece.end_s == start_s {
+            duration_s += piece.duration_s;
+            start_s = piece.start_s;
+        }
+    }
+    Some((whole, duration_s))
+}

@@ -16,15 +16,13 @@ EXPERIMENTS = Path(__file__).parent.parent / "experiments"
 COVERAGE_SWEEP = Path(__file__).parent / "coverage" / "sweep.toml"
 
 POLICIES = (
-    *("fifo", "fjf", "lpjf", "sjf", "easy", "smallest", "srtf", "srsf", "shortest-expected"),
+    *("fifo", "fjf", "sjf", "easy", "smallest", "srtf", "srsf", "shortest-expected"),
     *("gittins", "dlas", "tiresias", "dlas-gpu-gittins", "dlas-gpu-pack", "multi-dlas-gpu"),
     *("gandiva", "antman", "themis", "muri-s", "muri-l", "fair-share"),
 )
 
 MURI_PAPER: Settings = {
     "workload.trace": "muri/trace2.csv",
-    "cluster.cpus_per_node": 92,
-    "cluster.memory_gb": 520,
     "overhead.mode": "every-round",
     "overhead.iteration_factor": 1.015,
 }
@@ -42,6 +40,7 @@ PEER_WORKLOADS: dict[str, tuple[Settings, int]] = {
             "workload.trace": "muri/trace3.csv",
             "policy": "muri-l",
             "muri.unpack": "false",
+            "muri.interval_s": 0,
         },
         1_500,
     ),

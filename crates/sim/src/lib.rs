@@ -21,7 +21,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod autoscaler;
 pub mod cluster;
 mod collections;
 pub mod config;
@@ -33,18 +32,23 @@ pub mod placement;
 pub mod policy;
 pub mod random;
 mod registry;
+mod report;
+mod request;
 mod sample;
 mod simulation;
+mod supply;
 mod time;
 mod workload;
 
-pub use engine::{Event, Observer, Place, Round, What};
+pub use engine::{BySeat, Event, Observer, Place, Reservation, Round, Seat, What, WhatIf};
 pub use outcome::{
     Breakdown, JobClasses, JobResult, Metric, Outcome, RunError, Status, TimelineSample,
 };
 pub use registry::{Declared, Registry, RegistryError};
+pub use request::{Request, WHOLE_GPU};
 pub use simulation::{RunOptions, Simulation, fixed_gpus};
+pub use supply::autoscaler;
 pub use time::{Period, Time};
 pub use workload::{
-    Footprint, Job, JobId, Model, Names, Needs, Priority, Stages, Workload, WorkloadFacts,
+    Footprint, Job, JobId, JobSize, Model, Names, Needs, Priority, Stages, Workload, WorkloadFacts,
 };

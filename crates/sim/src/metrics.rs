@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use crate::config::Param;
-use crate::engine::Engine;
-use crate::engine::ledger::{Detail, Spread};
+use crate::engine::{Detail, Engine, Spread};
 use crate::sample::Sample;
 use crate::{Job, Metric, Model, Status, Workload};
 
@@ -33,6 +32,7 @@ metrics! {
     MAKESPAN: real "makespan_s" "Last end minus first submit.",
     MEAN_WAIT: real "mean_wait_s" "Mean wait: JCT minus seconds run, so time spent preempted counts.",
     PREEMPTIONS: count "preemptions" "Times that a job was running before a round and waiting after it.",
+    MOVES: count "moves" "Times that a job went on running on other nodes, each at the cost of a restart. Null under `count`, which has no nodes, and `every-round`, which lays all jobs out afresh in each round.",
     GPU_ALLOCATION: real "gpu_allocation" "Held GPU-seconds over capacity, in the measured period. A shared GPU counts once.",
     P95_WAIT: real "p95_wait_s" "95th percentile of wait.",
     MAX_WAIT: real "max_wait_s" "Longest wait.",
@@ -65,28 +65,30 @@ pub(crate) struct Setting {
     pub sampled_jobs: Range<usize>,
     pub oversize_jobs: usize,
     /// `None` for a cluster that may grow without limit.
-    pub most_gpus: Option<u32>,
+    pub max_gpus: Option<u32>,
 }
 
 /// A stalled run reports only counts: its times would describe the lucky jobs alone.
 pub(crate) fn measure(engine: &mut Engine, status: &Status, setting: &Setting) -> Values {
-    let results = &engine.round.progress.results[engine.round.workload.measured_jobs()];
+    let results = &engine.results()[engine.round().workload().measured_jobs()];
     let preemptions: u64 = results.iter().map(|job| u64::from(job.preemptions)).sum();
     let mut values = Vec::with_capacity(METRICS.len());
     values.extend([
         (&JOBS, results.len() as f64),
         (&PREEMPTIONS, preemptions as f64),
         (&OVERSIZE, setting.oversize_jobs as f64),
-        (&UNFINISHED, engine.usage.unfinished_measured_jobs as f64),
+        (&UNFINISHED, engine.unfinished_measured_jobs() as f64),
     ]);
+    if engine.counts_moves() {
+        values.push((&MOVES, results.iter().map(|job| u64::from(job.moves)).sum::<u64>() as f64));
+    }
     if let (Status::Ok, Some(first)) = (status, results.first()) {
-        let now = engine.round.now();
-        let period_s = engine.usage.period.overlap_s(first.submit, now);
-        values.push((&MAKESPAN, now - first.submit));
+        let period_s = engine.measured_s();
+        values.push((&MAKESPAN, engine.now() - first.submit));
         measure_cluster(engine, period_s, &mut values);
-        measure_load(engine, setting.most_gpus, &mut values);
+        measure_load(engine, setting.max_gpus, &mut values);
         if !setting.sampled_jobs.is_empty() {
-            let mean_gpus = engine.usage.integrals(&engine.round).capacity_gpu_s / period_s;
+            let mean_gpus = engine.integrals().capacity_gpu_s / period_s;
             measure_jobs(engine, setting.sampled_jobs.clone(), mean_gpus, &mut values);
         }
     }
@@ -95,13 +97,11 @@ pub(crate) fn measure(engine: &mut Engine, status: &Status, setting: &Setting) -
 }
 
 fn measure_cluster(engine: &Engine, period_s: f64, values: &mut Values) {
-    let round = &engine.round;
-    let usage = engine.usage.integrals(round);
+    let usage = engine.integrals();
     values.push((&GPU_ALLOCATION, usage.busy_gpu_s / usage.capacity_gpu_s));
-    if round.ledger.detail != Detail::Count {
-        if is_traffic_known(round.workload) {
-            let node_s = usage.capacity_gpu_s / f64::from(round.shape.node.gpus);
-            values.push((&MEAN_LOAD, usage.load_tenths_s / 10.0 / node_s));
+    if engine.detail() != Detail::Count {
+        if is_traffic_known(engine.round().workload()) {
+            values.push((&MEAN_LOAD, usage.load_tenths_s / 10.0 / usage.node_s));
             values.push((&PEAK_LOAD, usage.peak_load_tenths as f64 / 10.0));
         }
         values.push((&FRAGMENTED, usage.fragmented_gpu_s / period_s));
@@ -112,12 +112,12 @@ fn measure_cluster(engine: &Engine, period_s: f64, values: &mut Values) {
 fn is_traffic_known(workload: &Workload) -> bool {
     let has_tensors = |model: &Model| !model.footprint.tensors.is_empty();
     workload.models.iter().all(has_tensors)
-        || workload.jobs.iter().all(|job| job.gpus == 1 || has_tensors(workload.model(job)))
+        || workload.jobs.iter().all(|job| job.gpus <= 1 || has_tensors(workload.model(job)))
 }
 
-fn measure_load(engine: &Engine, most_gpus: Option<u32>, values: &mut Values) {
-    let round = &engine.round;
-    let jobs = &round.workload.jobs[round.workload.measured_jobs()];
+fn measure_load(engine: &Engine, max_gpus: Option<u32>, values: &mut Values) {
+    let round = engine.round();
+    let jobs = &round.workload().jobs[round.workload().measured_jobs()];
     let span_s = jobs[jobs.len() - 1].submit - jobs[0].submit;
     if span_s == 0.0 {
         return;
@@ -125,15 +125,14 @@ fn measure_load(engine: &Engine, most_gpus: Option<u32>, values: &mut Values) {
     let mut work_gpu_s = 0.0;
     let mut squares = 0.0;
     for job in jobs {
-        let gpu_s =
-            job.iterations * round.progress.model_iteration_s(job.model) * f64::from(job.gpus);
+        let gpu_s = job.iterations * round.model_iteration_s(job.model) * f64::from(job.gpus);
         work_gpu_s += gpu_s;
         squares += gpu_s * gpu_s;
     }
-    if let Some(gpus) = most_gpus {
+    if let Some(gpus) = max_gpus {
         values.push((&OFFERED_LOAD, work_gpu_s / (span_s * f64::from(gpus))));
     }
-    values.push((&OVERLOADED, engine.usage.backlog.has_grown(squares.sqrt()).into()));
+    values.push((&OVERLOADED, engine.backlog().has_grown(squares.sqrt()).into()));
 }
 
 #[derive(Clone, Copy, Default)]
@@ -144,15 +143,16 @@ struct SizeTotals {
 }
 
 fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, values: &mut Values) {
-    let Engine { round, usage } = engine;
-    let results = &round.progress.results[sampled.clone()];
+    let crowding_s = engine.take_crowding_s();
+    let round = engine.round();
+    let results = &engine.results()[sampled.clone()];
     let count = results.len() as f64;
-    let jobs = || results.iter().zip(&round.workload.jobs[sampled.clone()]);
-    let duration_s = |job: &Job| job.iterations * round.progress.model_iteration_s(job.model);
+    let jobs = || results.iter().zip(&round.workload().jobs[sampled.clone()]);
+    let duration_s = |job: &Job| job.iterations * round.model_iteration_s(job.model);
 
     let mut sizes = [SizeTotals::default(); 3];
     let (mut fairness_sum, mut worst_fairness) = (0.0, 0.0_f64);
-    for ((job, given), crowding_s) in jobs().zip(&usage.crowding_s[sampled.clone()]) {
+    for ((job, given), crowding_s) in jobs().zip(&crowding_s[sampled.clone()]) {
         let totals = &mut sizes[usize::from(job.gpus > 1) + usize::from(job.gpus > 8)];
         totals.jobs += 1.0;
         totals.jct_s += job.jct_s();
@@ -171,7 +171,7 @@ fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, valu
         values.extend([(jct, totals.jct_s / totals.jobs), (wait, totals.wait_s / totals.jobs)]);
     }
 
-    let mut sample = Sample::reusing(std::mem::take(&mut usage.crowding_s));
+    let mut sample = Sample::reusing(crowding_s);
     let mean = sample.fill(results.iter().map(|job| job.jct_s()));
     let [p50, p95, p99] = [50, 95, 99].map(|percent| sample.percentile(percent));
     values.extend([(&MEAN_JCT, mean), (&P99_JCT, p99), (&P95_JCT, p95), (&P50_JCT, p50)]);
@@ -181,9 +181,9 @@ fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, valu
     let mean = sample.fill(jobs().map(|(job, given)| slowdown(job.jct_s(), duration_s(given))));
     values.extend([(&MEAN_SLOWDOWN, mean), (&P95_SLOWDOWN, sample.percentile(95))]);
 
-    if round.ledger.detail != Detail::Count {
+    if engine.detail() != Detail::Count {
         let share = |least: Spread| {
-            round.ledger.spreads[sampled.clone()].iter().filter(|&&spread| spread >= least).count()
+            engine.spreads()[sampled.clone()].iter().filter(|&&spread| spread >= least).count()
                 as f64
                 / count
         };

@@ -6,7 +6,6 @@ use crate::Time;
 
 /// A column of the run table.
 #[derive(Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Metric {
     /// Ends in its unit, where it has one.
     pub name: &'static str,
@@ -42,6 +41,8 @@ pub struct JobResult {
     pub id: u32,
     pub gpus: u32,
     pub preemptions: u32,
+    /// Times that it went on running on other nodes.
+    pub moves: u32,
     pub submit: Time,
     /// [`Time::NEVER`] for a job that had not started when the run stopped.
     pub start: Time,
@@ -74,7 +75,6 @@ pub struct JobClasses {
 
 /// The cluster just after the last round at or before `time`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct TimelineSample {
     pub time: Time,
     pub busy_gpus: u32,

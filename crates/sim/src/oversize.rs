@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::config::{ConfigError, Param, Settings};
-use crate::{Job, Workload, WorkloadFacts};
+use crate::{Job, JobSize, Request, Workload, WorkloadFacts};
 
 pub(crate) static OVERSIZE: Param<&str> = Param::choice(
     "workload.oversize",
@@ -13,59 +13,68 @@ pub(crate) static OVERSIZE: Param<&str> = Param::choice(
 
 #[derive(Debug, Default)]
 pub(crate) struct Oversize {
-    /// In ascending order.
-    pub sizes: Vec<u32>,
-    /// What each of `sizes` becomes. Empty when they are dropped.
+    /// GPUs and requests, in ascending order.
+    sizes: Vec<(u32, u32)>,
+    /// The GPUs that each of `sizes` gets. Empty when they are dropped.
     clipped_to: Vec<u32>,
 }
 
 impl Oversize {
-    /// `describe` names the cluster, whose GPUs number at most `most_gpus`, and the keys that size it.
+    /// `describe` names the cluster, whose GPUs number at most `max_gpus`, and the keys that size it.
     pub fn read(
         settings: &mut Settings,
         facts: &WorkloadFacts,
-        most_gpus: u32,
-        can_hold: &dyn Fn(u32) -> bool,
+        max_gpus: u32,
+        can_hold: &dyn Fn(&Request, u32) -> bool,
         describe: &dyn Fn() -> (String, Vec<String>),
     ) -> Result<Self, ConfigError> {
-        let fits = |gpus: u32| gpus <= most_gpus && can_hold(gpus);
-        let too_large: Vec<&(u32, String)> =
-            facts.sizes.iter().filter(|(gpus, _)| !fits(*gpus)).collect();
-        let Some((largest, job)) = too_large.last() else { return Ok(Self::default()) };
-        let refuse = |advice: &str| {
+        let fits =
+            |size: &JobSize, gpus: u32| gpus <= max_gpus && can_hold(facts.request(size), gpus);
+        let too_large: Vec<&JobSize> =
+            facts.sizes.iter().filter(|size| !fits(size, size.gpus)).collect();
+        let Some(&largest) = too_large.last() else { return Ok(Self::default()) };
+        let refuse = |size: &JobSize, advice: &str| {
             let (cluster, mut keys) = describe();
             keys.push("workload.trace".to_owned());
-            let gpus = if *largest == 1 { "GPU" } else { "GPUs" };
-            let message =
-                format!("job {job} needs {largest} {gpus} and does not fit {cluster}; {advice}");
+            let (job, needs) = (&size.first_job, describe_need(size.gpus, facts.request(size)));
+            let message = format!("job {job} needs {needs} and does not fit {cluster}; {advice}");
             ConfigError::blaming(keys, message).too_small()
         };
-        let sizes: Vec<u32> = too_large.iter().map(|(gpus, _)| *gpus).collect();
+        let clip = |size: &&JobSize| {
+            let step = facts.request(size).worker_gpus.max(1);
+            let mut smaller =
+                (1..=size.gpus.min(max_gpus) / step).rev().map(|workers| workers * step);
+            smaller
+                .find(|&gpus| fits(size, gpus))
+                .ok_or_else(|| refuse(size, "nor would it with fewer"))
+        };
         let clipped_to = match settings.get(&OVERSIZE) {
-            "drop" if sizes.len() == facts.sizes.len() => {
-                return Err(refuse("nor does any other job"));
+            "drop" if too_large.len() == facts.sizes.len() => {
+                return Err(refuse(largest, "nor does any other job"));
             }
             "drop" => Vec::new(),
-            "clip" => {
-                let clipped = sizes
-                    .iter()
-                    .map(|&size| (1..=size.min(most_gpus)).rev().find(|&gpus| fits(gpus)));
-                clipped.collect::<Option<_>>().ok_or_else(|| refuse("nor would it with fewer"))?
-            }
+            "clip" => too_large.iter().map(clip).collect::<Result<_, _>>()?,
             _ => {
-                return Err(refuse(
-                    "use a larger cluster, or set workload.oversize to \"drop\" or \"clip\"",
-                ));
+                let advice =
+                    "use a larger cluster, or set workload.oversize to \"drop\" or \"clip\"";
+                return Err(refuse(largest, advice));
             }
         };
+        let sizes = too_large.iter().map(|size| (size.gpus, size.request)).collect();
         Ok(Self { sizes, clipped_to })
     }
 
+    /// The GPUs of each size that does not fit, with those that it runs with unless it is dropped.
+    pub fn changes(&self) -> impl Iterator<Item = (u32, Option<u32>)> + '_ {
+        self.sizes.iter().map(|&(gpus, request)| (gpus, self.resize(gpus, request)))
+    }
+
     /// What a job of `gpus` runs with; `None` if it is dropped.
-    pub fn resize(&self, gpus: u32) -> Option<u32> {
-        self.sizes
-            .binary_search(&gpus)
-            .map_or(Some(gpus), |index| self.clipped_to.get(index).copied())
+    pub fn resize(&self, gpus: u32, request: u32) -> Option<u32> {
+        match self.sizes.binary_search(&(gpus, request)) {
+            Ok(index) => self.clipped_to.get(index).copied(),
+            Err(_) => Some(gpus),
+        }
     }
 
     /// The workload as it is run, and the number of its measured jobs that are dropped or clipped.
@@ -74,14 +83,23 @@ impl Oversize {
             return (Cow::Borrowed(workload), 0);
         }
         let resized = |job: &Job| {
-            self.resize(job.gpus).map(|gpus| Job { gpus, min_gpus: job.min_gpus.min(gpus), ..*job })
+            let gpus = self.resize(job.gpus, job.request)?;
+            Some(Job { gpus, min_gpus: job.min_gpus.min(gpus), ..*job })
         };
         let kept_before = |end: usize| workload.jobs[..end].iter().filter_map(resized).count();
         let mut as_run = workload.with_jobs(workload.jobs.iter().filter_map(resized).collect());
         as_run.measured =
             workload.measured.clone().map(|at| kept_before(at.start)..kept_before(at.end));
         let measured = workload.jobs[workload.measured_jobs()].iter();
-        let affected = measured.filter(|job| self.resize(job.gpus) != Some(job.gpus)).count();
-        (Cow::Owned(as_run), affected)
+        let affected = measured.filter(|job| self.resize(job.gpus, job.request) != Some(job.gpus));
+        (Cow::Owned(as_run), affected.count())
     }
+}
+
+fn describe_need(gpus: u32, request: &Request) -> String {
+    let mut need = format!("{gpus} GPU{}", if gpus == 1 { "" } else { "s" });
+    if !request.gpu_types.is_empty() {
+        need += &format!(" of type {}", request.gpu_types.join(" or "));
+    }
+    need
 }

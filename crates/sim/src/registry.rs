@@ -1,11 +1,10 @@
 //! The policies and placements that a spec can name, with their parameters and metrics.
 
-use crate::cluster::shape;
 use crate::config::{Decl, Fallback, Kind, Param, SEED};
 use crate::engine::{network, overhead};
 use crate::placement::{self, PlacementDef};
 use crate::policy::{self, PolicyDef};
-use crate::{Metric, autoscaler, metrics, oversize};
+use crate::{Metric, cluster, metrics, oversize, supply};
 
 pub(crate) static POLICY: Param<&str> =
     Param::new("policy", Kind::Policy, Fallback::Word("fifo"), "Decides which jobs run.");
@@ -18,7 +17,6 @@ pub(crate) static PLACEMENT: Param<&str> = Param::new(
 
 /// A parameter, with the policies and placements that use it; none for one that any run may use.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Declared {
     pub decl: &'static Decl,
     pub used_by: Vec<&'static str>,
@@ -94,11 +92,13 @@ impl Registry {
     pub fn params(&self) -> Vec<Declared> {
         let general = [
             &[&SEED.decl, &POLICY.decl, &PLACEMENT.decl][..],
-            shape::PARAMS,
+            cluster::params::PARAMS,
+            supply::PARAMS,
+            placement::tasks::PARAMS,
             &[&oversize::OVERSIZE.decl, &metrics::WARMUP_JOBS.decl],
             overhead::PARAMS,
             network::PARAMS,
-            autoscaler::PARAMS,
+            supply::autoscaler::PARAMS,
         ];
         let mut params: Vec<Declared> = general
             .concat()
@@ -124,7 +124,7 @@ impl Registry {
 
     /// Every metric that a run may report, in column order.
     pub fn metrics(&self) -> Vec<&'static Metric> {
-        let mut all = [metrics::METRICS, autoscaler::METRICS].concat();
+        let mut all = [metrics::METRICS, supply::METRICS].concat();
         for &metric in self.policies().flat_map(|def| def.metrics) {
             if !all.contains(&metric) {
                 all.push(metric);

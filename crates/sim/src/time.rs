@@ -16,6 +16,12 @@ impl Time {
         Self((self.0 / step_s).ceil() * step_s)
     }
 
+    /// The first multiple of `step_s` that is later than this time.
+    #[inline]
+    pub fn multiple_after(self, step_s: f64) -> Self {
+        Self(((self.0 / step_s).floor() + 1.0) * step_s)
+    }
+
     /// An integer that is ordered like the time.
     #[inline]
     pub(crate) fn order(self) -> i64 {

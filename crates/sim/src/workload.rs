@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Period, Time};
+use crate::{Period, Request, Time};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,10 +31,12 @@ pub struct Job {
     pub iterations: f64,
     /// The run time that the user asked for, if the trace has it.
     pub requested_s: Option<f64>,
-    /// At least 1.
+    /// Each counts once, whatever share of it the job takes. 0 for a job that needs only CPUs.
     pub gpus: u32,
     /// Below `gpus` only for an elastic job.
     pub min_gpus: u32,
+    /// Index into [`Workload::requests`].
+    pub request: u32,
     /// Index into [`Workload::models`].
     pub model: u32,
     /// Index into [`Workload::ids`].
@@ -47,7 +49,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// A rigid job of model 0.
+    /// A rigid job of model 0, with the default request.
     pub fn new(id: u32, submit: Time, iterations: f64, gpus: u32) -> Self {
         Self {
             submit,
@@ -55,6 +57,7 @@ impl Job {
             requested_s: None,
             gpus,
             min_gpus: gpus,
+            request: 0,
             model: 0,
             id,
             user: None,
@@ -143,7 +146,7 @@ impl Names {
 }
 
 /// Jobs in arrival order. The tables are shared, so a filtered or rescaled copy costs only its jobs.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Workload {
     /// Sorted by submit time, then by row in the trace.
@@ -151,6 +154,8 @@ pub struct Workload {
     /// The positions of the measured jobs, around which the others keep the cluster in use. The run
     /// stops once these have ended. `None` measures every job, from a cold start to the last end.
     pub measured: Option<Range<usize>>,
+    /// The first is the default request.
+    pub requests: Arc<[Request]>,
     pub models: Arc<[Model]>,
     /// The trace's job ids: labels that break no ties. Empty when jobs go by their number.
     pub ids: Arc<Names>,
@@ -159,6 +164,25 @@ pub struct Workload {
     pub queues: Arc<Names>,
     /// Job sizes in GPU-seconds, when a file replaces the workload's own.
     pub size_samples: Option<Arc<[f64]>>,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self {
+            jobs: Vec::new(),
+            measured: None,
+            requests: default_requests(),
+            models: Arc::default(),
+            ids: Arc::default(),
+            users: Arc::default(),
+            queues: Arc::default(),
+            size_samples: None,
+        }
+    }
+}
+
+fn default_requests() -> Arc<[Request]> {
+    Arc::new([Request::default()])
 }
 
 impl Workload {
@@ -170,6 +194,11 @@ impl Workload {
     #[inline]
     pub fn model(&self, job: &Job) -> &Model {
         &self.models[job.model as usize]
+    }
+
+    #[inline]
+    pub fn request(&self, job: &Job) -> &Request {
+        &self.requests[job.request as usize]
     }
 
     /// The job's id as the trace spells it.
@@ -202,6 +231,7 @@ impl Workload {
         Self {
             jobs,
             measured: None,
+            requests: Arc::clone(&self.requests),
             models: Arc::clone(&self.models),
             ids: Arc::clone(&self.ids),
             users: Arc::clone(&self.users),
@@ -213,12 +243,18 @@ impl Workload {
     pub fn facts(&self) -> WorkloadFacts {
         let mut first_of_size = BTreeMap::new();
         for job in &self.jobs {
-            first_of_size.entry(job.gpus).or_insert(job);
+            first_of_size.entry((job.gpus, job.request)).or_insert(job);
         }
+        let size = |job: &Job| JobSize {
+            gpus: job.gpus,
+            request: job.request,
+            first_job: self.label(job),
+        };
         WorkloadFacts {
             jobs: self.jobs.len(),
             measured_jobs: self.measured_jobs().len(),
-            sizes: first_of_size.into_iter().map(|(gpus, job)| (gpus, self.label(job))).collect(),
+            sizes: first_of_size.into_values().map(size).collect(),
+            requests: Arc::clone(&self.requests),
             all_staged: self.jobs.iter().all(|job| self.model(job).stages.is_some()),
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
@@ -230,20 +266,58 @@ impl Workload {
 
 /// What checking a point needs to know of its workload, so that a sweep can be checked in full
 /// without holding every workload in memory.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WorkloadFacts {
     /// All that are replayed.
     pub jobs: usize,
     pub measured_jobs: usize,
-    /// Each GPU count in ascending order, with the id of the first job that has it.
-    pub sizes: Vec<(u32, String)>,
+    /// In ascending order of GPUs, then of request.
+    pub sizes: Vec<JobSize>,
+    pub requests: Arc<[Request]>,
     pub all_staged: bool,
     pub all_prioritised: bool,
     pub all_have_users: bool,
     pub any_elastic: bool,
     /// The trace's queues, those that a filter has emptied included.
     pub queues: Arc<Names>,
+}
+
+impl Default for WorkloadFacts {
+    fn default() -> Self {
+        Self {
+            jobs: 0,
+            measured_jobs: 0,
+            sizes: Vec::new(),
+            requests: default_requests(),
+            all_staged: false,
+            all_prioritised: false,
+            all_have_users: false,
+            any_elastic: false,
+            queues: Arc::default(),
+        }
+    }
+}
+
+impl WorkloadFacts {
+    pub fn request(&self, size: &JobSize) -> &Request {
+        &self.requests[size.request as usize]
+    }
+
+    /// The id of a job whose request passes `test`.
+    pub fn job_asking(&self, test: impl Fn(&Request) -> bool) -> Option<&str> {
+        let size = self.sizes.iter().find(|size| test(self.request(size)))?;
+        Some(&size.first_job)
+    }
+}
+
+/// A GPU count and a request that some job has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JobSize {
+    pub gpus: u32,
+    pub request: u32,
+    /// The id of the first job that has them.
+    pub first_job: String,
 }
 
 /// What a simulation requires of its workload beyond times and sizes.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use gpusweep_sim::{Job, Workload, WorkloadFacts};
+use gpusweep_sim::{Job, JobSize, Workload, WorkloadFacts};
 
 use crate::catalog;
 
@@ -34,7 +34,8 @@ pub(crate) struct NamedModel<'s> {
 /// Each list holds positions in ascending order.
 #[derive(Debug, Default)]
 struct Index {
-    of_size: BTreeMap<u32, Vec<u32>>,
+    /// By GPUs and request.
+    of_size: BTreeMap<(u32, u32), Vec<u32>>,
     without_stages: Vec<u32>,
     without_priority: Vec<u32>,
     without_user: Vec<u32>,
@@ -61,9 +62,11 @@ impl Selection {
         let mut facts = WorkloadFacts::default();
         facts.jobs = window.len();
         facts.measured_jobs = window.len();
-        facts.sizes = (index.of_size.iter())
-            .filter_map(|(&gpus, positions)| Some((gpus, label(first_in(positions, window)?))))
-            .collect();
+        for (&(gpus, request), positions) in &index.of_size {
+            let first_job = first_in(positions, window).map(label);
+            facts.sizes.extend(first_job.map(|first_job| JobSize { gpus, request, first_job }));
+        }
+        facts.requests = Arc::clone(&self.workload.requests);
         facts.all_staged = first_in(&index.without_stages, window).is_none();
         facts.all_prioritised = first_in(&index.without_priority, window).is_none();
         facts.all_have_users = first_in(&index.without_user, window).is_none();
@@ -114,7 +117,7 @@ impl Selection {
             let mut index = Index { gpu_seconds_before: vec![0.0], ..Index::default() };
             let mut gpu_seconds = 0.0;
             for (position, job) in (0..).zip(&workload.jobs) {
-                index.of_size.entry(job.gpus).or_default().push(position);
+                index.of_size.entry((job.gpus, job.request)).or_default().push(position);
                 for (belongs, positions) in [
                     (workload.model(job).stages.is_none(), &mut index.without_stages),
                     (job.priority.is_none(), &mut index.without_priority),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use gpusweep_sim::config::Component;
 use gpusweep_sim::random::Stream;
-use gpusweep_sim::{Job, Model, Time, Workload, WorkloadFacts};
+use gpusweep_sim::{Job, JobSize, Model, Time, Workload, WorkloadFacts};
 
 use crate::catalog::{self, PROFILED_SIZES, PROFILES};
 use crate::models::Mix;
@@ -221,11 +221,12 @@ impl SizesSeen {
         }
     }
 
-    fn labelled(self) -> Vec<(u32, String)> {
+    fn labelled(self) -> Vec<JobSize> {
         let mut sizes = Vec::with_capacity(PROFILED_SIZES);
         for (class, id) in self.0.into_iter().enumerate() {
             if let Some(id) = id {
-                sizes.push((1 << class, itoa::Buffer::new().format(id).to_owned()));
+                let first_job = itoa::Buffer::new().format(id).to_owned();
+                sizes.push(JobSize { gpus: 1 << class, request: 0, first_job });
             }
         }
         sizes

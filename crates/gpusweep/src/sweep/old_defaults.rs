@@ -15,6 +15,12 @@ pub(super) static OLD_DEFAULTS: &[OldDefault] = &[
     changed("generator.synthetic", 1, "workload.arrivals_per_hour", Fallback::Float(16.0)),
     added("metrics.metrics", 1, "workload.cold_start", Fallback::Bool(true)),
     changed("policy.fair-share", 1, "fair_share.class_from", Fallback::Word("draw")),
+    added("policy.muri-s", 1, "muri.interval_s", Fallback::Float(0.0)),
+    added("policy.muri-l", 1, "muri.interval_s", Fallback::Float(0.0)),
+    added("placement.yarn", 1, "workload.demand", Fallback::Word("tiresias")).beside("memory_gb"),
+    added("placement.best-fit", 1, "workload.demand", Fallback::Word("tiresias")).beside("memory_gb"),
+    added("placement.skew", 1, "workload.demand", Fallback::Word("tiresias")).beside("memory_gb"),
+    changed("autoscaler.demand", 1, "autoscaler.tie_break", Fallback::Word("name")),
 ];
 
 pub(super) struct OldDefault {
@@ -26,6 +32,8 @@ pub(super) struct OldDefault {
     value: Fallback,
     /// The parameter did not exist then, so manifests do not hold its value either.
     pub is_added: bool,
+    /// It mattered only to runs that set a key with this in its name.
+    beside: &'static str,
 }
 
 const fn changed(
@@ -34,14 +42,18 @@ const fn changed(
     key: &'static str,
     value: Fallback,
 ) -> OldDefault {
-    OldDefault { model, until, key, value, is_added: false }
+    OldDefault { model, until, key, value, is_added: false, beside: "" }
 }
 
 const fn added(model: &'static str, until: u32, key: &'static str, value: Fallback) -> OldDefault {
-    OldDefault { model, until, key, value, is_added: true }
+    OldDefault { model, until, key, value, is_added: true, beside: "" }
 }
 
 impl OldDefault {
+    const fn beside(self, beside: &'static str) -> Self {
+        Self { beside, ..self }
+    }
+
     /// `None` if today's default says the same.
     pub fn value(&self, schema: &Schema) -> Option<Value> {
         let decl = schema.find(self.key)?;
@@ -62,6 +74,7 @@ pub(crate) fn old_defaults_of(config: &str, schema: &Schema) -> Vec<(&'static st
         let version = written(row.model).and_then(|version| version.parse::<u32>().ok());
         if version.is_some_and(|version| version <= row.until)
             && written(row.key).is_none()
+            && config.contains(row.beside)
             && settled.insert(row.key)
         {
             values.extend(row.value(schema).map(|value| (row.key, value)));

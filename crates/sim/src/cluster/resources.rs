@@ -1,58 +1,99 @@
 //! Amounts of GPUs, CPUs and memory, and what a job's tasks need of them.
 
+use std::fmt;
 use std::ops::{Add, Mul, Sub};
 
-/// Memory is held in tenths of a GB, so nothing needs rounding.
+/// Whole numbers, so nothing needs rounding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Resources {
     pub gpus: u32,
-    pub cpus: u64,
+    pub cpu_thousandths: u64,
+    /// Tenths of a MiB.
     pub memory_tenths: u64,
 }
 
 impl Resources {
     /// The CPUs or memory of a node that has no limit.
     pub const UNLIMITED: u64 = 1 << 62;
+    pub const PER_CPU: u64 = 1000;
+    pub const PER_GB: u64 = 10_240;
 
-    pub const WORKER: Self = Self { gpus: 1, cpus: 2, memory_tenths: 50 };
+    /// At parameter-server rates.
+    pub const WORKER: Self =
+        Self { gpus: 1, cpu_thousandths: 2 * Self::PER_CPU, memory_tenths: 5 * Self::PER_GB };
+    /// Before [`Self::SERVER_MEMORY_PER_WORKER`] is added.
+    pub(crate) const SERVER: Self =
+        Self { gpus: 0, cpu_thousandths: 4 * Self::PER_CPU, memory_tenths: 6 * Self::PER_GB };
+    pub(crate) const SERVER_MEMORY_PER_WORKER: u64 = Self::PER_GB / 10;
 
     /// A whole node. `None` is no limit.
-    pub(crate) fn of_node(gpus: u32, cpus: Option<u32>, memory_gb: Option<f64>) -> Self {
-        // The margin keeps a product such as 2.3 * 10 from falling just short of its tenth.
-        let tenths = |gb: f64| (gb * 10.0 + 1e-6).floor() as u64;
+    pub fn of_node(gpus: u32, cpus: Option<u32>, memory_gb: Option<f64>) -> Self {
         Self {
             gpus,
-            cpus: cpus.map_or(Self::UNLIMITED, u64::from),
-            memory_tenths: memory_gb.map_or(Self::UNLIMITED, tenths),
+            cpu_thousandths: cpus.map_or(Self::UNLIMITED, |cpus| u64::from(cpus) * Self::PER_CPU),
+            memory_tenths: memory_gb.map_or(Self::UNLIMITED, Self::tenths_of_mib),
         }
     }
 
-    /// One parameter server of a job with `gpus` workers. A 1-GPU job has none.
-    #[inline]
-    pub fn server(gpus: u32) -> Self {
-        if gpus == 1 {
-            Self::default()
-        } else {
-            Self { gpus: 0, cpus: 4, memory_tenths: 60 + u64::from(gpus) }
-        }
+    pub fn tenths_of_mib(memory_gb: f64) -> u64 {
+        (memory_gb * Self::PER_GB as f64).round() as u64
     }
 
-    /// One worker of a job with `gpus` workers, together with one parameter server.
+    /// One worker of a job with `gpus` workers and its parameter server, at parameter-server rates.
+    /// A 1-GPU job has no server.
     #[inline]
     pub fn pair(gpus: u32) -> Self {
-        Self::WORKER + Self::server(gpus)
+        if gpus == 1 {
+            return Self::WORKER;
+        }
+        let mut pair = Self::WORKER + Self::SERVER;
+        pair.memory_tenths += Self::SERVER_MEMORY_PER_WORKER * u64::from(gpus);
+        pair
     }
 
-    /// A whole job that `yarn` keeps on one node. It is charged 5 GB whatever its size, as in the
-    /// Tiresias simulator, so that results compare.
+    pub fn cpus(self) -> f64 {
+        self.cpu_thousandths as f64 / Self::PER_CPU as f64
+    }
+
+    pub fn memory_gb(self) -> f64 {
+        self.memory_tenths as f64 / Self::PER_GB as f64
+    }
+
+    /// Whether a node of this size limits neither CPUs nor memory.
     #[inline]
-    pub fn consolidated(gpus: u32) -> Self {
-        Self { memory_tenths: Self::WORKER.memory_tenths, ..Self::pair(gpus) * gpus }
+    pub fn is_unlimited(self) -> bool {
+        self.cpu_thousandths == Self::UNLIMITED && self.memory_tenths == Self::UNLIMITED
+    }
+
+    #[inline]
+    pub fn without_gpus(self) -> Self {
+        Self { gpus: 0, ..self }
+    }
+
+    /// The larger amount of each resource.
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            gpus: self.gpus.max(other.gpus),
+            cpu_thousandths: self.cpu_thousandths.max(other.cpu_thousandths),
+            memory_tenths: self.memory_tenths.max(other.memory_tenths),
+        }
+    }
+
+    /// The smaller amount of each resource.
+    #[inline]
+    pub fn min(self, other: Self) -> Self {
+        Self {
+            gpus: self.gpus.min(other.gpus),
+            cpu_thousandths: self.cpu_thousandths.min(other.cpu_thousandths),
+            memory_tenths: self.memory_tenths.min(other.memory_tenths),
+        }
     }
 
     #[inline]
     pub fn covers(self, need: Self) -> bool {
-        self.gpus >= need.gpus && self.cpus >= need.cpus && self.memory_tenths >= need.memory_tenths
+        self.gpus >= need.gpus
+            && self.cpu_thousandths >= need.cpu_thousandths
+            && self.memory_tenths >= need.memory_tenths
     }
 
     /// How many times `need` fits.
@@ -66,10 +107,24 @@ impl Resources {
         }
         let limits = [
             by_gpus.map(u64::from),
-            self.cpus.checked_div(need.cpus),
+            self.cpu_thousandths.checked_div(need.cpu_thousandths),
             self.memory_tenths.checked_div(need.memory_tenths),
         ];
         limits.into_iter().flatten().fold(u64::from(u32::MAX), u64::min) as u32
+    }
+}
+
+/// Leaves out what has no limit.
+impl fmt::Display for Resources {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} GPU{}", self.gpus, if self.gpus == 1 { "" } else { "s" })?;
+        if self.cpu_thousandths != Self::UNLIMITED {
+            write!(f, ", {} CPUs", self.cpus())?;
+        }
+        if self.memory_tenths != Self::UNLIMITED {
+            write!(f, ", {} GB", (self.memory_gb() * 1e3).round() / 1e3)?;
+        }
+        Ok(())
     }
 }
 
@@ -80,7 +135,7 @@ impl Add for Resources {
     fn add(self, other: Self) -> Self {
         Self {
             gpus: self.gpus + other.gpus,
-            cpus: self.cpus + other.cpus,
+            cpu_thousandths: self.cpu_thousandths + other.cpu_thousandths,
             memory_tenths: self.memory_tenths + other.memory_tenths,
         }
     }
@@ -93,7 +148,7 @@ impl Sub for Resources {
     fn sub(self, other: Self) -> Self {
         Self {
             gpus: self.gpus - other.gpus,
-            cpus: self.cpus - other.cpus,
+            cpu_thousandths: self.cpu_thousandths - other.cpu_thousandths,
             memory_tenths: self.memory_tenths - other.memory_tenths,
         }
     }
@@ -106,7 +161,7 @@ impl Mul<u32> for Resources {
     fn mul(self, count: u32) -> Self {
         Self {
             gpus: self.gpus * count,
-            cpus: self.cpus * u64::from(count),
+            cpu_thousandths: self.cpu_thousandths * u64::from(count),
             memory_tenths: self.memory_tenths * u64::from(count),
         }
     }

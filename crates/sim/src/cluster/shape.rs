@@ -1,76 +1,79 @@
-//! The size and topology of a cluster, and its parameters.
+//! The nodes and switches of a cluster.
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::Resources;
-use crate::config::{Decl, Identity, Kind, Param, Settings};
+use super::{NodeId, Resources};
+use crate::Request;
 
-pub(crate) const MOST_NODES: u32 = 1_000_000;
-pub(crate) const MOST_GPUS_PER_NODE: u32 = 1024;
-pub(crate) const CPUS: Kind = Kind::Int { min: 1, max: 1_000_000 };
-pub(crate) const MEMORY: Kind = Kind::between(0.1, 1e9);
+/// Equal nodes with one type of GPU. A job runs within one group.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    /// `None` for the only group of a cluster that names none.
+    pub name: Option<Arc<str>>,
+    pub nodes: Range<u32>,
+    /// What each node has.
+    pub node: Resources,
+    pub gpu_type: Option<Arc<str>>,
+    /// How many times as fast as its trace says a job runs here.
+    pub speed: f64,
+}
 
-static NODES: Param<u32> = Param::count("cluster.nodes", (1, MOST_NODES), 8, "Number of nodes.");
-static GPUS_PER_NODE: Param<u32> =
-    Param::count("cluster.gpus_per_node", (1, MOST_GPUS_PER_NODE), 8, "GPUs on each node.");
-static NODES_PER_SWITCH: Param<Option<u32>> = Param::optional(
-    "cluster.nodes_per_switch",
-    Kind::Int { min: 1, max: MOST_NODES as i64 },
-    "all",
-    "Nodes under each switch. The last switch may be partly filled.",
-);
-static CPUS_PER_NODE: Param<Option<u32>> = Param::limit(
-    "cluster.cpus_per_node",
-    CPUS,
-    "CPUs on each node. A worker needs 2 and a parameter server 4.",
-);
-static MEMORY_GB: Param<Option<f64>> = Param::limit(
-    "cluster.memory_gb",
-    MEMORY,
-    "Memory on each node. A worker needs 5 GB, and a parameter server of a job with g GPUs 6 + 0.1 g.",
-);
+impl Group {
+    pub fn allows(&self, request: &Request) -> bool {
+        request.gpu_types.is_empty()
+            || self.gpu_type.as_ref().is_some_and(|own| request.gpu_types.contains(own))
+    }
 
-pub(crate) static PARAMS: &[&Decl] = &[
-    &NODES.decl,
-    &GPUS_PER_NODE.decl,
-    &NODES_PER_SWITCH.decl,
-    &CPUS_PER_NODE.decl,
-    &MEMORY_GB.decl,
-];
+    pub fn total_gpus(&self) -> u32 {
+        self.nodes.len() as u32 * self.node.gpus
+    }
+}
 
-/// Equal nodes under switches. Node `n` is under switch `n / nodes_per_switch`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Groups of nodes under switches. Node `n` is under switch `n / nodes_per_switch`.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Shape {
     pub nodes: u32,
     pub nodes_per_switch: u32,
-    /// What a whole node has.
+    /// The most that any node has of each resource.
     pub node: Resources,
+    /// At least one, in the order of their nodes.
+    pub groups: Vec<Group>,
 }
 
 impl Shape {
-    /// Reads the numbers of nodes and GPUs alone, for runs that look at nothing else.
-    pub(crate) fn read_size(settings: &mut Settings) -> Self {
-        let nodes = settings.get(&NODES);
-        let gpus = settings.get(&GPUS_PER_NODE);
-        Self { nodes, nodes_per_switch: nodes, node: Resources::of_node(gpus, None, None) }
+    /// `groups` cover the nodes from 0 on, in order.
+    pub fn new(groups: Vec<Group>, nodes_per_switch: u32) -> Self {
+        Self {
+            nodes: groups.last().map_or(0, |group| group.nodes.end),
+            nodes_per_switch,
+            node: groups.iter().map(|group| group.node).fold(Resources::default(), Resources::max),
+            groups,
+        }
     }
 
-    pub(crate) fn read(settings: &mut Settings) -> Self {
-        let mut shape = Self::read_size(settings);
-        match settings.get(&NODES_PER_SWITCH) {
-            Some(nodes) if nodes < shape.nodes => shape.nodes_per_switch = nodes,
-            Some(_) => settings.pin(NODES_PER_SWITCH.decl.name, Identity::Default),
-            None => {}
-        }
-        let (cpus, memory_gb) = (settings.get(&CPUS_PER_NODE), settings.get(&MEMORY_GB));
-        shape.node = Resources::of_node(shape.node.gpus, cpus, memory_gb);
-        shape
+    pub fn uniform(nodes: u32, nodes_per_switch: u32, node: Resources) -> Self {
+        let group = Group { name: None, nodes: 0..nodes, node, gpu_type: None, speed: 1.0 };
+        Self::new(vec![group], nodes_per_switch)
+    }
+
+    /// A cluster of just one group's nodes, with as many under a switch as the group has at best.
+    pub fn of_group(&self, group: &Group) -> Self {
+        let Range { start, end } = group.nodes;
+        let under_first = self.nodes_under(self.switch_of(start)).end.min(end) - start;
+        let under_second = (end - start - under_first).min(self.nodes_per_switch);
+        Self::uniform(end - start, under_first.max(under_second), group.node)
+    }
+
+    /// The position in [`Self::groups`].
+    pub fn group_of(&self, node: NodeId) -> usize {
+        self.groups.partition_point(|group| group.nodes.end <= node.0)
     }
 
     pub fn total_gpus(&self) -> u32 {
-        self.nodes * self.node.gpus
+        self.groups.iter().map(Group::total_gpus).sum()
     }
 
     pub fn switches(&self) -> u32 {
@@ -88,27 +91,26 @@ impl Shape {
         first..self.nodes.min(first.saturating_add(self.nodes_per_switch))
     }
 
-    /// Whether a node full of jobs of up to `gpus` GPUs, each worker beside its server, still has
-    /// enough CPUs and memory.
-    pub fn only_gpus_bind(&self, gpus: u32) -> bool {
-        self.node.covers(Resources::pair(gpus) * self.node.gpus)
+    /// Whether no node limits CPUs or memory.
+    pub fn is_unlimited(&self) -> bool {
+        self.groups.iter().all(|group| group.node.is_unlimited())
     }
 
-    pub fn is_unlimited(&self) -> bool {
-        self.node.cpus == Resources::UNLIMITED && self.node.memory_tenths == Resources::UNLIMITED
+    /// Whether any group runs jobs faster or slower than their trace says.
+    pub fn has_speeds(&self) -> bool {
+        self.groups.iter().any(|group| group.speed != 1.0)
     }
 }
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = |count: u32| if count == 1 { "" } else { "s" };
-        let (nodes, gpus) = (self.nodes, self.node.gpus);
-        write!(f, "{nodes} node{} of {gpus} GPU{}", plural(nodes), plural(gpus))?;
-        if self.node.cpus != Resources::UNLIMITED {
-            write!(f, ", {} CPUs", self.node.cpus)?;
-        }
-        if self.node.memory_tenths != Resources::UNLIMITED {
-            write!(f, ", {} GB", self.node.memory_tenths as f64 / 10.0)?;
+        for (index, group) in self.groups.iter().enumerate() {
+            let nodes = group.nodes.len();
+            write!(f, "{}{nodes} ", if index == 0 { "" } else { "; " })?;
+            if let Some(name) = &group.name {
+                write!(f, "`{name}` ")?;
+            }
+            write!(f, "node{} of {}", if nodes == 1 { "" } else { "s" }, group.node)?;
         }
         if self.switches() > 1 {
             write!(f, ", {} per switch", self.nodes_per_switch)?;

@@ -3,34 +3,58 @@
 //! Placements number nodes densely from 0, but a rented node's id is never reused. So they see
 //! *slots*, in the order of the ids. The slot of a booting or terminated node has nothing free.
 
-use super::{Cluster, Node, NodeId, Resources, Shape};
+use super::{Cluster, GpuId, Node, NodeId, Resources, Shape};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rented {
+    id: NodeId,
+    pub capacity: Resources,
+}
 
 impl Cluster {
     /// The lasting id of the node in a slot. In a fixed cluster the two are the same.
+    #[inline]
     pub(crate) fn id_in(&self, slot: NodeId) -> NodeId {
-        self.ids.get(slot.index()).copied().unwrap_or(slot)
+        self.rented.get(slot.index()).map_or(slot, |node| node.id)
     }
 
-    /// Appends a slot with nothing free. The cluster has one switch.
+    /// Appends a slot with nothing free. The cluster has one switch and one group.
     pub(crate) fn add_slot(&mut self, id: NodeId) {
-        self.nodes.push(Node { free: Resources::default(), gpus: 0, load_tenths: 0 });
-        self.ids.push(id);
+        self.index.update(self.shape.nodes, 0, 0);
+        self.nodes.push(Node::default());
+        self.rented.push(Rented { id, capacity: Resources::default() });
         self.shape.nodes += 1;
+        self.shape.groups[0].nodes.end += 1;
+        self.offer.end += 1;
+        if let Some(shares) = &mut self.shares {
+            shares.held.resize((self.shape.nodes * self.shape.node.gpus) as usize, 0);
+        }
     }
 
     /// Changes what a slot that holds no task has.
     pub(crate) fn set_capacity(&mut self, slot: NodeId, capacity: Resources) {
         self.set_free(slot, Resources::default());
+        self.total_gpus = self.total_gpus + capacity.gpus - self.gpus(slot);
         self.nodes[slot.index()].gpus = capacity.gpus;
+        self.rented[slot.index()].capacity = capacity;
         self.set_free(slot, capacity);
     }
 
-    /// Closes up the slots to `keep`. None may hold a task.
+    /// Closes up the slots to `keep`, with all that they hold.
     pub(crate) fn keep_slots(&mut self, keep: &[bool]) {
-        let old = std::mem::replace(self, Self::new(Shape { nodes: 0, ..self.shape }));
-        for slot in (0..keep.len()).filter(|&slot| keep[slot]) {
-            self.add_slot(old.ids[slot]);
-            self.set_capacity(NodeId(self.shape.nodes - 1), old.nodes[slot].free);
+        let empty = Shape::uniform(0, self.shape.nodes_per_switch, self.shape.node);
+        let old = std::mem::replace(self, Self::new(empty, self.shares.is_some()));
+        for from in old.all().map(NodeId).filter(|slot| keep[slot.index()]) {
+            let (to, node) = (NodeId(self.shape.nodes), old.nodes[from.index()]);
+            self.add_slot(old.id_in(from));
+            self.set_capacity(to, old.capacity(from));
+            self.set_free(to, node.free);
+            self.nodes[to.index()].load_tenths = node.load_tenths;
+            if let (Some(shares), Some(old_shares)) = (&mut self.shares, &old.shares) {
+                for (number, gpu) in (to.0 * old.shape.node.gpus..).zip(old.gpus_of(from)) {
+                    shares.set(GpuId(number), old_shares.held[gpu.index()]);
+                }
+            }
         }
     }
 }

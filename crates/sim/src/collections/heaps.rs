@@ -74,26 +74,6 @@ impl<K: Ord + Copy> Heaps<K> {
         removed
     }
 
-    /// The first step towards having an item's entry in the cache.
-    #[inline]
-    pub fn prefetch_position(&self, item: u32) {
-        prefetch_index(&self.positions, item as usize);
-    }
-
-    #[inline]
-    pub fn prefetch_entry(&self, lane: usize, item: u32) {
-        let at = (self.positions[item as usize] as usize).saturating_sub(1);
-        for at in [at, at.saturating_sub(1) / 2, 2 * at + 1] {
-            prefetch_index(&self.lanes[lane], at);
-        }
-    }
-
-    /// The items that could be least once the least has gone.
-    #[inline]
-    pub fn runners_up(&self, lane: usize) -> impl Iterator<Item = u32> {
-        self.lanes[lane].iter().skip(1).take(2).map(|&(_, item)| item)
-    }
-
     /// Visits the items whose key is at most `bound`, in no particular order.
     pub fn visit_up_to(&self, lane: usize, bound: K, visit: &mut impl FnMut(u32)) {
         fn descend<K: Ord + Copy>(

@@ -20,6 +20,16 @@ impl<T: Ord + Copy> MaxTree<T> {
         Self { tree }
     }
 
+    /// Makes room for `len` entries, padding with `least`.
+    #[inline]
+    pub fn grow_to(&mut self, len: usize, least: T) {
+        let leaves = self.tree.len() / 2;
+        if len > leaves {
+            let entry = |index: usize| if index < leaves { self.get(index) } else { least };
+            *self = Self::new((0..len).map(entry), least);
+        }
+    }
+
     #[inline]
     pub fn max(&self) -> T {
         self.tree[1]

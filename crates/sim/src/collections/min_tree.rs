@@ -2,8 +2,6 @@
 //!
 //! Eight entries share a cache line and a parent, so changing one seldom touches another line.
 
-use prefetch_index::prefetch_index;
-
 const WIDTH: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +38,7 @@ impl MinTree {
         while room < len {
             (first, room) = (first + room, room * WIDTH);
         }
-        let blocks = vec![Block([f64::INFINITY; WIDTH]); (first + len).div_ceil(WIDTH)];
+        let blocks = vec![Block([f64::INFINITY; WIDTH]); (first + len).div_ceil(WIDTH).max(1)];
         let mut tree = Self { blocks, first };
         (0..len).for_each(|index| tree.set(index, value));
         tree
@@ -73,11 +71,6 @@ impl MinTree {
             slot = (slot + 1) * WIDTH + self.blocks[slot + 1].position(least);
         }
         slot - self.first
-    }
-
-    #[inline]
-    pub fn prefetch(&self, index: usize) {
-        prefetch_index(&self.blocks, (self.first + index) / WIDTH);
     }
 }
 

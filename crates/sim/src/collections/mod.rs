@@ -4,12 +4,12 @@ mod heaps;
 mod max_tree;
 mod min_tree;
 mod node_index;
-mod pool;
+mod slab;
 mod tournament;
 
 pub(crate) use heaps::Heaps;
 pub(crate) use max_tree::MaxTree;
 pub(crate) use min_tree::MinTree;
 pub(crate) use node_index::NodeIndex;
-pub(crate) use pool::Pool;
+pub(crate) use slab::Slab;
 pub(crate) use tournament::Tournament;

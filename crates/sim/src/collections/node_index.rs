@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// A bit set of nodes for each GPU count. Nodes with none available are never searched for.
+/// A bit set of nodes for each GPU count.
 #[derive(Debug)]
 pub(crate) struct NodeIndex {
     /// The number of sets. Both tables hold the sets' words side by side, a row for every 64 bits.
@@ -60,7 +60,7 @@ impl NodeIndex {
         self.ascending(range, move |row| row[gpus as usize])
     }
 
-    /// The nodes of `range` with at least `gpus` available, in order. `gpus` is at least 1.
+    /// The nodes of `range` with at least `gpus` available, in order.
     #[inline]
     pub fn with_at_least(&self, gpus: u32, range: Range<u32>) -> impl Iterator<Item = u32> + '_ {
         self.ascending(range, move |row| {

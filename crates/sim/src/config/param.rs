@@ -73,7 +73,6 @@ impl Fallback {
 
 /// A parameter's declaration, without its Rust type.
 #[derive(Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Decl {
     /// Dotted, as in a spec. One `*` segment stands for a table entry that the user names, as in
     /// `fair_share.classes.*.weight`.

@@ -15,7 +15,6 @@ pub static SEED: Param<i64> = Param::new(
 /// A point that cannot be simulated, with the parameters to blame, the main one first.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-#[non_exhaustive]
 pub struct ConfigError {
     pub keys: Vec<String>,
     pub message: String,
@@ -56,7 +55,6 @@ pub enum Identity {
 
 /// A parameter that a run has read.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Used {
     /// The full key, with any table entry's name filled in.
     pub key: Cow<'static, str>,
@@ -67,7 +65,6 @@ pub struct Used {
 
 /// A piece of behaviour that a run depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Component {
     /// Such as `engine`, `policy`, `placement` or `reader`.
     pub role: &'static str,

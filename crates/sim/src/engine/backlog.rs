@@ -32,7 +32,7 @@ impl Backlog {
         (taken < SAMPLES).then(|| measured.start + last * taken / (SAMPLES - 1))
     }
 
-    pub fn sample(&mut self, workload: &Workload, progress: &Progress) {
+    pub(super) fn sample(&mut self, workload: &Workload, progress: &Progress) {
         let arrived = progress.results.len() as u32;
         self.unfinished.retain(|&job| !progress.has_ended(job));
         let newcomers = (self.arrived..arrived).map(JobId);

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::ledger::{Holding, Ledger};
+use super::Seat;
+use super::gpu_numbers::GpuNumbers;
+use super::ledger::{Holding, Ledger, Reserved};
 use super::progress::Progress;
-use crate::cluster::{NodeId, Piece};
+use crate::cluster::{GpuId, NodeId, Piece, Resources};
 use crate::{Job, JobId, Time, Workload};
 
 /// Receives each event of a run, in order. Watching never changes a result.
 pub type Observer<'a> = dyn FnMut(&Event) + 'a;
 
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Event<'a> {
     pub time: Time,
     /// `None` for an event of the cluster itself.
@@ -23,18 +24,27 @@ pub struct Event<'a> {
 #[non_exhaustive]
 pub enum What<'a> {
     Arrives,
-    /// The job runs from now on, or has moved while running.
+    /// The job runs from now on, or has moved or changed its size while running.
     Runs(Place<'a>),
     Preempted,
+    /// The job waits for its next time slice, or for its first.
+    Suspended,
     /// The job's pace from now on: nothing for `restart_s`, then one iteration every `iteration_s`.
     Pace {
         iteration_s: f64,
         restart_s: f64,
     },
-    /// The job takes these GPUs, numbered across the cluster, to itself or to share with their owner.
-    TakesGpus {
-        gpus: &'a [u32],
-        exclusive: bool,
+    /// Part of a node is held for the job, which does not run on it. The GPUs are listed only in a
+    /// run that names them.
+    Reserves {
+        node: NodeId,
+        held: Resources,
+        gpus: &'a [GpuId],
+    },
+    Unreserves {
+        node: NodeId,
+        held: Resources,
+        gpus: &'a [GpuId],
     },
     Ends,
     /// The autoscaler has rented a node, which now boots. Its id is never used again.
@@ -56,21 +66,30 @@ pub enum What<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Place<'a> {
-    /// GPUs that the engine has charged to the job; 0 for a guest or when the policy keeps its own books.
-    pub gpus: u32,
-    /// Empty when the run only counts GPUs.
+    /// The GPUs that the job holds whole: 0 for a guest, or a job that takes a share of each.
+    pub whole_gpus: u32,
+    /// The thousandths that it holds of each GPU.
+    pub gpu_share: u32,
+    /// Empty when the run only counts GPUs, like the next two.
     pub pieces: &'a [Piece],
+    /// The GPUs that it runs on.
+    pub gpus: &'a [GpuId],
     /// The node of each parameter server, by number.
     pub servers: &'a [NodeId],
     /// The job whose GPUs this one shares.
     pub host: Option<&'a Job>,
 }
 
-struct Reported {
+#[derive(Clone, PartialEq)]
+struct Whereabouts {
     pieces: Vec<Piece>,
+    gpus: Vec<GpuId>,
     host: Option<JobId>,
+}
+
+struct Reported {
+    whereabouts: Whereabouts,
     pace: (f64, Time),
 }
 
@@ -79,65 +98,125 @@ pub(super) struct EventLog<'a> {
     observer: &'a mut Observer<'a>,
     workload: &'a Workload,
     reported: BTreeMap<JobId, Reported>,
+    numbers: GpuNumbers,
 }
 
 impl<'a> EventLog<'a> {
     pub fn new(observer: &'a mut Observer<'a>, workload: &'a Workload) -> Self {
-        Self { observer, workload, reported: BTreeMap::new() }
+        Self { observer, workload, reported: BTreeMap::new(), numbers: GpuNumbers::default() }
     }
 
     #[cold]
     pub fn emit(&mut self, time: Time, job: Option<JobId>, what: What) {
-        if let (Some(job), What::Ends | What::Preempted) = (job, what) {
+        if let (Some(job), What::Ends | What::Preempted | What::Suspended) = (job, what) {
             self.reported.remove(&job);
         }
         (self.observer)(&Event { time, job: job.map(|job| self.workload.job(job)), what });
     }
 
     #[cold]
+    pub fn reservation(&mut self, time: Time, reserved: &Reserved, is_made: bool, ledger: &Ledger) {
+        let (node, held) = (ledger.cluster.id_in(reserved.node), reserved.held);
+        let gpus = &lasting_gpus(&reserved.gpus, ledger);
+        let what = if is_made {
+            What::Reserves { node, held, gpus }
+        } else {
+            What::Unreserves { node, held, gpus }
+        };
+        self.emit(time, Some(reserved.job), what);
+    }
+
+    #[cold]
     pub fn end_round(&mut self, ledger: &Ledger, progress: &Progress) {
         let now = progress.now;
-        let mut holdings: Vec<_> = ledger.holdings().collect();
-        holdings.sort_unstable_by_key(|(_, holding)| holding.job);
-        for (seat, holding) in holdings {
-            let Some(running) = progress.running_in(seat) else { continue };
-            let last = self.reported.remove(&holding.job);
-            let id_in = |slot: NodeId| ledger.cluster.id_in(slot);
-            let by_id = |piece: &Piece| Piece { node: id_in(piece.node), ..*piece };
-            let pieces: Vec<Piece> = ledger.pieces(holding).iter().map(by_id).collect();
-            if last.as_ref().is_none_or(|last| last.pieces != pieces || last.host != holding.host())
-            {
-                let host = holding.host().map(|host| self.workload.job(host));
+        let mut holdings: Vec<(Seat, &Holding)> = ledger.holdings().collect();
+        holdings.sort_unstable_by_key(|(_, holding)| holding.claim.job);
+        let located = self.locate(&holdings, ledger);
+        for ((seat, holding), whereabouts) in holdings.into_iter().zip(located) {
+            let (job, Some(running)) = (holding.claim.job, progress.running_in(seat)) else {
+                continue;
+            };
+            let last = self.reported.remove(&job);
+            if last.as_ref().is_none_or(|last| last.whereabouts != whereabouts) {
                 let place = Place {
-                    gpus: holding.gpus,
-                    pieces: &pieces,
-                    servers: &servers(ledger, holding).into_iter().map(id_in).collect::<Vec<_>>(),
-                    host,
+                    whole_gpus: holding.whole_gpus,
+                    gpu_share: holding.gpu_share,
+                    pieces: &whereabouts.pieces,
+                    gpus: &whereabouts.gpus,
+                    servers: &servers(ledger, holding),
+                    host: holding.claim.host.map(|host| self.workload.job(host)),
                 };
-                self.emit(now, Some(holding.job), What::Runs(place));
+                self.emit(now, Some(job), What::Runs(place));
             }
             let (iteration_s, works_from) = (running.iteration_s(), running.works_from().max(now));
-            let plain = (progress.solo_iteration_s(holding.job), now);
+            let plain = (progress.solo_iteration_s(job), now);
             let expected = last.map_or(plain, |last| (last.pace.0, last.pace.1.max(now)));
             if (iteration_s, works_from) != expected {
-                self.emit(
-                    now,
-                    Some(holding.job),
-                    What::Pace { iteration_s, restart_s: works_from - now },
-                );
+                self.emit(now, Some(job), What::Pace { iteration_s, restart_s: works_from - now });
             }
-            let pace = (iteration_s, works_from);
-            self.reported.insert(holding.job, Reported { pieces, host: holding.host(), pace });
+            self.reported.insert(job, Reported { whereabouts, pace: (iteration_s, works_from) });
         }
         self.emit(now, None, What::RoundEnds);
     }
+
+    /// Where each of `holdings`, which are in the order of their jobs, is by lasting ids.
+    fn locate(&mut self, holdings: &[(Seat, &Holding)], ledger: &Ledger) -> Vec<Whereabouts> {
+        let mut located = Vec::with_capacity(holdings.len());
+        for &(seat, holding) in holdings {
+            let by_id = |piece: Piece| Piece { node: ledger.cluster.id_in(piece.node), ..piece };
+            located.push(Whereabouts {
+                pieces: ledger.pieces(holding).into_iter().map(by_id).collect(),
+                gpus: lasting_gpus(ledger.gpus_of(seat), ledger),
+                host: holding.claim.host,
+            });
+        }
+        if ledger.names_gpus() {
+            return located;
+        }
+        self.numbers.begin_round(ledger.cluster.gpus_per_node());
+        // A job that was a guest keeps its GPUs only if their holder has left them.
+        for were_guests in [false, true] {
+            for ((_, holding), at) in holdings.iter().zip(&mut located) {
+                if let Some(Reported { whereabouts: last, .. }) =
+                    self.reported.get(&holding.claim.job)
+                    && at.host.is_none()
+                    && last.host.is_some() == were_guests
+                {
+                    at.gpus = self.numbers.keep(&last.gpus, &at.pieces);
+                }
+            }
+        }
+        for at in located.iter_mut().filter(|at| at.host.is_none()) {
+            self.numbers.complete(&mut at.gpus, &at.pieces);
+        }
+        for index in 0..located.len() {
+            let Some(host) = located[index].host else { continue };
+            if let Ok(host) = holdings.binary_search_by_key(&host, |(_, holding)| holding.claim.job)
+            {
+                located[index].gpus =
+                    self.numbers.within(&located[host].gpus, &located[index].pieces);
+            }
+        }
+        located
+    }
+}
+
+fn lasting_gpus(gpus: &[GpuId], ledger: &Ledger) -> Vec<GpuId> {
+    let (cluster, per_node) = (&ledger.cluster, ledger.cluster.gpus_per_node());
+    let by_id =
+        |&gpu: &GpuId| GpuId(cluster.id_in(cluster.node_of(gpu)).0 * per_node + gpu.0 % per_node);
+    gpus.iter().map(by_id).collect()
 }
 
 fn servers(ledger: &Ledger, holding: &Holding) -> Vec<NodeId> {
-    let apart = ledger.span(holding).map_or(&[][..], |span| &span.servers);
-    if holding.gpus <= 1 || !apart.is_empty() {
-        return apart.to_vec();
+    let mut servers = ledger.span(holding).map_or(Vec::new(), |span| span.servers.clone());
+    if servers.is_empty() {
+        for piece in ledger.pieces(holding) {
+            servers.extend(std::iter::repeat_n(piece.node, piece.workers as usize));
+        }
     }
-    let beside = |piece: Piece| std::iter::repeat_n(piece.node, piece.held.gpus as usize);
-    ledger.pieces(holding).into_iter().flat_map(beside).collect()
+    if servers.len() == 1 {
+        return Vec::new();
+    }
+    servers.into_iter().map(|slot| ledger.cluster.id_in(slot)).collect()
 }

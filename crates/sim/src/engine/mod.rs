@@ -1,212 +1,257 @@
-//! The event loop. All that happens at one instant is one round: credit the elapsed time, remove
-//! ended jobs, admit arrivals, then let the policy decide once.
+//! The clock and the ledger: what time it is, how far each job has come, and who holds what.
+//!
+//! The engine knows no policy. Whoever drives an [`Engine`] takes it through one round for each
+//! instant, and lends the [`Round`] to a policy in between. Every member of `Round` is either public
+//! or private to this module, so a built-in policy can do nothing that an outside one cannot.
 
 mod backlog;
-mod decisions;
 mod events;
-pub(crate) mod ledger;
+mod gpu_numbers;
+mod ledger;
 pub(crate) mod network;
 pub(crate) mod overhead;
 pub(crate) mod packing;
-mod pieces;
 mod prefetch;
-pub(crate) mod progress;
+mod progress;
 mod round;
 mod running;
 mod seat;
 mod slots;
-pub(crate) mod usage;
-
-use std::sync::atomic::{AtomicBool, Ordering};
+mod usage;
 
 pub use events::{Event, Observer, Place, What};
-pub(crate) use prefetch::EndingSoon;
-pub(crate) use round::OwnUsage;
-pub use round::Round;
-pub(crate) use seat::{BySeat, Seat};
+pub use ledger::Reservation;
+pub(crate) use ledger::{Detail, Spread};
+pub use round::{JobView, Round, WhatIf};
+pub use seat::{BySeat, Seat};
+pub(crate) use usage::Integrals;
 
 use crate::cluster::Shape;
-use crate::placement::{Layout, Placement};
-use crate::policy::Policy;
-use crate::{JobId, RunError, Status, Time, Workload};
-use events::EventLog;
-use ledger::{Detail, Ledger};
-use network::{Bandwidths, Network};
+use crate::placement::{DemandRule, GpuDetail, Placement};
+use crate::{JobId, JobResult, RunError, Time, TimelineSample, Workload};
+use network::Bandwidths;
 use overhead::Overhead;
-use progress::Progress;
+use packing::Misfits;
+use progress::END_TOLERANCE_S;
 use usage::Usage;
 
-/// So many rounds in a row without work, after the last arrival or at one instant, are a stall.
-const MOST_IDLE_ROUNDS: u32 = 10_000;
-
 /// Everything about a run but its policy and workload.
-pub(crate) struct Machine {
+pub(crate) struct Setup {
     pub shape: Shape,
     pub detail: Detail,
-    /// `None` counts GPUs.
+    /// `None` unless the detail is [`Detail::Nodes`].
     pub placement: Option<Box<dyn Placement>>,
+    pub gpu_detail: GpuDetail,
+    pub demand: DemandRule,
+    /// While no such job is unfinished, a count of GPUs decides who fits. `None` if it never does.
+    pub misfits: Option<Misfits>,
     pub overhead: Overhead,
     pub bandwidths: Option<Bandwidths>,
     pub may_preempt: bool,
+    /// Ends are noticed only at the multiples of this, and in rounds that have another cause.
+    pub step_s: Option<f64>,
 }
 
 pub(crate) struct Engine<'a> {
-    pub round: Round<'a>,
-    pub usage: Usage,
+    round: Round<'a>,
+    usage: Usage,
+    misfits: Option<Misfits>,
+    step_s: Option<f64>,
+    next_arrival: Time,
 }
 
-/// Why the loop ended early: a rule that the policy or the placement broke, or something else.
+/// Why a run ended early: a rule that the policy or the placement broke, or something else.
 pub(crate) enum Abort {
     Policy(String),
     Placement(String),
     Other(RunError),
 }
 
+/// The steps of a round, in order.
 impl<'a> Engine<'a> {
     pub fn new(
-        machine: Machine,
+        mut setup: Setup,
         workload: &'a Workload,
         timeline_s: Option<f64>,
         observer: Option<&'a mut Observer<'a>>,
     ) -> Self {
-        let round = Round {
-            workload,
-            shape: machine.shape,
-            progress: Progress::new(workload, &machine.overhead),
-            ledger: Ledger::new(machine.shape, machine.detail, workload.jobs.len()),
-            own_usage: None,
-            placement: machine.placement,
-            network: machine.bandwidths.map(Network::new),
-            log: observer.map(|observer| EventLog::new(observer, workload)),
-            layout: Layout::default(),
-            arrivals: 0..0,
+        let (misfits, step_s) = (setup.misfits.take(), setup.step_s);
+        let mut round = Round::new(setup, workload, observer);
+        round.decide_by_count(misfits.is_some());
+        Self {
+            usage: Usage::new(&round, timeline_s),
+            round,
+            misfits: misfits.filter(|misfits| !misfits.is_empty()),
+            step_s,
             next_arrival: submit_time(workload, 0),
-            ended: Vec::new(),
-            wake: Time::NEVER,
-            fault: None,
-            undecided: Vec::new(),
-            cleared: false,
-            may_preempt: machine.may_preempt,
-            has_guests: false,
-        };
-        Self { usage: Usage::new(&round, timeline_s), round }
+        }
     }
 
-    pub fn run(
-        &mut self,
-        policy: &mut dyn Policy,
-        cancel: Option<&AtomicBool>,
-    ) -> Result<Status, Abort> {
-        let mut idle_rounds = 0;
-        let status = loop {
-            let round = &mut self.round;
-            let next_arrival = round.next_arrival();
-            if self.usage.unfinished_measured_jobs == 0 {
-                break Status::Ok;
-            }
-            if cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
-                return Err(Abort::Other(RunError::Cancelled));
-            }
-            let next = next_arrival.min(round.progress.next_end()).min(round.wake).max(round.now());
-            if next == Time::NEVER {
-                break self.stalled("nothing is due that could start them");
-            }
-            let may_be_stuck = next == round.now() || next_arrival == Time::NEVER;
-            idle_rounds = if may_be_stuck && round.idles_until(next) { idle_rounds + 1 } else { 0 };
-
-            self.usage.pass(round, next).map_err(Abort::Other)?;
-            self.play(policy, next)?;
-            if !self.round.ended.is_empty() {
-                idle_rounds = 0;
-            } else if idle_rounds >= MOST_IDLE_ROUNDS {
-                break self.stalled(&format!("no work was done in {MOST_IDLE_ROUNDS} rounds, as when a restart costs more than a job's turn"));
-            }
-        };
-        self.usage
-            .sample_before(&self.round, Time(self.round.now().0.next_up()))
-            .map_err(Abort::Other)?;
-        self.round.progress.close(self.round.workload.measured_jobs().end);
-        Ok(status)
-    }
-
+    /// The next arrival, end or round that the policy has asked for.
     #[inline]
-    fn play(&mut self, policy: &mut dyn Policy, now: Time) -> Result<(), Abort> {
+    pub fn next_event(&self) -> Time {
+        let mut end = self.round.progress.next_end();
+        if let Some(step_s) = self.step_s {
+            end = (end + -END_TOLERANCE_S)
+                .next_multiple(step_s)
+                .max(self.now().multiple_after(step_s));
+        }
+        self.next_arrival.min(end).min(self.round.wake)
+    }
+
+    /// Moves the clock, and frees what the jobs that end then held.
+    #[inline]
+    pub fn advance(&mut self, now: Time) -> Result<(), RunError> {
         let round = &mut self.round;
-        round.wake = Time::NEVER;
+        self.usage.pass(round, now)?;
         round.ended.clear();
         round.progress.advance(now);
         while let Some((job, seat)) = round.progress.end_due_job() {
             round.ledger.release(seat);
             round.ended.push(job);
+            self.usage.job_ends(job);
             if round.progress.seated_jobs() >= prefetch::FROM_RUNNING_JOBS {
-                prefetch::after_end_in(seat, round, &self.usage, policy);
+                prefetch::after_end_in(seat, round, &self.usage);
             }
         }
         if round.ended.len() > 1 {
             round.ended.sort_unstable();
         }
         if let Some(log) = &mut round.log {
-            round.ended.iter().for_each(|&job| log.emit(now, Some(job), What::Ends));
+            for &job in &round.ended {
+                log.emit(now, Some(job), What::Ends);
+            }
         }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn admit_arrivals(&mut self) {
+        let round = &mut self.round;
         round.arrivals.start = round.arrivals.end;
-        while round.next_arrival() <= now {
+        while self.next_arrival <= round.now() {
             let job = JobId(round.arrivals.end);
             self.usage.job_arrives();
             round.progress.admit(round.job(job));
             round.emit(Some(job), What::Arrives);
             round.arrivals.end += 1;
-            round.next_arrival = submit_time(round.workload, round.arrivals.end);
+            self.next_arrival = submit_time(round.workload, round.arrivals.end);
         }
-        policy.schedule(round);
+        if let Some(misfits) = &mut self.misfits {
+            let are_gone = misfits.follow(round);
+            round.decide_by_count(are_gone);
+        }
+    }
+
+    /// Whether a job has arrived or ended in this round, or the policy has asked for it.
+    pub fn has_news(&self) -> bool {
+        !self.round.arrivals.is_empty()
+            || !self.round.ended.is_empty()
+            || self.round.wake <= self.now()
+    }
+
+    /// Lets a policy decide, then starts, moves and stops jobs to match.
+    #[inline]
+    pub fn decide(&mut self, policy: impl FnOnce(&mut Round<'a>)) {
+        self.round.wake = Time::NEVER;
+        self.round.moves.moved.clear();
+        policy(&mut self.round);
+        self.round.commit();
+        self.round.nodes_changed = false;
+    }
+
+    #[inline]
+    pub fn close_round(&mut self) -> Result<(), Abort> {
+        let round = &mut self.round;
         round.close();
-        // After the policy, since one that times its own jobs adds to the list.
-        round.ended.iter().for_each(|&job| self.usage.job_ends(job));
         self.usage.round_ends(round);
         if round.fault.is_none() { Ok(()) } else { round.fault.take().map_or(Ok(()), Err) }
     }
 
-    fn stalled(&self, reason: &str) -> Status {
-        const NAMED: usize = 5;
-        let round = &self.round;
-        let measured = round.workload.measured_jobs().map(|job| JobId(job as u32));
-        let stuck = measured.filter(|&job| !round.has_ended(job));
-        let count = stuck.clone().count();
-        let labels: Vec<String> =
-            stuck.take(NAMED).map(|job| round.workload.label(round.job(job))).collect();
-        let others =
-            if count > NAMED { format!(" and {} more", count - NAMED) } else { String::new() };
-        Status::Stalled(format!(
-            "jobs {}{others} are stuck at {} s: {reason}",
-            labels.join(", "),
-            round.now().0
-        ))
+    /// Completes the timeline and the results of the unfinished jobs.
+    pub fn stop(&mut self) -> Result<(), RunError> {
+        self.usage.sample_before(&self.round, Time(self.now().0.next_up()))?;
+        self.round.progress.close(self.round.workload.measured_jobs().end);
+        Ok(())
+    }
+
+    pub fn into_results(self) -> (Vec<JobResult>, Vec<TimelineSample>) {
+        (self.round.progress.results, self.usage.timeline)
+    }
+}
+
+/// What the loop and the metrics need to know.
+impl<'a> Engine<'a> {
+    #[inline]
+    pub fn round(&self) -> &Round<'a> {
+        &self.round
+    }
+
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.round.now()
+    }
+
+    #[inline]
+    pub fn next_arrival(&self) -> Time {
+        self.next_arrival
+    }
+
+    /// The round that the policy last asked for.
+    pub fn policy_wake(&self) -> Time {
+        self.round.wake
+    }
+
+    /// Those that have yet to arrive included.
+    #[inline]
+    pub fn unfinished_measured_jobs(&self) -> usize {
+        self.usage.unfinished_measured_jobs
+    }
+
+    /// Whether no job gets work done between now and `then`.
+    #[inline(never)]
+    pub fn idles_until(&self, then: Time) -> bool {
+        !self.round.progress.works_until(then)
+    }
+
+    pub fn detail(&self) -> Detail {
+        self.round.ledger.detail
+    }
+
+    /// Whether jobs stay on their nodes, so that there are moves to count.
+    pub fn counts_moves(&self) -> bool {
+        self.round.keeps_nodes
+    }
+
+    /// For the jobs that have arrived.
+    pub fn results(&self) -> &[JobResult] {
+        &self.round.progress.results
+    }
+
+    pub fn spreads(&self) -> &[Spread] {
+        &self.round.ledger.spreads
+    }
+
+    pub fn integrals(&self) -> Integrals {
+        self.usage.integrals(&self.round)
+    }
+
+    /// How much of the measured period has passed.
+    pub fn measured_s(&self) -> f64 {
+        self.usage.period.overlap_s(self.usage.period.from, self.now())
+    }
+
+    /// For each ended job, the integral over its life of the number of unfinished jobs.
+    pub fn take_crowding_s(&mut self) -> Vec<f64> {
+        std::mem::take(&mut self.usage.crowding_s)
+    }
+
+    pub fn backlog(&self) -> &backlog::Backlog {
+        &self.usage.backlog
     }
 }
 
 #[inline]
 fn submit_time(workload: &Workload, job: u32) -> Time {
     workload.jobs.get(job as usize).map_or(Time::NEVER, |job| job.submit)
-}
-
-impl Round<'_> {
-    /// Whether no job gets work done between now and `then`.
-    #[inline(never)]
-    fn idles_until(&self, then: Time) -> bool {
-        let untimed_work = self.own_usage.is_some_and(|own| own.untimed_jobs > 0);
-        then == self.now() || !(untimed_work || self.progress.works_until(then))
-    }
-}
-
-/// For a policy that times its jobs itself, because the engine's rounds would be too many.
-impl Round<'_> {
-    pub(crate) fn start_untimed(&mut self, job: JobId) {
-        self.progress.results[job.index()].start = self.now();
-        self.emit(Some(job), What::Runs(Place { gpus: 0, pieces: &[], servers: &[], host: None }));
-    }
-
-    pub(crate) fn end_untimed(&mut self, job: JobId, run_s: f64) {
-        self.progress.end_untimed(job, run_s);
-        self.ended.push(job);
-        self.emit(Some(job), What::Ends);
-    }
 }

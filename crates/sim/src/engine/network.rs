@@ -79,21 +79,25 @@ impl Network {
         self.delays_s.clear();
         for (_, holding) in ledger.holdings() {
             if let Some(span) = ledger.span(holding).filter(|span| span.pieces.len() > 1) {
-                self.add_flows(self.delays_s.len(), holding.gpus, &span.pieces, shape);
+                self.add_flows(self.delays_s.len(), &span.pieces, shape);
             }
             self.delays_s.push(0.0);
         }
         self.jobs_on_link.resize(2 * shape.nodes as usize, 0);
-        self.flows.iter().for_each(|flow| self.jobs_on_link[flow.link] += 1);
+        for flow in &self.flows {
+            self.jobs_on_link[flow.link] += 1;
+        }
         for flow in &self.flows {
             let shared_s = flow.alone_s * f64::from(self.jobs_on_link[flow.link]);
             self.delays_s[flow.holding] = self.delays_s[flow.holding].max(shared_s);
         }
-        self.flows.drain(..).for_each(|flow| self.jobs_on_link[flow.link] = 0);
+        for flow in self.flows.drain(..) {
+            self.jobs_on_link[flow.link] = 0;
+        }
         ledger.holdings().map(|(seat, _)| seat).zip(self.delays_s.iter().copied())
     }
 
-    fn add_flows(&mut self, index: usize, gpus: u32, pieces: &[Piece], shape: &Shape) {
+    fn add_flows(&mut self, index: usize, pieces: &[Piece], shape: &Shape) {
         let mut add = |link: usize, tenths: u64, gbps: f64| {
             if tenths > 0 {
                 self.flows.push(Flow {
@@ -104,14 +108,17 @@ impl Network {
             }
         };
         if let Some(gbps) = self.bandwidths.node_gbps {
-            pieces.iter().for_each(|piece| add(2 * piece.node.index(), piece.traffic_tenths, gbps));
+            for piece in pieces {
+                add(2 * piece.node.index(), piece.traffic_tenths, gbps);
+            }
         }
         if let Some(gbps) = self.bandwidths.switch_gbps {
+            let all_workers = pieces.iter().map(|piece| piece.workers).sum();
             let size = pieces.iter().map(|piece| piece.shard_tenths).sum();
             self.switches.clear();
             self.switches.extend(
                 pieces.iter().map(|piece| {
-                    (shape.switch_of(piece.node.0), piece.held.gpus, piece.shard_tenths)
+                    (shape.switch_of(piece.node.0), piece.workers, piece.shard_tenths)
                 }),
             );
             self.switches.sort_unstable();
@@ -121,7 +128,7 @@ impl Network {
                     .fold((0, 0), |(workers, held), piece| (workers + piece.1, held + piece.2));
                 add(
                     2 * pieces[0].0 as usize + 1,
-                    traffic::crossing(size, gpus, workers, held),
+                    traffic::crossing(size, all_workers, workers, held),
                     gbps,
                 );
             }

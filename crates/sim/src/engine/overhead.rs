@@ -6,7 +6,7 @@ use crate::config::{Decl, Kind, Param, Settings, Value};
 static MODE: Param<&str> = Param::choice(
     "overhead.mode",
     &["restart", "none", "every-round"],
-    "When a job pays its restart cost: on resuming, never, or in every round. The last is a defect of the Muri simulator, kept to reproduce its paper.",
+    "When a job pays its restart cost: on resuming or moving, never, or in every round. The last is a defect of the Muri simulator, kept to reproduce its paper.",
 );
 static RESTART_S: Param<Option<f64>> = Param::optional(
     "overhead.restart_s",
@@ -18,7 +18,7 @@ static ITERATION_FACTOR: Param<f64> = Param::float(
     "overhead.iteration_factor",
     Kind::between(1e-3, 1e3),
     1.0,
-    "Multiplies every job's solo iteration time.",
+    "Multiplies every job's iteration time, alone or on shared GPUs. What the network adds is not scaled.",
 );
 
 pub(crate) static PARAMS: &[&Decl] = &[&MODE.decl, &RESTART_S.decl, &ITERATION_FACTOR.decl];
@@ -34,17 +34,18 @@ pub(crate) enum OverheadMode {
 pub(crate) struct Overhead {
     pub mode: OverheadMode,
     restart_s: Option<f64>,
-    iteration_factor: f64,
+    pub iteration_factor: f64,
+}
+
+/// Whether `overhead.mode` is `every-round`, for a policy that must refuse it or allow for it.
+pub fn pays_every_round(settings: &Settings) -> bool {
+    settings.peek(MODE.decl.name).and_then(Value::as_str) == Some("every-round")
 }
 
 impl Overhead {
-    pub fn is_every_round(settings: &Settings) -> bool {
-        settings.peek(MODE.decl.name).and_then(Value::as_str) == Some("every-round")
-    }
-
     /// Without preemption, `restart` and `none` are the same run.
     pub fn read(settings: &mut Settings, preempts: bool) -> Self {
-        let matters = preempts || Self::is_every_round(settings);
+        let matters = preempts || pays_every_round(settings);
         let mode = match matters.then(|| settings.get(&MODE)) {
             Some("restart") => OverheadMode::Restart,
             Some("every-round") => OverheadMode::EveryRound,

@@ -1,81 +1,79 @@
-//! Spares a refilling policy the layout of its jobs, for as long as counting gives the same result.
+//! Spares a refilling policy the layout of its jobs, for as long as counting gives the same answer.
 //!
-//! Such a policy clears the cluster in every round, so no layout outlasts one. While all unfinished
-//! jobs have sizes that pack, the ledger can be [`Detail::Packed`], whatever sizes came before.
+//! A refill starts from an empty cluster, so who fits never depends on where jobs were. While all
+//! unfinished jobs have sizes that pack, it depends on their number of GPUs alone.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::ledger::Detail;
-use super::{EndingSoon, Round};
+use super::Round;
 use crate::cluster::Shape;
-use crate::placement::Placement;
-use crate::policy::{Policy, Report};
+use crate::placement::{Counting, DemandRule, Tasks};
 use crate::{JobId, Workload};
 
-/// Of `sizes`, those that a consolidating refill of one switch could waste room on, when earlier
-/// sizes have the first claim to count as packing.
-pub(crate) fn misfits(
-    shape: &Shape,
-    sizes: impl Iterator<Item = u32>,
-) -> impl Iterator<Item = u32> {
+/// Tells, size after size, whether a refill could waste room on jobs of that size beside those of
+/// the earlier sizes that it passed.
+pub(crate) fn misfit_test(shape: &Shape, counting: Counting) -> impl FnMut(&Tasks) -> bool {
     let divide = |a: u32, b: u32| a.is_multiple_of(b) || b.is_multiple_of(a);
-    let mut packing: SmallVec<[u32; 8]> = smallvec![shape.node.gpus];
-    sizes.filter(move |&gpus| {
-        let packs = shape.only_gpus_bind(gpus) && packing.iter().all(|&other| divide(gpus, other));
-        if packs && gpus < shape.node.gpus {
+    let node = shape.node;
+    let mut packing: SmallVec<[u32; 8]> = smallvec![node.gpus];
+    move |tasks| {
+        let gpus = tasks.gpus();
+        let packs = tasks.worker.gpus == 1
+            && tasks.only_gpus_bind(node)
+            && (counting == Counting::Always || packing.iter().all(|&other| divide(gpus, other)));
+        if packs && gpus < node.gpus {
             packing.push(gpus);
         }
         !packs
-    })
+    }
 }
 
-/// A refilling policy on a ledger that starts as [`Detail::Nodes`], with a consolidating placement.
-pub(crate) struct PacksWhenItCan {
-    policy: Box<dyn Policy>,
-    /// In ascending order.
-    misfits: Vec<u32>,
-    unfinished_misfits: usize,
-    /// The run's placement, while the round only counts.
-    shelved: Option<Box<dyn Placement>>,
+/// The sizes that keep a round from counting.
+#[derive(Default)]
+pub(crate) struct Misfits {
+    /// GPUs and requests, in ascending order.
+    sizes: Vec<(u32, u32)>,
+    unfinished_jobs: usize,
 }
 
-impl PacksWhenItCan {
-    pub fn new(policy: Box<dyn Policy>, shape: &Shape, workload: &Workload) -> Self {
+impl Misfits {
+    /// The commonest sizes have the first claim to count as packing.
+    pub fn new(
+        shape: &Shape,
+        counting: Counting,
+        demand: &DemandRule,
+        workload: &Workload,
+    ) -> Self {
         let mut jobs_of_size = BTreeMap::new();
-        workload.jobs.iter().for_each(|job| *jobs_of_size.entry(job.gpus).or_insert(0) += 1);
-        let mut commonest_first: Vec<u32> = jobs_of_size.keys().copied().collect();
-        commonest_first.sort_by_key(|gpus| Reverse::<usize>(jobs_of_size[gpus]));
-        let mut misfits: Vec<u32> = misfits(shape, commonest_first.into_iter()).collect();
-        misfits.sort_unstable();
-        Self { policy, misfits, unfinished_misfits: 0, shelved: None }
-    }
-}
-
-impl Policy for PacksWhenItCan {
-    fn schedule(&mut self, round: &mut Round) {
-        let is_misfit = |job: &JobId| self.misfits.binary_search(&round.job(*job).gpus).is_ok();
-        self.unfinished_misfits += round.arrivals().filter(is_misfit).count();
-        self.unfinished_misfits -= round.ended().iter().copied().filter(is_misfit).count();
-        if (self.unfinished_misfits == 0) != round.only_counts() {
-            std::mem::swap(&mut self.shelved, &mut round.placement);
-            if round.only_counts() {
-                round.ledger.forget_layout(round.workload);
-            } else {
-                // Jobs have no nodes until the policy has cleared the cluster, as it is about to.
-                round.ledger.detail = Detail::Nodes;
-            }
+        for job in &workload.jobs {
+            *jobs_of_size.entry((job.gpus, job.request)).or_insert(0_usize) += 1;
         }
-        self.policy.schedule(round);
+        let mut sizes: Vec<(u32, u32)> = jobs_of_size.keys().copied().collect();
+        sizes.sort_by_key(|size| Reverse(jobs_of_size[size]));
+        let mut is_misfit = misfit_test(shape, counting);
+        sizes.retain(|&(gpus, request)| {
+            is_misfit(&demand.tasks(&workload.requests[request as usize], gpus))
+        });
+        sizes.sort_unstable();
+        Self { sizes, unfinished_jobs: 0 }
     }
 
-    fn prefetch(&self, soon: EndingSoon) {
-        self.policy.prefetch(soon);
+    pub(super) fn is_empty(&self) -> bool {
+        self.sizes.is_empty()
     }
 
-    fn report(&mut self, round: &Round, report: &mut Report) {
-        self.policy.report(round, report);
+    /// Takes in the round's arrivals and ends. Returns whether no misfit is unfinished.
+    #[inline(never)]
+    pub(super) fn follow(&mut self, round: &Round) -> bool {
+        let is_misfit = |job: &JobId| {
+            let job = round.job(*job);
+            self.sizes.binary_search(&(job.gpus, job.request)).is_ok()
+        };
+        self.unfinished_jobs += round.arrivals().filter(is_misfit).count();
+        self.unfinished_jobs -= round.ended().iter().copied().filter(is_misfit).count();
+        self.unfinished_jobs == 0
     }
 }

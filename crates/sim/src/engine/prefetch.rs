@@ -8,7 +8,6 @@ use prefetch_index::prefetch_index;
 
 use super::usage::Usage;
 use super::{Round, Seat};
-use crate::policy::Policy;
 
 /// With fewer running jobs, their records stay in the cache by themselves.
 pub(super) const FROM_RUNNING_JOBS: usize = 1024;
@@ -18,26 +17,17 @@ pub(super) const FROM_RUNNING_JOBS: usize = 1024;
 const SEAT_DEPTH: u32 = 7;
 const JOB_DEPTH: u32 = 3;
 
-/// Running jobs that are likely to end soon.
-pub struct EndingSoon {
-    /// The records of this seat are worth fetching.
-    pub(crate) later: Option<Seat>,
-    /// Those of this one have probably come, and what they point to is worth fetching.
-    pub(crate) sooner: Option<Seat>,
-}
-
 #[inline(never)]
-pub(super) fn after_end_in(seat: Seat, round: &Round, usage: &Usage, policy: &dyn Policy) {
-    let later = round.progress.ending_first_near(seat, SEAT_DEPTH);
-    let sooner = round.progress.ending_first_near(seat, JOB_DEPTH);
-    if let Some(seat) = later {
-        round.progress.prefetch_seat(seat);
-        round.ledger.prefetch_seat(seat);
+pub(super) fn after_end_in(seat: Seat, round: &Round, usage: &Usage) {
+    if let Some(later) = round.progress.ending_first_near(seat, SEAT_DEPTH) {
+        round.progress.prefetch_seat(later);
+        round.ledger.prefetch_seat(later);
     }
-    if let Some(holding) = sooner.and_then(|seat| round.ledger.holding(seat)) {
-        round.progress.prefetch_job(holding.job);
-        round.ledger.prefetch_site(holding);
-        prefetch_index(&usage.crowding_s, holding.job.index());
+    if let Some(sooner) = round.progress.ending_first_near(seat, JOB_DEPTH)
+        && let Some(holding) = round.ledger.holding(sooner)
+    {
+        round.progress.prefetch_job(holding.claim.job);
+        round.ledger.prefetch_site(sooner, holding);
+        prefetch_index(&usage.crowding_s, holding.claim.job.index());
     }
-    policy.prefetch(EndingSoon { later, sooner });
 }

@@ -8,11 +8,12 @@ use prefetch_index::prefetch_index;
 use super::overhead::{Overhead, OverheadMode};
 use super::running::Running;
 use super::{BySeat, Seat};
-use crate::collections::{Pool, Tournament};
+use crate::cluster::Shape;
+use crate::collections::{Slab, Tournament};
 use crate::{Job, JobId, JobResult, Time, Workload};
 
 /// A job predicted to end this close after a round ends in it.
-pub(crate) const END_TOLERANCE_S: f64 = 1e-4;
+pub(super) const END_TOLERANCE_S: f64 = 1e-4;
 
 const JOBS_FETCHED_AHEAD: usize = 8;
 
@@ -27,7 +28,15 @@ struct ModelTimes {
     restart_s: f64,
 }
 
-pub(crate) struct Progress<'a> {
+/// A job between two time slices.
+#[derive(Clone, Copy, Debug)]
+struct Suspension {
+    unpaid_s: f64,
+    /// The fingerprint of the nodes on which it last ran.
+    nodes: Option<u64>,
+}
+
+pub(super) struct Progress<'a> {
     pub now: Time,
     pub mode: OverheadMode,
     /// For the jobs that have arrived. Complete for a job once it has ended or [`Self::close`] has
@@ -35,10 +44,14 @@ pub(crate) struct Progress<'a> {
     pub results: Vec<JobResult>,
     jobs: &'a [Job],
     standings: Vec<u32>,
-    /// As of each job's last preemption. Empty until the first.
+    /// As of each job's last stop. Empty until the first.
     iterations_left: Vec<f64>,
+    /// By job. Empty until the first.
+    suspensions: Vec<Option<Suspension>>,
+    /// 1, then the speed of each group. Empty if they are all 1.
+    speeds: Vec<f64>,
     models: Vec<ModelTimes>,
-    seats: Pool<Running>,
+    seats: Slab<Running>,
     /// What each running job would pay for a restart. Empty while overhead is off.
     restart_costs_s: BySeat<f64>,
     /// Predicted ends by seat. Unused in the `every-round` mode, where all of them move in each round.
@@ -48,13 +61,20 @@ pub(crate) struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(workload: &'a Workload, overhead: &Overhead) -> Self {
+    pub fn new(workload: &'a Workload, overhead: &Overhead, shape: &Shape) -> Self {
         let jobs = &workload.jobs;
         let times = |model| ModelTimes {
             solo_iteration_s: overhead.solo_iteration_s(model),
             restart_s: overhead.restart_s(model),
         };
+        let mut speeds = Vec::new();
+        if shape.has_speeds() {
+            speeds.push(1.0);
+            speeds.extend(shape.groups.iter().map(|group| group.speed));
+        }
         Self {
+            speeds,
+            suspensions: Vec::new(),
             now: jobs.first().map_or(Time(0.0), |job| job.submit),
             mode: overhead.mode,
             results: Vec::with_capacity(jobs.len()),
@@ -62,7 +82,7 @@ impl<'a> Progress<'a> {
             standings: vec![UNSEATED; jobs.len()],
             iterations_left: Vec::new(),
             models: workload.models.iter().map(times).collect(),
-            seats: Pool::default(),
+            seats: Slab::default(),
             restart_costs_s: BySeat::default(),
             ends: Tournament::default(),
             due: Vec::new(),
@@ -79,6 +99,7 @@ impl<'a> Progress<'a> {
             id: job.id,
             gpus: job.gpus,
             preemptions: 0,
+            moves: 0,
             submit: job.submit,
             start: Time::NEVER,
             end: Time::NEVER,
@@ -91,10 +112,25 @@ impl<'a> Progress<'a> {
         Some(Seat(self.standings[job.index()].wrapping_sub(1))).filter(|seat| seat.0 < ENDED - 1)
     }
 
+    /// Whether the job has neither a seat nor ended.
+    #[inline]
+    pub fn is_unseated(&self, job: JobId) -> bool {
+        self.standings[job.index()] == UNSEATED
+    }
+
+    /// Every seat that has ever been taken.
+    pub fn seats(&self) -> impl Iterator<Item = Seat> + use<> {
+        (0..self.seats.records().len() as u32).map(Seat)
+    }
+
     /// The seat of a job that is placed or running, or that ran until it ended.
     #[inline]
     pub fn last_seat(&self, job: JobId) -> Seat {
-        Seat((self.standings[job.index()] & !ENDED) - 1)
+        Seat(
+            (self.standings[job.index()] & !ENDED)
+                .checked_sub(1)
+                .expect("a waiting job has no seat"),
+        )
     }
 
     /// Seats a job that has no seat and has not ended.
@@ -158,7 +194,11 @@ impl<'a> Progress<'a> {
         match self.running_job(job) {
             Some(running) => running.iterations_left(self.now),
             None if self.has_ended(job) => 0.0,
-            None if self.results.get(job.index()).is_some_and(|so_far| so_far.preemptions > 0) => {
+            None if self
+                .results
+                .get(job.index())
+                .is_some_and(|so_far| so_far.start != Time::NEVER) =>
+            {
                 self.iterations_left[job.index()]
             }
             None => self.jobs[job.index()].iterations,
@@ -178,22 +218,20 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// [`Self::run_s`] for a seated job, mostly without a look at the tables by job.
-    #[inline]
-    pub fn seated_run_s(&self, job: JobId, seat: Seat) -> f64 {
-        self.running_in(seat).map_or_else(|| self.run_s(job), |running| running.run_s(self.now))
-    }
-
     /// Starts or resumes a seated job at solo speed.
     #[inline(always)]
     pub fn start(&mut self, job: JobId, seat: Seat) {
         let (&Job { iterations, model, .. }, now) = (&self.jobs[job.index()], self.now);
         let (times, result) = (self.models[model as usize], &mut self.results[job.index()]);
         let mut running = Running::new(job, now, iterations, times.solo_iteration_s);
-        if result.preemptions == 0 {
+        if result.start == Time::NEVER {
             result.start = now;
         } else {
-            let unpaid_s = if self.mode == OverheadMode::Restart { times.restart_s } else { 0.0 };
+            let unpaid_s = match self.suspensions.get(job.index()) {
+                Some(Some(suspension)) => suspension.unpaid_s,
+                _ if self.mode == OverheadMode::Restart => times.restart_s,
+                _ => 0.0,
+            };
             running.resume(self.iterations_left[job.index()], result.run_s, unpaid_s);
         }
         if self.mode != OverheadMode::None {
@@ -208,11 +246,6 @@ impl<'a> Progress<'a> {
 
     /// Brings a running job up to date, lets `change` alter it, and predicts its end again.
     #[inline]
-    pub fn update(&mut self, job: JobId, change: impl FnOnce(&mut Running)) {
-        self.update_in(self.seat(job).expect("only a running job is updated"), change);
-    }
-
-    #[inline]
     pub fn update_in(&mut self, seat: Seat, change: impl FnOnce(&mut Running)) {
         let running = &mut self.seats[seat.0];
         running.catch_up(self.now);
@@ -225,39 +258,86 @@ impl<'a> Progress<'a> {
 
     /// Sets the part of a running job's iteration time that is for the policy to say.
     #[inline]
-    pub fn set_compute_s(&mut self, seat: Seat, compute_s: f64) {
-        if self.seats[seat.0].compute_s != compute_s {
+    pub fn set_compute_s(&mut self, seat: Seat, mut compute_s: f64) {
+        let running = &self.seats[seat.0];
+        if running.group > 0 {
+            compute_s /= self.speeds[usize::from(running.group)];
+        }
+        if running.compute_s != compute_s {
             self.update_in(seat, |running| running.compute_s = compute_s);
         }
     }
 
-    /// Gives a running job a restart cost other than its own, until it is next preempted. It pays
-    /// that cost now if `restarts`, or if it has just resumed.
-    pub fn set_restart_s(&mut self, seat: Seat, restart_s: f64, restarts: bool) {
-        let pays = self.mode == OverheadMode::Restart
-            && (restarts || self.seats[seat.0].resumed_at(self.now));
-        if pays || self.restart_costs_s.get(seat).is_some_and(|&cost_s| cost_s != restart_s) {
-            self.restart_costs_s[seat] = restart_s;
-            self.update_in(seat, |running| {
-                running.unpaid_s = if pays { restart_s } else { running.unpaid_s };
-            });
+    /// Has a running job compute at the speed of a group.
+    pub fn set_group(&mut self, seat: Seat, group: usize) {
+        let Some(&speed) = self.speeds.get(group + 1) else { return };
+        let old_speed = self.speeds[usize::from(self.seats[seat.0].group)];
+        self.update_in(seat, |running| {
+            running.group = group as u16 + 1;
+            running.compute_s = running.compute_s * old_speed / speed;
+        });
+    }
+
+    /// Gives a running job a restart cost other than its own, until it is next preempted.
+    #[inline]
+    pub fn set_restart_s(&mut self, seat: Seat, restart_s: f64) {
+        if self.mode == OverheadMode::None {
+            return;
+        }
+        self.restart_costs_s[seat] = restart_s;
+        if self.seats[seat.0].resumed_at(self.now) {
+            self.charge_restart(seat);
+        }
+    }
+
+    #[inline]
+    pub fn charge_restart(&mut self, seat: Seat) {
+        if self.mode == OverheadMode::Restart {
+            let restart_s = self.restart_costs_s[seat];
+            self.update_in(seat, |running| running.unpaid_s = restart_s);
         }
     }
 
     #[inline]
     pub fn preempt(&mut self, job: JobId, seat: Seat) {
-        if self.iterations_left.is_empty() {
-            self.iterations_left = vec![0.0; self.jobs.len()];
-        }
-        self.iterations_left[job.index()] = self.seats[seat.0].iterations_left(self.now);
+        self.keep_iterations_left(job, self.seats[seat.0].iterations_left(self.now));
         self.stop(seat, UNSEATED).preemptions += 1;
     }
 
-    /// Ends a job that was never seated.
-    pub fn end_untimed(&mut self, job: JobId, run_s: f64) {
-        let result = &mut self.results[job.index()];
-        (result.end, result.run_s) = (self.now, run_s);
-        self.standings[job.index()] = ENDED;
+    /// Stops a job that is on the `nodes` of this fingerprint, without counting a preemption.
+    pub fn suspend(&mut self, job: JobId, seat: Seat, nodes: u64) {
+        let running = &self.seats[seat.0];
+        let unpaid_s = (running.works_from() - self.now).max(0.0);
+        self.keep_iterations_left(job, running.iterations_left(self.now));
+        self.keep_suspension(job, Suspension { unpaid_s, nodes: Some(nodes) });
+        self.stop(seat, UNSEATED);
+    }
+
+    /// Gives a job that has never run its start time.
+    pub fn start_suspended(&mut self, job: JobId) {
+        self.results[job.index()].start = self.now;
+        self.keep_iterations_left(job, self.jobs[job.index()].iterations);
+        self.keep_suspension(job, Suspension { unpaid_s: 0.0, nodes: None });
+    }
+
+    /// For a job that has just started: the nodes on which it was suspended, if it was.
+    pub fn take_suspension(&mut self, job: JobId) -> Option<u64> {
+        self.suspensions.get_mut(job.index())?.take()?.nodes
+    }
+
+    #[inline]
+    fn keep_iterations_left(&mut self, job: JobId, iterations: f64) {
+        if self.iterations_left.is_empty() {
+            self.iterations_left = vec![0.0; self.jobs.len()];
+        }
+        self.iterations_left[job.index()] = iterations;
+    }
+
+    fn keep_suspension(&mut self, job: JobId, suspension: Suspension) {
+        if self.suspensions.is_empty() {
+            self.suspensions = vec![None; self.jobs.len()];
+        }
+        self.suspensions[job.index()] = Some(suspension);
     }
 
     #[inline]
@@ -346,14 +426,6 @@ impl<'a> Progress<'a> {
         // A result can lie across two cache lines.
         prefetch_index(&self.results, job.index());
         prefetch_index(&self.results, job.index() + 1);
-    }
-
-    #[inline]
-    pub fn prefetch_start(&self, job: JobId) {
-        self.prefetch_job(job);
-        prefetch_index(self.jobs, job.index());
-        prefetch_index(self.jobs, job.index() + 1);
-        prefetch_index(&self.iterations_left, job.index());
     }
 
     #[inline(always)]

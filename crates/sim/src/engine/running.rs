@@ -6,12 +6,14 @@ use crate::{JobId, Time};
 /// A running job as of `since`. It fills one cache line.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(64))]
-pub(crate) struct Running {
+pub(super) struct Running {
     pub job: JobId,
     /// `false` in the record of a seat whose job has yet to start, or has gone.
-    pub(super) is_live: bool,
+    pub is_live: bool,
     /// Whether `since` is when the job resumed after a preemption.
     has_just_resumed: bool,
+    /// One more than the position of the group whose speed `compute_s` includes, or 0.
+    pub group: u16,
     pub end: Time,
     pub unpaid_s: f64,
     /// The iteration time that the policy set, to which `network_s` is added.
@@ -22,13 +24,16 @@ pub(crate) struct Running {
     run_s: f64,
 }
 
+const _: () = assert!(size_of::<Running>() == 64);
+
 impl Running {
     #[inline]
-    pub(super) fn new(job: JobId, now: Time, iterations: f64, compute_s: f64) -> Self {
+    pub fn new(job: JobId, now: Time, iterations: f64, compute_s: f64) -> Self {
         Self {
             job,
             is_live: true,
             has_just_resumed: false,
+            group: 0,
             end: Time::NEVER,
             unpaid_s: 0.0,
             compute_s,
@@ -41,12 +46,12 @@ impl Running {
 
     /// Makes a new record that of a job that has run before.
     #[inline]
-    pub(super) fn resume(&mut self, iterations_left: f64, run_s: f64, unpaid_s: f64) {
+    pub fn resume(&mut self, iterations_left: f64, run_s: f64, unpaid_s: f64) {
         (self.iterations_left, self.run_s, self.unpaid_s) = (iterations_left, run_s, unpaid_s);
         self.has_just_resumed = true;
     }
 
-    pub(super) fn resumed_at(&self, time: Time) -> bool {
+    pub fn resumed_at(&self, time: Time) -> bool {
         self.has_just_resumed && self.since == time
     }
 
@@ -67,22 +72,22 @@ impl Running {
     }
 
     #[inline]
-    pub(super) fn works_until(&self, then: Time, overhead_s: f64) -> bool {
+    pub fn works_until(&self, then: Time, overhead_s: f64) -> bool {
         then - self.since > overhead_s && self.end != Time::NEVER
     }
 
     #[inline]
-    pub(super) fn iterations_left(&self, now: Time) -> f64 {
+    pub fn iterations_left(&self, now: Time) -> f64 {
         if now == self.since { self.iterations_left } else { self.left_after(now, self.unpaid_s) }
     }
 
     #[inline]
-    pub(super) fn run_s(&self, now: Time) -> f64 {
+    pub fn run_s(&self, now: Time) -> f64 {
         if now == self.since { self.run_s } else { self.run_s + now.0 - self.since.0 }
     }
 
     #[inline]
-    pub(super) fn catch_up(&mut self, now: Time) {
+    pub fn catch_up(&mut self, now: Time) {
         if now != self.since {
             self.credit(now, self.unpaid_s);
             self.has_just_resumed = false;
@@ -90,7 +95,7 @@ impl Running {
     }
 
     #[inline]
-    pub(super) fn credit(&mut self, now: Time, overhead_s: f64) {
+    pub fn credit(&mut self, now: Time, overhead_s: f64) {
         self.iterations_left = self.left_after(now, overhead_s);
         self.unpaid_s = (self.unpaid_s - (now - self.since)).max(0.0);
         self.run_s = self.run_s + now.0 - self.since.0;
@@ -98,7 +103,7 @@ impl Running {
     }
 
     #[inline]
-    pub(super) fn predict(&mut self) {
+    pub fn predict(&mut self) {
         self.end = self.since + self.unpaid_s + self.iterations_left * self.iteration_s();
     }
 

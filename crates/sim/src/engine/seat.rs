@@ -8,7 +8,7 @@ use prefetch_index::prefetch_index;
 /// The number under which a job is filed while it is placed or running. Another job may get it from
 /// the moment that this one ends or is preempted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Seat(pub u32);
+pub struct Seat(pub u32);
 
 impl Seat {
     #[inline]
@@ -19,7 +19,7 @@ impl Seat {
 
 /// A record for each seat, which grows as it is written to.
 #[derive(Debug)]
-pub(crate) struct BySeat<T>(Vec<T>);
+pub struct BySeat<T>(Vec<T>);
 
 impl<T> Default for BySeat<T> {
     fn default() -> Self {
@@ -43,7 +43,7 @@ impl<T> BySeat<T> {
     }
 
     #[inline]
-    pub fn prefetch(&self, seat: Seat) {
+    pub(super) fn prefetch(&self, seat: Seat) {
         prefetch_index(&self.0, seat.index());
     }
 }

@@ -6,7 +6,7 @@ use super::Round;
 use super::backlog::Backlog;
 use crate::{JobId, Period, RunError, Time, TimelineSample};
 
-const MOST_TIMELINE_SAMPLES: usize = 10_000_000;
+const MAX_TIMELINE_SAMPLES: usize = 10_000_000;
 
 /// The figures of the cluster, from the start of the measured period.
 #[derive(Clone, Copy, Default)]
@@ -14,12 +14,13 @@ pub(crate) struct Integrals {
     pub busy_gpu_s: f64,
     pub capacity_gpu_s: f64,
     pub fragmented_gpu_s: f64,
+    pub node_s: f64,
     /// Summed over nodes.
     pub load_tenths_s: f64,
     pub peak_load_tenths: u64,
 }
 
-pub(crate) struct Usage {
+pub(super) struct Usage {
     pub period: Period,
     /// For each ended job, the integral over its life of the number of unfinished jobs.
     pub crowding_s: Vec<f64>,
@@ -34,6 +35,10 @@ pub(crate) struct Usage {
     /// The period begins and ends, and the backlog is sampled, when certain jobs arrive.
     next_mark: usize,
     unfinished_job_s: f64,
+    nodes: u32,
+    /// Within the period, up to the last time that the number of nodes changed.
+    node_s: f64,
+    nodes_since: Time,
     timeline_s: Option<f64>,
 }
 
@@ -52,13 +57,26 @@ impl Usage {
             next_mark: measured.start,
             measured,
             unfinished_job_s: 0.0,
+            nodes: round.first_nodes,
+            node_s: 0.0,
+            nodes_since: round.now(),
             timeline_s,
         }
     }
 
     pub fn integrals(&self, round: &Round) -> Integrals {
         let peak_load_tenths = round.ledger.peak_load_tenths;
-        self.at_period_end.unwrap_or(Integrals { peak_load_tenths, ..self.so_far })
+        let node_s = self.node_s_until(round.now());
+        self.at_period_end.unwrap_or(Integrals { peak_load_tenths, node_s, ..self.so_far })
+    }
+
+    pub fn add_nodes(&mut self, change: i32, now: Time) {
+        (self.node_s, self.nodes_since) = (self.node_s_until(now), now);
+        self.nodes = self.nodes.strict_add_signed(change);
+    }
+
+    fn node_s_until(&self, now: Time) -> f64 {
+        self.node_s + f64::from(self.nodes) * self.period.overlap_s(self.nodes_since, now)
     }
 
     #[inline]
@@ -100,7 +118,7 @@ impl Usage {
     #[inline]
     pub fn pass(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         let elapsed_s = then - round.now();
-        let (busy, fragmented) = gpus_in_use(round);
+        let (busy, fragmented) = round.ledger.busy_and_fragmented_gpus();
         let so_far = &mut self.so_far;
         so_far.busy_gpu_s += f64::from(busy) * elapsed_s;
         so_far.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
@@ -116,14 +134,13 @@ impl Usage {
     pub fn sample_before(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         let Some(step_s) = self.timeline_s else { return Ok(()) };
         let then = then.min(Time(self.period.until.0.next_up()));
-        if (then - self.period.from) / step_s > MOST_TIMELINE_SAMPLES as f64 {
+        if (then - self.period.from) / step_s > MAX_TIMELINE_SAMPLES as f64 {
             return Err(RunError::OverLimit(format!(
-                "the timeline has more than {MOST_TIMELINE_SAMPLES} samples at a step of {step_s} s; raise output.timeline_s"
+                "the timeline has more than {MAX_TIMELINE_SAMPLES} samples at a step of {step_s} s; raise output.timeline_s"
             )));
         }
-        let (busy_gpus, fragmented_gpus) = gpus_in_use(round);
-        let running_jobs =
-            round.progress.seated_jobs() as u32 + round.own_usage.map_or(0, |own| own.untimed_jobs);
+        let (busy_gpus, fragmented_gpus) = round.ledger.busy_and_fragmented_gpus();
+        let running_jobs = round.progress.seated_jobs() as u32;
         let free_gpus = round.total_gpus() - busy_gpus - fragmented_gpus;
         let waiting_jobs = self.unfinished_jobs - running_jobs;
         loop {
@@ -140,14 +157,5 @@ impl Usage {
                 running_jobs,
             });
         }
-    }
-}
-
-/// Busy and fragmented GPUs.
-#[inline]
-fn gpus_in_use(round: &Round) -> (u32, u32) {
-    match round.own_usage {
-        Some(own) => (own.busy_gpus, own.fragmented_gpus),
-        None => (round.total_gpus() - round.free_gpus(), round.ledger.fragmented_gpus()),
     }
 }

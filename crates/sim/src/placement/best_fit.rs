@@ -10,7 +10,8 @@ pub(super) static BEST_FIT: PlacementDef = PlacementDef::new(
     "best-fit",
     "Like yarn, but a small job takes the fullest node that holds it.",
     |_| Ok(yarn::plan::<BestFit>()),
-);
+)
+.version(2);
 
 #[derive(Default)]
 struct BestFit;
@@ -38,6 +39,6 @@ impl NodeChoice for BestFit {
 
 #[inline(never)]
 fn first_switch_with_room(cluster: &Cluster, need: Resources) -> Option<Range<u32>> {
-    let (shape, node) = (cluster.shape(), cluster.with_room(need, cluster.all()).next()?);
-    Some(shape.nodes_under(shape.switch_of(node.0)))
+    let node = cluster.with_room(need, cluster.all()).next()?;
+    Some(cluster.under_switch(cluster.shape().switch_of(node.0)))
 }

@@ -4,5 +4,5 @@ use super::{PlacementDef, PlacementPlan};
 
 pub(super) static COUNT: PlacementDef =
     PlacementDef::new("count", "Counts free GPUs; no nodes, CPUs, memory or traffic.", |_| {
-        Ok(PlacementPlan::counting())
+        Ok(PlacementPlan::without_nodes())
     });

@@ -18,7 +18,7 @@ pub(super) static CRANDOM: PlacementDef = PlacementDef::new(
             random: Stream::new(seed, "placement"),
             draft: Draft::default(),
         };
-        Ok(PlacementPlan::new(build).can_hold(holds_pairs).scatters())
+        Ok(PlacementPlan::new(build).can_hold(holds_pairs).reads_requests().scatters())
     },
 );
 
@@ -33,14 +33,13 @@ fn walk<'a>(
     cluster: &'a Cluster,
     need: Resources,
 ) -> impl Iterator<Item = NodeId> + 'a {
-    let shape = cluster.shape();
     let from_random = |random: &mut Stream, range: Range<u32>| {
         let first = range.start + random.below(range.len()) as u32;
         [first..range.end, range.start..first]
     };
-    let switches = from_random(random, 0..shape.switches()).into_iter().flatten();
+    let switches = from_random(random, cluster.switches()).into_iter().flatten();
     switches
-        .flat_map(move |switch| from_random(random, shape.nodes_under(switch)))
+        .flat_map(move |switch| from_random(random, cluster.under_switch(switch)))
         .flat_map(move |nodes| cluster.with_room(need, nodes))
 }
 
@@ -48,18 +47,19 @@ impl Placement for ConsolidatedRandom {
     fn place(&mut self, demand: &Demand, cluster: &Cluster, layout: &mut Layout) -> bool {
         let Self { random, draft } = self;
         draft.begin(cluster);
-        let pair = Resources::pair(demand.gpus);
-        let mut left = demand.gpus;
+        let pair = demand.tasks.pair();
+        let mut left = demand.tasks.workers;
         while left > 0 {
-            let piece = pair * left.min(cluster.shape().node.gpus);
+            let workers = left.min(demand.tasks.workers_within(cluster.gpus_per_node()));
+            let piece = pair * workers;
             let Some(node) =
                 walk(random, cluster, piece).find(|&node| draft.free(cluster, node).covers(piece))
             else {
                 break;
             };
             draft.take(node, piece);
-            layout.add_workers(node, piece.gpus);
-            left -= piece.gpus;
+            layout.add_workers(node, workers);
+            left -= workers;
         }
         if left > 0 {
             for node in walk(random, cluster, pair) {

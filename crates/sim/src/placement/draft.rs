@@ -1,5 +1,6 @@
 //! Bookkeeping for the placements that go task by task.
 
+use super::{Layout, Tasks};
 use crate::cluster::{Cluster, NodeId, Resources, Shape};
 
 /// What the job being placed has taken so far.
@@ -23,7 +24,7 @@ impl Draft {
     }
 
     #[inline]
-    pub fn workers(&self, node: NodeId) -> u32 {
+    pub fn gpus(&self, node: NodeId) -> u32 {
         self.taken[node.index()].gpus
     }
 
@@ -34,22 +35,40 @@ impl Draft {
     }
 }
 
+/// Gives each of `nodes` in turn as many workers, with their servers, as it has room for.
+pub(super) fn fill(
+    nodes: impl Iterator<Item = NodeId>,
+    tasks: &Tasks,
+    cluster: &Cluster,
+    layout: &mut Layout,
+) -> bool {
+    let mut left = tasks.workers;
+    for node in nodes {
+        let workers = cluster.free(node).room_for(tasks.pair()).min(left);
+        layout.add_workers(node, workers);
+        left -= workers;
+        if left == 0 {
+            return true;
+        }
+    }
+    false
+}
+
 /// Whether the empty cluster holds a job whose workers each go beside a server, on any nodes.
-pub(super) fn holds_pairs(shape: &Shape, gpus: u32) -> bool {
-    gpus <= shape.nodes * shape.node.room_for(Resources::pair(gpus))
+pub(super) fn holds_pairs(shape: &Shape, tasks: &Tasks) -> bool {
+    u64::from(tasks.workers)
+        <= u64::from(shape.nodes) * u64::from(shape.node.room_for(tasks.pair()))
 }
 
 /// Whether the empty cluster holds a job whose workers are spread evenly before its servers are placed.
-pub(super) fn holds_spread_tasks(shape: &Shape, gpus: u32) -> bool {
-    let (each, fuller_nodes) = (gpus / shape.nodes, gpus % shape.nodes);
+pub(super) fn holds_spread_tasks(shape: &Shape, tasks: &Tasks) -> bool {
+    let (each, fuller_nodes) = (tasks.workers / shape.nodes, tasks.workers % shape.nodes);
     let servers_beside = |workers: u32, nodes: u32| {
-        u64::from(nodes)
-            * u64::from(
-                (shape.node - Resources::WORKER * workers).room_for(Resources::server(gpus)),
-            )
+        let left = shape.node - tasks.worker * workers;
+        u64::from(nodes) * u64::from(left.room_for(tasks.server))
     };
-    let most = gpus.div_ceil(shape.nodes);
-    shape.node.covers(Resources::WORKER * most)
+    let most = tasks.workers.div_ceil(shape.nodes);
+    shape.node.covers(tasks.worker * most)
         && servers_beside(most, fuller_nodes) + servers_beside(each, shape.nodes - fuller_nodes)
-            >= u64::from(gpus)
+            >= u64::from(tasks.servers())
 }

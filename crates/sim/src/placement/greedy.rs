@@ -6,15 +6,16 @@
 use std::cmp::Reverse;
 
 use super::draft::{Draft, holds_spread_tasks};
-use super::{Demand, Layout, Placement, PlacementDef, PlacementPlan};
+use super::{Demand, Layout, Placement, PlacementDef, PlacementPlan, Tasks};
 use crate::cluster::{Cluster, NodeId, Resources, Shape, traffic};
 
 pub(super) static GREEDY: PlacementDef =
     PlacementDef::new("greedy", "Keeps the highest node traffic low.", |_| {
-        let can_hold = |shape: &Shape, gpus| {
-            shape.node.covers(Resources::pair(gpus) * gpus) || holds_spread_tasks(shape, gpus)
+        let can_hold = |shape: &Shape, tasks: &Tasks| {
+            shape.node.covers(tasks.pair() * tasks.workers) || holds_spread_tasks(shape, tasks)
         };
-        Ok(PlacementPlan::new(Greedy::default).can_hold(can_hold).scatters().reads_footprints())
+        let plan = PlacementPlan::new(Greedy::default).can_hold(can_hold);
+        Ok(plan.reads_requests().reads_footprints().scatters())
     });
 
 #[derive(Default)]
@@ -34,17 +35,17 @@ impl Greedy {
         layout: &mut Layout,
     ) -> Option<()> {
         let size = traffic::model_size(demand.model) as i64;
+        let worker = demand.tasks.worker;
         self.open_nodes.clear();
-        self.open_nodes.extend(
-            cluster.all().map(NodeId).filter(|&node| cluster.free(node).covers(Resources::WORKER)),
-        );
-        for _ in 0..demand.gpus {
+        self.open_nodes
+            .extend(cluster.all().map(NodeId).filter(|&node| cluster.free(node).covers(worker)));
+        for _ in 0..demand.tasks.workers {
             let with_room = self
                 .open_nodes
                 .iter()
-                .filter(|&&node| self.draft.free(cluster, node).covers(Resources::WORKER));
+                .filter(|&&node| self.draft.free(cluster, node).covers(worker));
             let node = *with_room.min_by_key(|node| self.loads[node.index()])?;
-            self.draft.take(node, Resources::WORKER);
+            self.draft.take(node, worker);
             self.loads[node.index()] += size;
             layout.add_workers(node, 1);
         }
@@ -57,14 +58,15 @@ impl Greedy {
         cluster: &Cluster,
         layout: &mut Layout,
     ) -> Option<()> {
-        let server = Resources::server(demand.gpus);
+        let Tasks { workers, worker, server, .. } = *demand.tasks;
         let mut shards: Vec<(usize, u64)> =
-            traffic::shards(demand.model, demand.gpus).into_iter().enumerate().collect();
+            traffic::shards(demand.model, workers).into_iter().enumerate().collect();
         shards.sort_by_key(|&(_, size)| Reverse(size));
         layout.servers.resize(shards.len(), NodeId(0));
         for (number, size) in shards {
             let change = |node: NodeId| {
-                size as i64 * (i64::from(demand.gpus) - 2 * i64::from(self.draft.workers(node)))
+                let workers_here = self.draft.gpus(node) / worker.gpus;
+                size as i64 * (i64::from(workers) - 2 * i64::from(workers_here))
             };
             let mut with_room = cluster
                 .all()
@@ -106,15 +108,18 @@ fn least_loaded_with_room(cluster: &Cluster, need: Resources) -> Option<NodeId> 
 
 impl Placement for Greedy {
     fn place(&mut self, demand: &Demand, cluster: &Cluster, layout: &mut Layout) -> bool {
-        if let Some(node) =
-            least_loaded_with_room(cluster, Resources::pair(demand.gpus) * demand.gpus)
-        {
-            layout.add_workers(node, demand.gpus);
+        let workers = demand.tasks.workers;
+        if let Some(node) = least_loaded_with_room(cluster, demand.tasks.pair() * workers) {
+            layout.add_workers(node, workers);
             return true;
+        }
+        if workers == 1 {
+            return false;
         }
         self.draft.begin(cluster);
         self.loads.clear();
-        self.loads.extend(cluster.all().map(|node| cluster.load_tenths(NodeId(node)) as i64));
+        let nodes = (0..cluster.shape().nodes).map(NodeId);
+        self.loads.extend(nodes.map(|node| cluster.load_tenths(node) as i64));
         self.place_workers(demand, cluster, layout)
             .and_then(|()| self.place_servers(demand, cluster, layout))
             .is_some()

@@ -2,8 +2,8 @@
 //!
 //! Unlike the original it charges memory, and draws from the run's seed.
 
-use super::draft::{Draft, holds_spread_tasks};
-use super::{Demand, Layout, Placement, PlacementDef, PlacementPlan};
+use super::draft::{Draft, fill, holds_spread_tasks};
+use super::{Demand, Layout, Placement, PlacementDef, PlacementPlan, Tasks};
 use crate::cluster::{Cluster, NodeId, Resources, Shape};
 use crate::random::Stream;
 
@@ -15,8 +15,10 @@ pub(super) static RANDOM: PlacementDef =
             draft: Draft::default(),
         })
         .can_hold(holds_spread_tasks)
+        .reads_requests()
         .scatters())
-    });
+    })
+    .version(2);
 
 struct Random {
     random: Stream,
@@ -24,34 +26,52 @@ struct Random {
 }
 
 impl Random {
-    fn place_task(&mut self, task: Resources, cluster: &Cluster) -> Option<NodeId> {
-        let nodes = cluster.shape().nodes;
-        let first = self.random.below(nodes as usize) as u32;
-        let mut walk = [first..nodes, 0..first].into_iter();
+    /// The first node with room from `first` on, wrapping round.
+    fn place_task(&mut self, task: Resources, first: u32, cluster: &Cluster) -> Option<NodeId> {
+        let nodes = cluster.all();
+        let mut walk = [first..nodes.end, nodes.start..first].into_iter();
         let has_room = |node: &NodeId| self.draft.free(cluster, *node).covers(task);
-        let node = if task.gpus > 0 {
-            walk.find_map(|range| cluster.with_room(task, range).find(has_room))
-        } else {
-            walk.find_map(|range| range.map(NodeId).find(has_room))
-        }?;
+        let node = walk.find_map(|range| cluster.with_room(task, range).find(has_room))?;
         self.draft.take(node, task);
         Some(node)
+    }
+
+    /// `choose` gives the position among the nodes at which a task's search begins, from the
+    /// number of workers placed so far.
+    fn place_tasks(
+        &mut self,
+        tasks: &Tasks,
+        cluster: &Cluster,
+        layout: &mut Layout,
+        choose: impl Fn(&mut Stream, usize) -> usize,
+    ) -> bool {
+        self.draft.begin(cluster);
+        layout.clear();
+        for number in 0..tasks.workers + tasks.servers() {
+            let is_worker = number < tasks.workers;
+            let first = cluster.all().start + choose(&mut self.random, layout.workers.len()) as u32;
+            let task = if is_worker { tasks.worker } else { tasks.server };
+            match self.place_task(task, first, cluster) {
+                Some(node) if is_worker => layout.add_workers(node, 1),
+                Some(node) => layout.add_server(node),
+                None => return false,
+            }
+        }
+        true
     }
 }
 
 impl Placement for Random {
     fn place(&mut self, demand: &Demand, cluster: &Cluster, layout: &mut Layout) -> bool {
-        self.draft.begin(cluster);
-        let servers = if demand.gpus > 1 { demand.gpus } else { 0 };
-        (0..demand.gpus).all(|_| {
-            self.place_task(Resources::WORKER, cluster)
-                .map(|node| layout.add_workers(node, 1))
-                .is_some()
-        }) && (0..servers).all(|_| {
-            self.place_task(Resources::server(demand.gpus), cluster)
-                .map(|node| layout.add_server(node))
-                .is_some()
-        })
+        let (tasks, nodes) = (demand.tasks, cluster.all().len());
+        if self.place_tasks(tasks, cluster, layout, |random, _| random.below(nodes)) {
+            return true;
+        }
+        // With nothing running no round would follow, so an unlucky draw must not be the last word.
+        layout.clear();
+        cluster.is_idle()
+            && (fill(cluster.with_room(tasks.pair(), cluster.all()), tasks, cluster, layout)
+                || self.place_tasks(tasks, cluster, layout, |_, placed| placed % nodes))
     }
 
     fn refusals_are_final(&self, shape: &Shape) -> bool {

@@ -4,10 +4,11 @@
 //! are placed as by `yarn`. The others take any free GPUs, the fullest nodes first, which leaves
 //! whole nodes for the jobs that need them.
 
+use super::draft::{fill, holds_pairs};
 use super::yarn::{self, Consolidating, FirstFit};
-use super::{Cut, Demand, Layout, Placement, PlacementDef, PlacementPlan};
+use super::{Cut, Demand, Layout, Placement, PlacementDef, PlacementPlan, Tasks};
 use crate::Model;
-use crate::cluster::{Cluster, Resources, Shape, traffic};
+use crate::cluster::{Cluster, Shape, traffic};
 use crate::config::{Kind, Param};
 
 static THRESHOLD: Param<f64> = Param::float(
@@ -23,15 +24,16 @@ pub(super) static SKEW: PlacementDef = PlacementDef::new(
     |settings| {
         let threshold = settings.get(&THRESHOLD);
         // A size is accepted only if it fits whatever the model.
-        let can_hold = |shape: &Shape, gpus| {
-            yarn::can_hold(shape, gpus) && super::draft::holds_pairs(shape, gpus)
+        let can_hold = |shape: &Shape, tasks: &Tasks| {
+            yarn::can_hold(shape, tasks) && holds_pairs(shape, tasks)
         };
-        let plan =
-            PlacementPlan::new(move || Skew { threshold }).can_hold(can_hold).reads_footprints();
-        Ok(PlacementPlan { scatters: true, cuts: [Cut::Workers, Cut::Consolidated], ..plan })
+        let plan = PlacementPlan::new(move || Skew { threshold }).can_hold(can_hold);
+        let plan = plan.reads_requests().reads_footprints().scatters();
+        Ok(PlacementPlan { cuts: [Cut::Workers, Cut::Nodes], ..plan })
     },
 )
-.params(&[&THRESHOLD.decl]);
+.params(&[&THRESHOLD.decl])
+.version(2);
 
 struct Skew {
     threshold: f64,
@@ -49,14 +51,12 @@ impl Placement for Skew {
         if self.is_skewed(demand.model) {
             return Consolidating::<FirstFit>::default().place(demand, cluster, layout);
         }
-        let pair = Resources::pair(demand.gpus);
-        let mut left = demand.gpus;
-        cluster.tightest_first(pair, cluster.all()).any(|node| {
-            let workers = cluster.free(node).room_for(pair).min(left);
-            layout.add_workers(node, workers);
-            left -= workers;
-            left == 0
-        })
+        fill(
+            cluster.tightest_first(demand.tasks.pair(), cluster.all()),
+            demand.tasks,
+            cluster,
+            layout,
+        )
     }
 
     fn refusals_are_final(&self, _: &Shape) -> bool {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Cut, Demand, Layout, Placement, PlacementDef, PlacementPlan};
+use super::{Counting, Demand, Layout, Placement, PlacementDef, PlacementPlan, Tasks};
 use crate::cluster::{Cluster, NodeId, Resources, Shape};
 
 pub(super) static YARN: PlacementDef =
     PlacementDef::new("yarn", "The fewest nodes under one switch, the first that fit.", |_| {
         Ok(plan::<FirstFit>())
-    });
+    })
+    .version(2);
 
 /// The two choices in which the consolidating placements differ.
 pub(super) trait NodeChoice: Default + 'static {
@@ -42,20 +43,18 @@ impl NodeChoice for FirstFit {
 }
 
 pub(super) fn plan<C: NodeChoice>() -> PlacementPlan {
-    PlacementPlan {
-        consolidates: true,
-        cuts: [Cut::Consolidated; 2],
-        ..PlacementPlan::new(Consolidating::<C>::default).can_hold(can_hold)
-    }
+    let plan = PlacementPlan::new(Consolidating::<C>::default).can_hold(can_hold).reads_requests();
+    PlacementPlan { counting: Counting::WhileSizesPack, ..plan }
 }
 
-pub(super) fn can_hold(shape: &Shape, gpus: u32) -> bool {
-    if gpus <= shape.node.gpus {
-        shape.node.covers(Resources::consolidated(gpus))
-    } else {
-        gpus.div_ceil(shape.node.gpus) <= shape.nodes_per_switch.min(shape.nodes)
-            && shape.only_gpus_bind(gpus)
+pub(super) fn can_hold(shape: &Shape, tasks: &Tasks) -> bool {
+    if tasks.gpus() <= shape.node.gpus {
+        return shape.node.covers(tasks.on_one_node());
     }
+    let per_node = tasks.workers_within(shape.node.gpus);
+    per_node > 0
+        && tasks.workers.div_ceil(per_node) <= shape.nodes_per_switch.min(shape.nodes)
+        && tasks.only_gpus_bind(shape.node)
 }
 
 #[derive(Default)]
@@ -64,16 +63,12 @@ pub(super) struct Consolidating<C>(C);
 impl<C: NodeChoice> Placement for Consolidating<C> {
     #[inline]
     fn place(&mut self, demand: &Demand, cluster: &Cluster, layout: &mut Layout) -> bool {
-        let (gpus, per_node) = (demand.gpus, cluster.shape().node.gpus);
-        if gpus <= per_node {
-            let Some(node) = C::single(cluster, Resources::consolidated(gpus)) else {
-                return false;
-            };
-            layout.add_workers(node, gpus);
-            layout.consolidated = true;
-            return true;
+        if demand.gpus > cluster.gpus_per_node() {
+            return place_on_several::<C>(demand.tasks, cluster, layout);
         }
-        place_on_several::<C>(gpus, cluster, layout)
+        let Some(node) = C::single(cluster, demand.tasks.on_one_node()) else { return false };
+        layout.add_workers(node, demand.tasks.workers);
+        true
     }
 
     fn refusals_are_final(&self, _: &Shape) -> bool {
@@ -82,27 +77,29 @@ impl<C: NodeChoice> Placement for Consolidating<C> {
 }
 
 #[inline(never)]
-fn place_on_several<C: NodeChoice>(gpus: u32, cluster: &Cluster, layout: &mut Layout) -> bool {
-    let per_node = cluster.shape().node.gpus;
-    let mut from = 0;
-    while let Some(switch) = cluster.switch_with_whole_nodes(gpus / per_node, from) {
-        if place_under::<C>(cluster.shape().nodes_under(switch), gpus, cluster, layout) {
+fn place_on_several<C: NodeChoice>(tasks: &Tasks, cluster: &Cluster, layout: &mut Layout) -> bool {
+    let whole = tasks.workers / tasks.workers_within(cluster.gpus_per_node());
+    let mut switches = cluster.switches();
+    while let Some(switch) = cluster.switch_with_whole_nodes(whole, switches.start)
+        && switch < switches.end
+    {
+        if place_under::<C>(cluster.under_switch(switch), tasks, cluster, layout) {
             return true;
         }
         layout.clear();
-        from = switch + 1;
+        switches.start = switch + 1;
     }
     false
 }
 
 fn place_under<C: NodeChoice>(
     switch: Range<u32>,
-    gpus: u32,
+    tasks: &Tasks,
     cluster: &Cluster,
     layout: &mut Layout,
 ) -> bool {
-    let (pair, per_node) = (Resources::pair(gpus), cluster.shape().node.gpus);
-    let (whole, rest) = ((gpus / per_node) as usize, gpus % per_node);
+    let (pair, per_node) = (tasks.pair(), tasks.workers_within(cluster.gpus_per_node()));
+    let (whole, rest) = ((tasks.workers / per_node) as usize, tasks.workers % per_node);
     for node in cluster.with_room(pair * per_node, switch.clone()).take(whole) {
         layout.add_workers(node, per_node);
     }

@@ -1,19 +1,17 @@
 //! How a policy is declared, configured and built.
 
-use std::ops::Range;
-
 use super::Policy;
 use crate::cluster::Shape;
 use crate::config::{ConfigError, Decl, Settings};
 use crate::engine::overhead::Overhead;
-use crate::{Breakdown, Job, JobClasses, Metric, Needs, Workload, WorkloadFacts};
+use crate::placement::{DemandRule, PlacementPlan, Tasks};
+use crate::{Job, Metric, Model, Needs, Workload, WorkloadFacts};
 
 /// Reads a policy's parameters. Whatever it reads enters the run's hash.
 pub type ConfigurePolicy = fn(&mut Settings, &WorkloadFacts) -> Result<PolicyPlan, ConfigError>;
 
 /// A policy as the [`Registry`](crate::Registry) knows it.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct PolicyDef {
     pub name: &'static str,
     pub summary: &'static str,
@@ -54,52 +52,61 @@ impl PolicyDef {
 }
 
 /// What is known when a run starts.
-#[non_exhaustive]
 pub struct Start<'a> {
     pub workload: &'a Workload,
-    pub shape: Shape,
+    /// Under the autoscaler, the most nodes that there can be, each as large as any.
+    pub shape: &'a Shape,
     pub(crate) overhead: Overhead,
-    /// Once its restart is paid, a running job loses one second of remaining time per second.
-    pub(crate) steady: bool,
+    pub(crate) demand: DemandRule,
+    pub(crate) is_steady: bool,
 }
 
 impl Start<'_> {
     pub fn solo_iteration_s(&self, job: &Job) -> f64 {
-        self.overhead.solo_iteration_s(self.workload.model(job))
+        self.model_iteration_s(self.workload.model(job))
+    }
+
+    pub fn model_iteration_s(&self, model: &Model) -> f64 {
+        self.overhead.solo_iteration_s(model)
     }
 
     /// How long the job runs when alone.
     pub fn duration_s(&self, job: &Job) -> f64 {
         job.iterations * self.solo_iteration_s(job)
     }
+
+    /// `overhead.iteration_factor`, which solo iteration times include and stage times do not.
+    pub fn iteration_factor(&self) -> f64 {
+        self.overhead.iteration_factor
+    }
+
+    /// What the job's workers and parameter servers need.
+    pub fn tasks(&self, job: &Job) -> Tasks {
+        self.demand.tasks(self.workload.request(job), job.gpus)
+    }
+
+    /// Whether a job that has paid for its restart loses one second of remaining time per second.
+    pub fn is_steady(&self) -> bool {
+        self.is_steady
+    }
 }
 
-/// Where a policy's jobs find room.
-pub(crate) enum Room {
-    /// With the placement that the spec chooses.
-    Placement,
-    /// Among the cluster's GPUs, whatever their switches, CPUs and memory.
-    AnyGpus,
-    /// On nodes, by the policy's own rule. The function tells which sizes the empty cluster holds.
-    OwnNodes(CanHold),
-}
-
-pub(crate) type CanHold = Box<dyn Fn(&Shape, u32) -> bool + Send + Sync>;
 type Build = Box<dyn Fn(&Start) -> Box<dyn Policy> + Send + Sync>;
 
 /// A configured policy, from which each run builds its own.
 pub struct PolicyPlan {
     pub(crate) build: Build,
-    pub(crate) room: Room,
+    /// `None` for the one that the spec chooses.
+    pub(crate) placement: Option<PlacementPlan>,
     pub(crate) preempts: bool,
-    /// Every round's result is that of clearing the cluster and placing jobs one after the other.
     pub(crate) refills: bool,
-    /// A waiting job that does not fit holds up all those behind it.
+    pub(crate) has_guests: bool,
     pub(crate) in_order: bool,
-    /// Bandwidths apply to its jobs.
-    pub(crate) networked: bool,
+    pub(crate) step_s: Option<f64>,
+    pub(crate) fixed_cluster_because: Option<&'static str>,
+    pub(crate) needs_equal_nodes: bool,
+    pub(crate) needs_one_gpu_workers: bool,
     pub(crate) needs: Needs,
-    /// Rough time per job, `fifo` being 1.
     pub(crate) cost: f64,
 }
 
@@ -109,22 +116,71 @@ impl PolicyPlan {
         Self::boxed(move |start| Box::new(build(start)))
     }
 
-    pub(crate) fn boxed(build: impl Fn(&Start) -> Box<dyn Policy> + Send + Sync + 'static) -> Self {
+    /// The same, for a policy whose type depends on the run.
+    pub fn boxed(build: impl Fn(&Start) -> Box<dyn Policy> + Send + Sync + 'static) -> Self {
         Self {
             build: Box::new(build),
-            room: Room::Placement,
+            placement: None,
             preempts: true,
             refills: false,
+            has_guests: false,
             in_order: false,
-            networked: true,
+            step_s: None,
+            fixed_cluster_because: None,
+            needs_equal_nodes: false,
+            needs_one_gpu_workers: false,
             needs: Needs::default(),
             cost: 1.0,
         }
     }
 
-    /// Promises never to preempt, so that runs that differ only in restart costs become one.
+    /// Brings a placement in place of the spec's.
+    pub fn placed_by(self, placement: PlacementPlan) -> Self {
+        Self { placement: Some(placement), ..self }
+    }
+
+    /// Promises never to stop or move a running job, so that runs that differ only in restart costs
+    /// become one.
     pub fn never_preempts(self) -> Self {
         Self { preempts: false, ..self }
+    }
+
+    /// Promises that every round's result is that of clearing the cluster and placing jobs one after
+    /// the other. The round may then [only count](crate::Round::only_counts), and leave the nodes
+    /// to the engine.
+    pub fn refills(self) -> Self {
+        Self { refills: true, cost: self.cost.max(4.0), ..self }
+    }
+
+    /// For a policy that refills: declares that it has jobs [share](crate::Round::share) GPUs.
+    pub fn has_guests(self) -> Self {
+        Self { has_guests: true, ..self }
+    }
+
+    /// Tells the autoscaler that a waiting job that does not fit holds up all those behind it.
+    pub fn in_order(self) -> Self {
+        Self { in_order: true, ..self }
+    }
+
+    /// Has a job that is done hold its GPUs until the next multiple of `step_s`, or an earlier round.
+    pub fn in_steps(self, step_s: f64) -> Self {
+        assert!(step_s > 0.0 && step_s.is_finite(), "a step is positive");
+        Self { step_s: Some(step_s), ..self }
+    }
+
+    /// Refuses the autoscaler, giving users the `reason`.
+    pub fn needs_fixed_cluster(self, reason: &'static str) -> Self {
+        Self { fixed_cluster_because: Some(reason), ..self }
+    }
+
+    /// Refuses a cluster of several groups.
+    pub fn needs_equal_nodes(self) -> Self {
+        Self { needs_equal_nodes: true, ..self }
+    }
+
+    /// Refuses fractions of a GPU, jobs with none, and workers of several.
+    pub fn needs_one_gpu_workers(self) -> Self {
+        Self { needs_one_gpu_workers: true, ..self }
     }
 
     /// Asks that every job have stage times, drawn from the profiles where the trace has none.
@@ -133,53 +189,20 @@ impl PolicyPlan {
         self
     }
 
-    pub(crate) fn refills(self) -> Self {
-        Self { refills: true, cost: self.cost.max(4.0), ..self }
+    /// Asks that every job have a model with tensors and a share of GPU memory.
+    pub fn needs_footprints(mut self) -> Self {
+        self.needs.footprints = true;
+        self
     }
 
-    pub(crate) fn in_order(self) -> Self {
-        Self { in_order: true, ..self }
+    /// Asks for [`Workload::size_samples`], where the spec names a file of them.
+    pub fn needs_size_samples(mut self) -> Self {
+        self.needs.size_samples = true;
+        self
     }
 
-    pub(crate) fn room(self, room: Room) -> Self {
-        Self { room, ..self }
-    }
-
-    pub(crate) fn cost(self, cost: f64) -> Self {
+    /// The rough time per job, `fifo` being 1, so that a sweep can start its slow runs first.
+    pub fn cost(self, cost: f64) -> Self {
         Self { cost, ..self }
-    }
-}
-
-/// Collects the figures that a policy adds to a finished run.
-pub struct Report {
-    pub(crate) metrics: Vec<(&'static Metric, f64)>,
-    pub(crate) breakdowns: Vec<Breakdown>,
-    pub(crate) classes: Option<JobClasses>,
-    pub(crate) sampled_jobs: Range<usize>,
-}
-
-impl Report {
-    /// A value that is not finite is left out, and so is null in the tables.
-    pub fn metric(&mut self, metric: &'static Metric, value: f64) {
-        if value.is_finite() {
-            self.metrics.push((metric, value));
-        }
-    }
-
-    /// A figure for one `group` (such as `ann`) of the kind `by` (such as `user`).
-    pub fn breakdown(&mut self, by: &'static str, group: &str, metric: &'static str, value: f64) {
-        if value.is_finite() {
-            self.breakdowns.push(Breakdown { by, group: group.to_owned(), metric, value });
-        }
-    }
-
-    /// Says which class each job was in, for the table of jobs.
-    pub fn classes(&mut self, classes: JobClasses) {
-        self.classes = Some(classes);
-    }
-
-    /// The positions of the jobs that per-job statistics cover: the measured ones after the warm-up.
-    pub fn sampled_jobs(&self) -> Range<usize> {
-        self.sampled_jobs.clone()
     }
 }

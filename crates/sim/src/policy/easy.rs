@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::collections::MaxTree;
+use crate::placement::Fit;
 use crate::{JobId, Round, Time};
 
 pub(super) static EASY: PolicyDef =
@@ -21,13 +22,13 @@ pub(super) static EASY: PolicyDef =
 /// The shorter the estimate, the greater. `None` for a job that is not waiting.
 type Brevity = Option<Reverse<Score>>;
 
-/// The jobs of one size and placement variant.
-struct Class {
+/// The jobs of one [`Fit`].
+struct Lane {
     gpus: u32,
     /// All of them, in arrival order.
     jobs: Vec<JobId>,
     waiting: MaxTree<Brevity>,
-    /// In this round, the class's jobs need at least this brevity to be worth trying; `None` once
+    /// In this round, the lane's jobs need at least this brevity to be worth trying; `None` once
     /// none of them fits.
     required: Brevity,
 }
@@ -41,8 +42,8 @@ fn brevity(estimate_s: f64) -> Brevity {
 struct Easy {
     estimates_s: Vec<f64>,
     /// In ascending order of size.
-    classes: Vec<Class>,
-    /// Each job's class and its index there.
+    lanes: Vec<Lane>,
+    /// Each job's lane and its index there.
     places: Vec<(u32, u32)>,
     /// No earlier job is waiting.
     head: JobId,
@@ -62,7 +63,7 @@ impl Easy {
                 .iter()
                 .map(|job| job.requested_s.unwrap_or_else(|| start.duration_s(job)))
                 .collect(),
-            classes: Vec::new(),
+            lanes: Vec::new(),
             places: Vec::new(),
             head: JobId(0),
             arrived: 0,
@@ -72,18 +73,17 @@ impl Easy {
     }
 
     /// Needs the placement, so it waits for the first round.
-    fn classify(&mut self, round: &Round) {
-        let mut classes: BTreeMap<(u32, u32), Vec<JobId>> = BTreeMap::new();
+    fn sort_into_lanes(&mut self, round: &Round) {
+        let mut lanes: BTreeMap<Fit, Vec<JobId>> = BTreeMap::new();
         for job in (0..self.estimates_s.len() as u32).map(JobId) {
-            classes
-                .entry((round.job(job).gpus, round.placement_variant(job)))
-                .or_default()
-                .push(job);
+            lanes.entry(round.fit(job)).or_default().push(job);
         }
         self.places = vec![(0, 0); self.estimates_s.len()];
-        for (class, ((gpus, _), jobs)) in (0..).zip(classes) {
-            (0..).zip(&jobs).for_each(|(index, job)| self.places[job.index()] = (class, index));
-            self.classes.push(Class {
+        for (lane, (Fit { gpus, .. }, jobs)) in (0..).zip(lanes) {
+            for (index, job) in (0..).zip(&jobs) {
+                self.places[job.index()] = (lane, index);
+            }
+            self.lanes.push(Lane {
                 gpus,
                 waiting: MaxTree::new(jobs.iter().map(|_| None), None),
                 jobs,
@@ -93,8 +93,8 @@ impl Easy {
     }
 
     fn set_waiting(&mut self, job: JobId, waiting: Brevity) {
-        let (class, index) = self.places[job.index()];
-        self.classes[class as usize].waiting.set(index as usize, waiting);
+        let (lane, index) = self.places[job.index()];
+        self.lanes[lane as usize].waiting.set(index as usize, waiting);
     }
 
     fn started(&mut self, round: &Round, job: JobId) {
@@ -105,48 +105,51 @@ impl Easy {
     /// Also fills `self.leaving`. `None` if the head would not fit even the empty cluster.
     fn shadow_time(&mut self, round: &mut Round) -> Option<Time> {
         self.leaving.clear();
-        let mut shadow = None;
+        let (now, mut shadow) = (round.now(), None);
+        let mut cluster = round.what_if();
         for &(end, job) in &self.running {
-            let end = end.max(round.now());
+            let end = end.max(now);
             if shadow.is_some_and(|shadow| end > shadow) {
                 break;
             }
-            round.lift(job);
+            cluster.without(job);
             self.leaving.push(job);
-            if shadow.is_none() && round.find_room(self.head) {
+            if shadow.is_none() && cluster.fits(self.head) {
                 shadow = Some(end);
             }
         }
-        self.leaving.iter().for_each(|&job| round.put_back(job));
         shadow
     }
 
     fn head_fits_at_shadow(&self, round: &mut Round) -> bool {
-        self.leaving.iter().for_each(|&job| round.lift(job));
-        let fits = round.find_room(self.head);
-        self.leaving.iter().for_each(|&job| round.put_back(job));
-        fits
+        let mut cluster = round.what_if();
+        for &job in &self.leaving {
+            cluster.without(job);
+        }
+        cluster.fits(self.head)
     }
 
-    /// The first job after `after` that is worth trying, with its class.
-    fn next_candidate(&self, after: JobId, free_gpus: u32) -> Option<(JobId, usize)> {
+    /// The first job after `after` that is worth trying, with its lane.
+    fn next_candidate(&self, after: JobId, max_gpus: u32) -> Option<(JobId, usize)> {
         let small_enough =
-            self.classes.iter().enumerate().take_while(|(_, class)| class.gpus <= free_gpus);
+            self.lanes.iter().enumerate().take_while(|(_, lane)| lane.gpus <= max_gpus);
         let candidates = small_enough
-            .filter(|(_, class)| class.required.is_some() && class.waiting.max() >= class.required);
-        let firsts = candidates.filter_map(|(number, class)| {
-            let index = class
+            .filter(|(_, lane)| lane.required.is_some() && lane.waiting.max() >= lane.required);
+        let firsts = candidates.filter_map(|(number, lane)| {
+            let index = lane
                 .waiting
-                .first_at_least(class.required, class.jobs.partition_point(|&job| job <= after))?;
-            Some((class.jobs[index], number))
+                .first_at_least(lane.required, lane.jobs.partition_point(|&job| job <= after))?;
+            Some((lane.jobs[index], number))
         });
         firsts.min()
     }
 
     fn backfill(&mut self, round: &mut Round) {
-        self.classes.iter_mut().for_each(|class| class.required = brevity(ANY_LENGTH));
+        for lane in &mut self.lanes {
+            lane.required = brevity(ANY_LENGTH);
+        }
         let (mut last_tried, mut shadow) = (self.head, None);
-        while let Some((job, class)) = self.next_candidate(last_tried, round.free_gpus()) {
+        while let Some((job, lane)) = self.next_candidate(last_tried, round.largest_opening()) {
             last_tried = job;
             if shadow.is_none() {
                 shadow = self.shadow_time(round);
@@ -154,19 +157,19 @@ impl Easy {
             let Some(window_s) = shadow.map(|shadow| shadow - round.now()) else { return };
             let ends_in_time = self.estimates_s[job.index()] <= window_s;
             if !round.place(job) {
-                if round.refusal_is_final(self.classes[class].gpus) {
-                    self.classes[class].required = None;
+                if round.refusal_is_final(self.lanes[lane].gpus) {
+                    self.lanes[lane].required = None;
                 }
             } else if ends_in_time || self.head_fits_at_shadow(round) {
                 self.started(round, job);
                 self.leaving.extend(ends_in_time.then_some(job));
                 // A long job that was in the way may now land elsewhere.
-                self.classes
-                    .iter_mut()
-                    .for_each(|class| class.required = class.required.and(brevity(ANY_LENGTH)));
+                for lane in &mut self.lanes {
+                    lane.required = lane.required.and(brevity(ANY_LENGTH));
+                }
             } else {
                 round.release(job);
-                self.classes[class].required = brevity(window_s);
+                self.lanes[lane].required = brevity(window_s);
             }
         }
     }
@@ -174,14 +177,11 @@ impl Easy {
 
 impl Policy for Easy {
     fn schedule(&mut self, round: &mut Round) {
-        if self.classes.is_empty() {
-            self.classify(round);
+        if self.lanes.is_empty() {
+            self.sort_into_lanes(round);
         }
         for &job in round.ended() {
-            self.running.remove(&(
-                round.progress.results[job.index()].start + self.estimates_s[job.index()],
-                job,
-            ));
+            self.running.remove(&(round.result(job).start + self.estimates_s[job.index()], job));
         }
         for job in round.arrivals() {
             self.set_waiting(job, brevity(self.estimates_s[job.index()]));

@@ -5,17 +5,12 @@ use std::ops::Range;
 use super::{Policy, PolicyDef, PolicyPlan};
 use crate::{JobId, Round};
 
-pub(super) static FIFO: PolicyDef =
-    PolicyDef::new("fifo", "First in, first out.", |_, _| Ok(plan()));
-
-/// The longest wait is the earliest arrival. The Tiresias simulator differs only by skipping a job
-/// after each start.
-pub(super) static LPJF: PolicyDef =
-    PolicyDef::new("lpjf", "Longest pending job first, which is exactly fifo.", |_, _| Ok(plan()));
-
-fn plan() -> PolicyPlan {
-    PolicyPlan::new(|_| Fifo { waiting: 0..0 }).never_preempts().in_order()
-}
+/// The longest wait is the earliest arrival, so this is also "longest pending job first". The
+/// Tiresias simulator's `lpjf` differs only by skipping a job after each start.
+pub(super) static FIFO: PolicyDef = PolicyDef::new("fifo", "First in, first out.", |_, _| {
+    Ok(PolicyPlan::new(|_| Fifo { waiting: 0..0 }).never_preempts().in_order())
+})
+.aliases(&["lpjf"]);
 
 struct Fifo {
     waiting: Range<u32>,

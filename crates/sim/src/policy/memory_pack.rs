@@ -1,8 +1,9 @@
 //! Jobs that share GPUs by memory, at no cost in speed (Tiresias simulator).
 
+use crate::cluster::{Cluster, Shape};
 use crate::config::{Param, Settings};
-use crate::engine::OwnUsage;
-use crate::{JobId, Round};
+use crate::placement::{Demand, Layout, Placement, PlacementPlan, Tasks};
+use crate::{Model, WHOLE_GPU};
 
 pub(super) static SHARES: Param<&str> = Param::choice(
     "pack.shares",
@@ -10,58 +11,59 @@ pub(super) static SHARES: Param<&str> = Param::choice(
     "How much of a GPU's memory a job needs: all of it, or its model's measured share.",
 );
 
-/// A whole GPU, in percent. Integers keep exact fits exact.
-pub(super) const WHOLE_GPU: u32 = 100;
-
 pub(super) fn shares_are_measured(settings: &mut Settings) -> bool {
     settings.get(&SHARES) == "measured"
 }
 
-/// The cluster as a flat list of GPUs. A job takes the first ones that still have its share.
-pub(super) struct MemoryPack {
-    free_percent: Vec<u8>,
-    /// GPUs fill from the front, so those in use are the first so many.
-    in_use: usize,
-    /// For each share, a GPU before which none has that much.
-    search_from: [usize; WHOLE_GPU as usize + 1],
-    chosen: Vec<usize>,
+/// In thousandths of a GPU.
+pub(super) fn measured_share(model: &Model) -> u32 {
+    (model.footprint.memory_percent * 10).clamp(10, WHOLE_GPU)
 }
 
-impl MemoryPack {
-    pub fn new(gpus: u32) -> Self {
-        Self {
-            free_percent: vec![WHOLE_GPU as u8; gpus as usize],
-            in_use: 0,
-            search_from: [0; _],
-            chosen: Vec::new(),
+/// Packs by the models' measured shares.
+pub(super) fn placement() -> PlacementPlan {
+    let can_hold = |shape: &Shape, tasks: &Tasks| {
+        u64::from(tasks.workers)
+            <= u64::from(shape.nodes) * u64::from(shape.node.room_for(tasks.pair()))
+    };
+    PlacementPlan::new(|| MemoryPack)
+        .can_hold(can_hold)
+        .reads_requests()
+        .reads_footprints()
+        .shares_gpus()
+        .scatters()
+}
+
+/// A job takes the first GPUs that still have its share, on nodes with the CPUs and memory.
+struct MemoryPack;
+
+impl Placement for MemoryPack {
+    fn place(&mut self, demand: &Demand, cluster: &Cluster, layout: &mut Layout) -> bool {
+        let share = measured_share(demand.model);
+        let each = demand.tasks.pair().without_gpus();
+        layout.set_gpu_share(share);
+        for gpu in cluster.gpus_with_room(share) {
+            let node = cluster.node_of(gpu);
+            let here = layout
+                .workers()
+                .last()
+                .filter(|(last, _)| *last == node)
+                .map_or(0, |&(_, count)| count);
+            if cluster.free(node).covers(each * (here + 1)) {
+                layout.add_worker_on(node, &[gpu]);
+            }
+            if layout.gpus().len() == demand.gpus as usize {
+                return true;
+            }
         }
+        false
     }
 
-    pub fn share(round: &Round, job: JobId) -> u32 {
-        round.workload().model(round.job(job)).footprint.memory_percent.clamp(1, WHOLE_GPU)
-    }
-
-    pub fn clear(&mut self, round: &mut Round) {
-        self.free_percent[..std::mem::take(&mut self.in_use)].fill(WHOLE_GPU as u8);
-        self.search_from.fill(0);
-        round.own_usage = Some(OwnUsage::default());
-    }
-
-    pub fn place(&mut self, round: &mut Round, job: JobId) -> bool {
-        let (share, gpus) = (Self::share(round, job) as u8, round.job(job).gpus as usize);
-        let from = &mut self.search_from[usize::from(share)];
-        self.chosen.clear();
-        self.chosen.extend(
-            (*from..self.free_percent.len())
-                .filter(|&gpu| self.free_percent[gpu] >= share)
-                .take(gpus),
-        );
-        *from = self.chosen.first().copied().unwrap_or(self.free_percent.len());
-        let Some(&last) = self.chosen.get(gpus - 1) else { return false };
-        self.chosen.iter().for_each(|&gpu| self.free_percent[gpu] -= share);
-        self.in_use = self.in_use.max(last + 1);
-        round.own_usage = Some(OwnUsage { busy_gpus: self.in_use as u32, ..OwnUsage::default() });
-        round.run_unbooked(job);
+    fn refusals_are_final(&self, _: &Shape) -> bool {
         true
+    }
+
+    fn variant(&self, model: &Model) -> u32 {
+        measured_share(model)
     }
 }

@@ -23,11 +23,12 @@ mod themis;
 mod trial;
 mod waiting;
 
-pub(crate) use definition::Room;
-pub use definition::{ConfigurePolicy, PolicyDef, PolicyPlan, Report, Start};
-pub use ranked::{JobView, Score};
+pub use definition::{ConfigurePolicy, PolicyDef, PolicyPlan, Start};
+pub use ranked::Score;
 
-use crate::engine::EndingSoon;
+pub use crate::engine::JobView;
+pub use crate::engine::overhead::pays_every_round;
+pub use crate::report::Report;
 use crate::{JobId, Round};
 
 pub trait Policy {
@@ -40,10 +41,6 @@ pub trait Policy {
         None
     }
 
-    /// A chance to fetch records into the cache.
-    #[doc(hidden)]
-    fn prefetch(&self, _: EndingSoon) {}
-
     /// Called once all measured jobs have ended.
     fn report(&mut self, _round: &Round, _report: &mut Report) {}
 }
@@ -51,7 +48,6 @@ pub trait Policy {
 pub(crate) static BUILTIN: &[&PolicyDef] = &[
     &fifo::FIFO,
     &fjf::FJF,
-    &fifo::LPJF,
     &sjf::SJF,
     &easy::EASY,
     &smallest::SMALLEST,

@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::dlas::{LIMITS, PROMOTE, Queues, Rules, Service};
-use super::{Policy, PolicyDef, PolicyPlan, Room};
+use super::{Policy, PolicyDef, PolicyPlan};
+use crate::placement::PlacementPlan;
 use crate::{Job, Round, Time, Workload};
 
 /// Quotas are recomputed at the multiples of this.
@@ -21,10 +22,11 @@ pub(super) static MULTI_DLAS_GPU: PolicyDef = PolicyDef::new(
             review: first_review(start.workload),
             last_round: None,
         });
-        Ok(plan.room(Room::AnyGpus).cost(20.0))
+        Ok(plan.placed_by(PlacementPlan::first_free()).needs_one_gpu_workers().cost(20.0))
     },
 )
-.params(&[&LIMITS.decl, &PROMOTE.decl]);
+.params(&[&LIMITS.decl, &PROMOTE.decl])
+.version(2);
 
 /// The clock of a synthetic stream starts below zero.
 fn first_review(workload: &Workload) -> Time {
@@ -32,7 +34,7 @@ fn first_review(workload: &Workload) -> Time {
     early.unwrap_or(Time(PERIOD_S)).next_multiple(PERIOD_S)
 }
 
-struct Class {
+struct SizeClass {
     queues: Queues<(), fn(&Job, f64)>,
     /// The GPUs of its unfinished jobs.
     demand: u64,
@@ -42,7 +44,7 @@ struct Class {
 struct MultiDlas {
     rules: Rules,
     /// By job size.
-    classes: BTreeMap<u32, Class>,
+    classes: BTreeMap<u32, SizeClass>,
     /// The next time at which quotas are recomputed.
     review: Time,
     /// The time of the last round, and of the earliest demotion or promotion that it foresaw.
@@ -55,7 +57,7 @@ impl MultiDlas {
         if total_demand == 0 {
             return;
         }
-        let mut classes: Vec<(u64, &mut Class)> =
+        let mut classes: Vec<(u64, &mut SizeClass)> =
             self.classes.iter_mut().map(|(&gpus, class)| (u64::from(gpus), class)).collect();
         let mut spare = total_gpus;
         for (gpus, class) in &mut classes {
@@ -109,7 +111,7 @@ impl Policy for MultiDlas {
         }
         for job in round.arrivals() {
             let gpus = round.job(job).gpus;
-            let new_class = || Class {
+            let new_class = || SizeClass {
                 queues: Queues::new(round.workload().jobs.len(), self.rules.clone(), |_, _| ()),
                 demand: 0,
                 quota: 0,
@@ -118,11 +120,13 @@ impl Policy for MultiDlas {
             class.queues.arrive(round, job);
             class.demand += u64::from(gpus);
         }
+        let mut alarm = Time::NEVER;
         for (&gpus, class) in self.classes.iter_mut().filter(|(_, class)| class.demand > 0) {
             let spare = class.quota as u32 - gpus * class.queues.running_jobs();
-            class.queues.schedule(round, Some(spare));
+            alarm = alarm.min(class.queues.schedule(round, Some(spare)));
         }
-        self.last_round = Some((now, round.requested_wake()));
+        self.last_round = Some((now, alarm));
+        round.wake_at(alarm);
         if self.classes.values().any(|class| class.demand > 0) {
             round.wake_at(self.review);
         }

@@ -8,9 +8,8 @@ use std::cmp::Ordering;
 
 use super::refill::Refill;
 use super::waiting::Entry;
-use super::{Policy, PolicyPlan};
-use crate::engine::progress::Progress;
-use crate::{Job, JobId, Model, Round, Time, Workload};
+use super::{JobView, Policy, PolicyPlan};
+use crate::{JobId, Round, Time};
 
 /// A float with a total order, for use as a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,59 +19,6 @@ impl From<f64> for Score {
     #[inline]
     fn from(value: f64) -> Self {
         Self(Time(value).order())
-    }
-}
-
-/// What a key may depend on. None of it changes while the job waits, which is why a round need not
-/// look at the queue. To favour jobs that have waited long, use the submit time.
-#[derive(Clone, Copy)]
-pub struct JobView<'a> {
-    workload: &'a Workload,
-    progress: &'a Progress<'a>,
-    id: JobId,
-}
-
-impl<'a> JobView<'a> {
-    #[inline]
-    fn new(round: &'a Round, id: JobId) -> Self {
-        Self { workload: round.workload, progress: &round.progress, id }
-    }
-
-    #[inline]
-    pub fn job(&self) -> &Job {
-        self.workload.job(self.id)
-    }
-
-    pub fn model(&self) -> &Model {
-        self.workload.model(self.job())
-    }
-
-    #[inline]
-    pub fn gpus(&self) -> u32 {
-        self.job().gpus
-    }
-
-    #[inline]
-    pub fn submit_s(&self) -> f64 {
-        self.job().submit.0
-    }
-
-    /// How long the remaining work takes at solo speed.
-    #[inline]
-    pub fn remaining_s(&self) -> f64 {
-        self.progress.remaining_s(self.id)
-    }
-
-    /// Seconds run so far, overhead included.
-    #[inline]
-    pub fn run_s(&self) -> f64 {
-        self.progress.run_s(self.id)
-    }
-
-    /// Attained service: GPUs times seconds run.
-    #[inline]
-    pub fn attained_gpu_s(&self) -> f64 {
-        self.run_s() * f64::from(self.gpus())
     }
 }
 
@@ -109,7 +55,7 @@ impl<K: Ord + Copy, F: Fn(JobView) -> K> Ranked<K, F> {
         let first = self.serial;
         self.serial += self.running.len() as i64;
         for (index, entry) in (0..).zip(&mut self.running) {
-            let key = (self.key)(JobView::new(round, entry.job));
+            let key = (self.key)(round.view(entry.job));
             // A job whose key fell was behind every job that already has the new key, and one whose
             // key rose was ahead of them.
             match key.cmp(&entry.rank.0) {
@@ -130,7 +76,7 @@ impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Ranked<K, F> {
         }
         self.rekey_running(round);
         for id in round.arrivals() {
-            self.refill.enqueue(round, id, ((self.key)(JobView::new(round, id)), self.serial));
+            self.refill.enqueue(round, id, ((self.key)(round.view(id)), self.serial));
             self.serial += 1;
         }
         self.refill.run(round, self.running.iter().rev().copied());

@@ -6,15 +6,12 @@
 
 use std::iter::Peekable;
 
-use super::memory_pack::MemoryPack;
 use super::waiting::{Entry, Waiting};
 use crate::{JobId, Round};
 
 /// Owns the waiting jobs. The policy keeps the running ones, whose ranks only it can foresee.
 pub(super) struct Refill<R> {
     waiting: Waiting<R>,
-    /// Replaces the run's placement.
-    pub pack: Option<MemoryPack>,
     /// The waiting jobs that the last refill placed, best first.
     pub started: Vec<Entry<R>>,
     /// The running jobs that it displaced, best first. They wait only once the policy enqueues them.
@@ -34,7 +31,6 @@ impl<R: Ord + Copy> Refill<R> {
     pub fn new(waiting: Waiting<R>) -> Self {
         Self {
             waiting,
-            pack: None,
             started: Vec::new(),
             evicted: Vec::new(),
             contested: Vec::new(),
@@ -44,23 +40,18 @@ impl<R: Ord + Copy> Refill<R> {
 
     #[inline]
     pub fn enqueue(&mut self, round: &Round, job: JobId, rank: R) {
-        self.requeue(round, Entry { rank, job, gpus: round.job(job).gpus });
-    }
-
-    #[inline]
-    pub fn requeue(&mut self, round: &Round, entry: Entry<R>) {
-        self.waiting.push(entry, self.variant(round, entry.job));
+        self.waiting.push(job, rank, round.fit(job));
     }
 
     pub fn dequeue(&mut self, round: &Round, job: JobId) {
-        self.waiting.remove(job, round.job(job).gpus, self.variant(round, job));
+        self.waiting.remove(job, round.fit(job));
     }
 
     /// Lets the displaced jobs wait with the ranks that they had.
     #[inline]
     pub fn enqueue_evicted(&mut self, round: &Round) {
-        for index in 0..self.evicted.len() {
-            self.requeue(round, self.evicted[index]);
+        for entry in &self.evicted {
+            self.waiting.push(entry.job, entry.rank, round.fit(entry.job));
         }
     }
 
@@ -71,25 +62,23 @@ impl<R: Ord + Copy> Refill<R> {
     /// Whether [`Self::run`] could look at the running jobs.
     #[inline]
     pub fn is_contested(&self, round: &Round) -> bool {
-        !round.only_counts()
-            || self.pack.is_some()
-            || self.waiting.gpus() > round.free_gpus().into()
+        !round.only_counts() || self.waiting.gpus() > round.free_gpus().into()
     }
 
     /// Refills the cluster. `running` lists the running jobs, worst first.
     #[inline]
     pub fn run(&mut self, round: &mut Round, running: impl Iterator<Item = Entry<R>>) {
-        if round.only_counts() && self.pack.is_none() {
+        if round.only_counts() {
             self.run_within(round, round.free_gpus(), running);
         } else {
             self.contested.extend(running);
             round.clear();
-            self.pack.iter_mut().for_each(|pack| pack.clear(round));
             self.top_up(round);
         }
     }
 
-    /// Refills by counting, with `spare` GPUs besides those that `running` hold.
+    /// Refills by counting, with `spare` GPUs besides those that `running` hold. Unless the round
+    /// only counts, a job that is counted in may yet find no room, and then waits on.
     #[inline]
     pub fn run_within(
         &mut self,
@@ -100,12 +89,17 @@ impl<R: Ord + Copy> Refill<R> {
         self.started.clear();
         self.evicted.clear();
         if !self.waiting.is_empty() {
-            self.count_out(round, spare, running.peekable());
-            self.evicted.iter().for_each(|entry| round.release(entry.job));
-            for entry in &self.started {
-                let placed = round.place(entry.job);
-                assert!(placed, "a job that was counted in must fit");
+            self.count_out(spare, running.peekable());
+            for entry in &self.evicted {
+                round.release(entry.job);
             }
+            self.started.retain(|entry| {
+                let is_placed = round.place(entry.job);
+                if !is_placed {
+                    self.waiting.push(entry.job, entry.rank, round.fit(entry.job));
+                }
+                is_placed
+            });
         }
     }
 
@@ -114,19 +108,19 @@ impl<R: Ord + Copy> Refill<R> {
         self.started.clear();
         self.evicted.clear();
         loop {
-            let head = self.waiting.first_within(self.largest_offer(round));
+            let head = self.waiting.first_within(round.largest_opening());
             while let Some(entry) =
                 self.contested.pop_if(|entry| head.is_none_or(|head| *entry < head.entry))
             {
-                if !self.offer(round, entry.job) {
+                if !round.place(entry.job) {
                     self.evicted.push(entry);
                 }
             }
             let Some(head) = head else { break };
-            if self.offer(round, head.entry.job) {
+            if round.place(head.entry.job) {
                 self.waiting.take(&head);
                 self.started.push(head.entry);
-            } else if self.pack.is_some() || round.refusal_is_final(head.entry.gpus) {
+            } else if round.refusal_is_final(head.entry.gpus) {
                 self.waiting.close(&head);
             } else {
                 self.waiting.take(&head);
@@ -135,19 +129,14 @@ impl<R: Ord + Copy> Refill<R> {
         }
         self.waiting.reopen();
         while let Some(entry) = self.passed_over.pop() {
-            self.requeue(round, entry);
+            self.enqueue(round, entry.job, entry.rank);
         }
     }
 
     /// A running job keeps its GPUs unless a better waiting one needs them, so running jobs are
     /// contested from the worst up, only as far as each waiting job requires.
     #[inline]
-    fn count_out(
-        &mut self,
-        round: &Round,
-        mut spare: u32,
-        mut running: Peekable<impl Iterator<Item = Entry<R>>>,
-    ) {
+    fn count_out(&mut self, mut spare: u32, mut running: Peekable<impl Iterator<Item = Entry<R>>>) {
         // Once a job is refused, so is every later one that is as large.
         let mut largest = u32::MAX;
         loop {
@@ -170,33 +159,10 @@ impl<R: Ord + Copy> Refill<R> {
             if spare >= head.entry.gpus {
                 spare -= head.entry.gpus;
                 self.waiting.take(&head);
-                self.waiting.successor(&head).inspect(|&job| round.progress.prefetch_start(job));
                 self.started.push(head.entry);
             } else {
                 largest = spare;
             }
-        }
-    }
-
-    #[inline]
-    fn offer(&mut self, round: &mut Round, job: JobId) -> bool {
-        match &mut self.pack {
-            Some(pack) => pack.place(round, job),
-            None => round.place(job),
-        }
-    }
-
-    #[inline]
-    fn largest_offer(&self, round: &Round) -> u32 {
-        if self.pack.is_some() { u32::MAX } else { round.free_gpus() }
-    }
-
-    #[inline]
-    fn variant(&self, round: &Round, job: JobId) -> u32 {
-        if self.pack.is_some() {
-            MemoryPack::share(round, job)
-        } else {
-            round.placement_variant(job)
         }
     }
 }

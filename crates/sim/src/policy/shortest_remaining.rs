@@ -13,8 +13,7 @@ use super::refill::Refill;
 use super::waiting::Entry;
 use super::{JobView, Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::collections::Heaps;
-use crate::engine::{BySeat, EndingSoon, Seat};
-use crate::{JobId, Round, Time};
+use crate::{BySeat, JobId, Round, Seat, Time};
 
 pub(super) static SRTF: PolicyDef =
     PolicyDef::new("srtf", "Shortest remaining time first, with preemption.", |_, _| {
@@ -37,7 +36,7 @@ fn plan<const BY_GPUS: bool>() -> PolicyPlan {
         })
     };
     let build = move |start: &Start| -> Box<dyn Policy> {
-        if start.steady {
+        if start.is_steady() {
             Box::new(Countdown::new(start, BY_GPUS))
         } else {
             Box::new(Ranked::new(key))
@@ -125,6 +124,29 @@ impl Countdown {
         filed
     }
 
+    #[inline]
+    fn pause(&mut self, round: &Round, entry: Entry<Rank>, behind_ties: bool) {
+        let seat = round.seat(entry.job);
+        self.filed[seat] = Filed::Paused { entry, behind_ties };
+        self.paused.insert(entry);
+        self.works_from.set(0, seat.0, round.works_from(entry.job));
+    }
+
+    /// The key of a job that has been moved stands still while it restarts.
+    fn pause_moved(&mut self, round: &Round, job: JobId) {
+        if round.works_from(job) <= round.now() {
+            return;
+        }
+        let entry = match self.unfile(round.seat(job)) {
+            Filed::Paused { entry, .. } => entry,
+            Filed::Unsorted(entry) | Filed::Falling(entry) => {
+                ranked_at(entry, round.now(), self.stamp, self.weight(entry.gpus))
+            }
+            Filed::Nowhere => unreachable!("a running job is filed"),
+        };
+        self.pause(round, entry, false);
+    }
+
     /// Files the paused jobs that have done work since the last round among the falling ones.
     fn unpause(&mut self, round: &Round) {
         while let Some(&(from, seat)) = self.works_from.peek(0)
@@ -139,7 +161,7 @@ impl Countdown {
         self.serial += self.resumed.len() as i64;
         for (index, &(Entry { job, gpus, .. }, seat, behind_ties)) in (0..).zip(&self.resumed) {
             let serial = if behind_ties { first + index } else { index + 1 - self.serial };
-            let end = round.progress.running_in(seat).map_or(Time::NEVER, |running| running.end);
+            let end = round.expected_end(job);
             self.filed[seat] = Filed::Unsorted(Entry { rank: (end, serial), job, gpus });
             self.unsorted.push(seat);
         }
@@ -158,19 +180,8 @@ impl Countdown {
         }
         let (now, stamp) = (round.now(), self.stamp);
         let worst_first = |(&weight, jobs)| {
-            let entries = BTreeSet::iter(jobs).rev().map(
-                move |&Entry { rank: (end, serial), job, gpus }: &Entry<(Time, i64)>| Entry {
-                    rank: Rank {
-                        key: Score::from((end - now) * f64::from(weight)),
-                        stamp,
-                        weight,
-                        serial,
-                    },
-                    job,
-                    gpus,
-                },
-            );
-            entries.peekable()
+            let entries = BTreeSet::iter(jobs).rev();
+            entries.map(move |&entry| ranked_at(entry, now, stamp, weight)).peekable()
         };
         let mut lanes: SmallVec<[_; 8]> = self.falling.iter().map(worst_first).collect();
         let mut paused = self.paused.iter().rev().copied().peekable();
@@ -188,6 +199,14 @@ impl Countdown {
         });
         self.refill.run(round, running);
     }
+}
+
+/// The rank that a falling job has in the round of `stamp`.
+#[inline]
+fn ranked_at(falling: Entry<(Time, i64)>, now: Time, stamp: u64, weight: u32) -> Entry<Rank> {
+    let Entry { rank: (end, serial), job, gpus } = falling;
+    let key = Score::from((end - now) * f64::from(weight));
+    Entry { rank: Rank { key, stamp, weight, serial }, job, gpus }
 }
 
 impl Policy for Countdown {
@@ -212,17 +231,13 @@ impl Policy for Countdown {
         }
         round.commit();
         self.refill.enqueue_evicted(round);
-        for &entry in &self.refill.started {
-            let seat = round.seat(entry.job);
-            self.filed[seat] = Filed::Paused { entry, behind_ties: entry.rank.stamp > self.stamp };
-            self.paused.insert(entry);
-            let running = round.progress.running_in(seat);
-            self.works_from.set(0, seat.0, running.map_or(Time::NEVER, |job| job.works_from()));
+        for index in 0..self.refill.started.len() {
+            let entry = self.refill.started[index];
+            self.pause(round, entry, entry.rank.stamp > self.stamp);
         }
-    }
-
-    fn prefetch(&self, soon: EndingSoon) {
-        soon.later.inspect(|&seat| self.filed.prefetch(seat));
+        for &job in round.moved() {
+            self.pause_moved(round, job);
+        }
     }
 
     fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {

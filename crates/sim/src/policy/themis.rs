@@ -37,7 +37,7 @@ pub(super) static THEMIS: PolicyDef = PolicyDef::new(
 /// Stands for 1 / seconds run, for a job that has not run.
 const UNRUN_BOOST: f64 = 1e9;
 /// Keeps the ratios to a job's remaining time finite.
-const LEAST_REMAINING_S: f64 = 1e-9;
+const MIN_REMAINING_S: f64 = 1e-9;
 /// The level is solved until the shares fill the cluster to within this fraction.
 const LEVEL_TOLERANCE: f64 = 1e-10;
 /// Sums are kept in so many parts, which lets the compiler use vector instructions without changing a bit.
@@ -45,7 +45,7 @@ const LANES: usize = 4;
 
 /// The unfinished jobs of one size, in no order. Each array has one entry per job.
 #[derive(Default)]
-struct Class {
+struct SizeClass {
     gpus: u32,
     /// The pace that a private 1/n of the cluster would give them.
     private_rate: f64,
@@ -80,11 +80,11 @@ type Bid = (Reverse<Score>, u32);
 /// by descending size with this round's arrivals behind them.
 type Rank = (Reverse<[Score; 3]>, i64, JobId);
 
-impl Class {
+impl SizeClass {
     fn add(&mut self, round: &Round, job: JobId) {
         self.jobs.push(job);
         self.submit_s.push(round.job(job).submit.0);
-        self.remaining_s.push(round.remaining_s(job).max(LEAST_REMAINING_S));
+        self.remaining_s.push(round.remaining_s(job).max(MIN_REMAINING_S));
         for zeroed in [&mut self.run_s, &mut self.private_spent_s, &mut self.due_s, &mut self.share]
         {
             zeroed.push(0.0);
@@ -93,7 +93,9 @@ impl Class {
 
     /// Credits the time since the last round and drops the jobs that have ended.
     fn catch_up(&mut self, round: &Round, elapsed_s: f64) {
-        self.due_s.iter_mut().zip(&self.share).for_each(|(due, share)| *due += share * elapsed_s);
+        for (due_s, share) in self.due_s.iter_mut().zip(&self.share) {
+            *due_s += share * elapsed_s;
+        }
         // From the back, so that a removal moves no job that is still to come.
         self.running.sort_unstable();
         while let Some(index) = self.running.pop() {
@@ -106,7 +108,7 @@ impl Class {
                 }
                 continue;
             }
-            let remaining_s = round.remaining_s(job).max(LEAST_REMAINING_S);
+            let remaining_s = round.remaining_s(job).max(MIN_REMAINING_S);
             let done_s = std::mem::replace(&mut self.remaining_s[index], remaining_s) - remaining_s;
             self.private_spent_s[index] += done_s / self.private_rate;
             self.run_s[index] = round.run_s(job);
@@ -213,7 +215,7 @@ fn priority(share: f64, run_s: f64) -> f64 {
 struct Themis {
     lease_s: f64,
     /// Largest first.
-    classes: Vec<Class>,
+    classes: Vec<SizeClass>,
     last_round: Time,
     /// The last level that was solved for: a good guess at the next.
     level: f64,
@@ -236,10 +238,14 @@ impl Policy for Themis {
         if wanted_gpus > total_gpus {
             self.solve_level(round.now(), total_gpus as f64);
         } else {
-            self.classes.iter_mut().for_each(|class| class.share.fill(1.0));
+            for class in &mut self.classes {
+                class.share.fill(1.0);
+            }
         }
         if round.only_counts() && wanted_gpus <= round.total_gpus().into() {
-            self.classes.iter_mut().for_each(|class| class.running.extend(0..class.jobs.len()));
+            for class in &mut self.classes {
+                class.running.extend(0..class.jobs.len());
+            }
         } else {
             self.choose(round);
         }
@@ -254,13 +260,15 @@ impl Themis {
     /// Returns the number of unfinished jobs and their GPUs.
     fn catch_up(&mut self, round: &Round) -> (u64, u64) {
         let elapsed_s = round.now() - std::mem::replace(&mut self.last_round, round.now());
-        self.classes.iter_mut().for_each(|class| class.catch_up(round, elapsed_s));
+        for class in &mut self.classes {
+            class.catch_up(round, elapsed_s);
+        }
         self.trial.admit_arrivals(round);
         for job in round.arrivals() {
             let gpus = round.job(job).gpus;
             let index = self.classes.partition_point(|class| class.gpus > gpus);
             if self.classes.get(index).is_none_or(|class| class.gpus != gpus) {
-                self.classes.insert(index, Class { gpus, ..Class::default() });
+                self.classes.insert(index, SizeClass { gpus, ..SizeClass::default() });
             }
             self.classes[index].add(round, job);
         }
@@ -273,7 +281,9 @@ impl Themis {
     /// Sets the shares to those of the level at which they add up to the cluster. Their sum falls
     /// as the level rises, so Newton's method can be kept within a bracket.
     fn solve_level(&mut self, now: Time, total_gpus: f64) {
-        self.classes.iter_mut().for_each(|class| class.fit_curves(now));
+        for class in &mut self.classes {
+            class.fit_curves(now);
+        }
         let (mut low, mut high) = (0.0, f64::INFINITY);
         let mut level = self.level.max(1.0);
         let mut last_miss = f64::INFINITY;
@@ -297,7 +307,7 @@ impl Themis {
     /// Makes the jobs that a refill in order of rank places their classes' running ones.
     fn choose(&mut self, round: &mut Round) {
         let first_arrival = round.first_arrival();
-        let head = |class: &mut Class, index, position| {
+        let head = |class: &mut SizeClass, index, position| {
             class.rank_at(position, first_arrival).map(|rank| (rank, index, position))
         };
         for (index, class) in self.classes.iter_mut().enumerate() {

@@ -1,5 +1,6 @@
 //! A refill that only asks who would fit, as Muri and Themis make several in each round.
 
+use crate::placement::Fit;
 use crate::{JobId, Round};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,19 +16,22 @@ pub enum Offer {
 #[derive(Default)]
 pub struct Trial {
     free_gpus: u32,
-    /// The sizes and variants that the placement has refused for good.
-    refused: Vec<(u32, u32)>,
-    first_variant: Option<u32>,
-    /// The placement tells some jobs of one size apart.
-    has_variants: bool,
+    /// What the placement has refused for good.
+    refused: Vec<Fit>,
+    /// The request and the variant of the first job.
+    first_kind: Option<(u32, u32)>,
+    /// Some jobs of one size may not fit alike.
+    has_kinds: bool,
 }
 
 impl Trial {
     /// To be called in every round.
     #[inline]
     pub fn admit_arrivals(&mut self, round: &Round) {
-        for variant in round.arrivals().map(|job| round.placement_variant(job)) {
-            self.has_variants |= *self.first_variant.get_or_insert(variant) != variant;
+        for job in round.arrivals() {
+            let Fit { request, variant, .. } = round.fit(job);
+            self.has_kinds |=
+                *self.first_kind.get_or_insert((request, variant)) != (request, variant);
         }
     }
 
@@ -42,27 +46,35 @@ impl Trial {
 
     #[inline]
     pub fn offer(&mut self, round: &mut Round, job: JobId, gpus: u32) -> Offer {
-        if gpus > self.free_gpus {
-            Offer::SizeRefused
-        } else if round.only_counts() || self.place(round, job, gpus) {
-            self.free_gpus -= gpus;
-            Offer::Taken
-        } else if round.refusal_is_final(gpus) && !self.has_variants {
-            Offer::SizeRefused
-        } else {
-            Offer::Refused
-        }
+        if round.only_counts() { self.count(gpus) } else { self.place(round, &[job]) }
     }
 
-    fn place(&mut self, round: &mut Round, job: JobId, gpus: u32) -> bool {
-        let class = (gpus, round.placement_variant(job));
-        if self.refused.contains(&class) {
-            return false;
+    /// For a round that only counts.
+    #[inline]
+    pub fn count(&mut self, gpus: u32) -> Offer {
+        if gpus > self.free_gpus {
+            return Offer::SizeRefused;
         }
-        let placed = round.place(job);
-        if !placed && round.refusal_is_final(gpus) {
-            self.refused.push(class);
+        self.free_gpus -= gpus;
+        Offer::Taken
+    }
+
+    /// For any other round: offers jobs that are to run on the same GPUs.
+    #[inline(never)]
+    pub fn place(&mut self, round: &mut Round, jobs: &[JobId]) -> Offer {
+        let fit = round.fit(jobs[0]);
+        if fit.gpus > round.largest_opening() {
+            return Offer::SizeRefused;
         }
-        placed
+        if !self.refused.contains(&fit) {
+            if round.place_together(jobs) {
+                return Offer::Taken;
+            }
+            if jobs.len() > 1 || !round.refusal_is_final(fit.gpus) {
+                return Offer::Refused;
+            }
+            self.refused.push(fit);
+        }
+        if self.has_kinds { Offer::Refused } else { Offer::SizeRefused }
     }
 }

@@ -1,7 +1,8 @@
-//! Waiting jobs, indexed by size so that all those that cannot fit are passed over at once.
+//! Waiting jobs, indexed by their [`Fit`] so that all those that cannot fit are passed over at once.
 
 use crate::JobId;
 use crate::collections::Heaps;
+use crate::placement::Fit;
 
 /// A job's place in line. The lower rank goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,32 +14,32 @@ pub(super) struct Entry<R> {
 
 /// Jobs that fit under the same conditions.
 #[derive(Clone, Copy, Debug)]
-struct Class {
-    gpus: u32,
-    variant: u32,
-    lane: usize,
-    /// The pass in which the class was last closed.
+struct Lane {
+    fit: Fit,
+    heap: usize,
+    /// The pass in which the lane was last closed.
     closed_in: u64,
 }
 
-/// A class's first job, with the handle by which to take it or to close the class.
+/// A lane's first job, with the handle by which to take it or to close the lane.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Head<R> {
     pub entry: Entry<R>,
-    class: usize,
+    lane: usize,
 }
 
 pub(super) struct Waiting<R> {
     /// In ascending order of size.
-    classes: Vec<Class>,
+    lanes: Vec<Lane>,
     heaps: Heaps<R>,
     pass: u64,
+    jobs: usize,
     gpus: u64,
 }
 
 impl<R: Ord + Copy> Default for Waiting<R> {
     fn default() -> Self {
-        Self { classes: Vec::new(), heaps: Heaps::without_removal(0), pass: 1, gpus: 0 }
+        Self { lanes: Vec::new(), heaps: Heaps::without_removal(0), pass: 1, jobs: 0, gpus: 0 }
     }
 }
 
@@ -56,58 +57,55 @@ impl<R: Ord + Copy> Waiting<R> {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.gpus == 0
+        self.jobs == 0
     }
 
     #[inline]
-    pub fn push(&mut self, entry: Entry<R>, variant: u32) {
-        let lane = self.lane(entry.gpus, variant);
-        self.heaps.set(lane, entry.job.0, entry.rank);
-        self.gpus += u64::from(entry.gpus);
+    pub fn push(&mut self, job: JobId, rank: R, fit: Fit) {
+        let heap = self.heap_of(fit);
+        self.heaps.set(heap, job.0, rank);
+        self.jobs += 1;
+        self.gpus += u64::from(fit.gpus);
     }
 
-    pub fn remove(&mut self, job: JobId, gpus: u32, variant: u32) {
-        let lane = self.lane(gpus, variant);
-        self.heaps.remove(lane, job.0);
-        self.gpus -= u64::from(gpus);
+    pub fn remove(&mut self, job: JobId, fit: Fit) {
+        let heap = self.heap_of(fit);
+        self.heaps.remove(heap, job.0);
+        self.jobs -= 1;
+        self.gpus -= u64::from(fit.gpus);
     }
 
-    /// The first job of at most `gpus` GPUs in a class that is not closed.
+    /// The first job of at most `gpus` GPUs in a lane that is not closed.
     #[inline]
     pub fn first_within(&self, gpus: u32) -> Option<Head<R>> {
         let mut best: Option<(usize, &(R, u32))> = None;
-        for (index, class) in
-            self.classes.iter().enumerate().take_while(|(_, class)| class.gpus <= gpus)
+        for (index, lane) in
+            self.lanes.iter().enumerate().take_while(|(_, lane)| lane.fit.gpus <= gpus)
         {
-            if class.closed_in != self.pass
-                && let Some(head) = self.heaps.peek(class.lane)
+            if lane.closed_in != self.pass
+                && let Some(head) = self.heaps.peek(lane.heap)
                 && best.is_none_or(|(_, best)| head < best)
             {
                 best = Some((index, head));
             }
         }
-        best.map(|(class, &(rank, job))| Head {
-            entry: Entry { rank, job: JobId(job), gpus: self.classes[class].gpus },
-            class,
+        best.map(|(lane, &(rank, job))| Head {
+            entry: Entry { rank, job: JobId(job), gpus: self.lanes[lane].fit.gpus },
+            lane,
         })
     }
 
     #[inline]
     pub fn take(&mut self, head: &Head<R>) {
-        self.heaps.pop(self.classes[head.class].lane);
+        self.heaps.pop(self.lanes[head.lane].heap);
+        self.jobs -= 1;
         self.gpus -= u64::from(head.entry.gpus);
     }
 
-    /// The job that has moved up since `head` was taken.
-    #[inline]
-    pub fn successor(&self, head: &Head<R>) -> Option<JobId> {
-        self.heaps.peek(self.classes[head.class].lane).map(|&(_, job)| JobId(job))
-    }
-
-    /// Hides the head's class until [`Self::reopen`].
+    /// Hides the head's lane until [`Self::reopen`].
     #[inline]
     pub fn close(&mut self, head: &Head<R>) {
-        self.classes[head.class].closed_in = self.pass;
+        self.lanes[head.lane].closed_in = self.pass;
     }
 
     #[inline]
@@ -120,17 +118,16 @@ impl<R: Ord + Copy> Waiting<R> {
     }
 
     #[inline]
-    fn lane(&mut self, gpus: u32, variant: u32) -> usize {
-        let index = self
-            .classes
-            .binary_search_by_key(&(gpus, variant), |class| (class.gpus, class.variant))
-            .unwrap_or_else(|index| {
-                self.classes.insert(
-                    index,
-                    Class { gpus, variant, lane: self.heaps.add_lane(), closed_in: 0 },
-                );
-                index
-            });
-        self.classes[index].lane
+    fn heap_of(&mut self, fit: Fit) -> usize {
+        let mut index = self.lanes.partition_point(|lane| lane.fit.gpus < fit.gpus);
+        while let Some(lane) = self.lanes.get(index).filter(|lane| lane.fit.gpus == fit.gpus) {
+            if lane.fit == fit {
+                return lane.heap;
+            }
+            index += 1;
+        }
+        let heap = self.heaps.add_lane();
+        self.lanes.insert(index, Lane { fit, heap, closed_in: 0 });
+        heap
     }
 }

@@ -77,8 +77,10 @@ impl Auditor {
                 self.leaving.push(node.0);
             }
             (Some(job), What::Runs(place)) => {
-                let pieces = place.pieces.iter().map(|at| (at.node.0, at.held.gpus, at.held.cpus));
-                self.running.insert(job.id, (place.gpus, pieces.collect()));
+                let pieces = place.pieces.iter().map(|at| {
+                    (at.node.0, at.held.gpus.min(place.whole_gpus), at.held.cpu_thousandths / 1000)
+                });
+                self.running.insert(job.id, (place.whole_gpus, pieces.collect()));
             }
             (_, What::Arrives) => self.unfinished += 1,
             (Some(job), What::Ends | What::Preempted) => {

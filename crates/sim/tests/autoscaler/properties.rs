@@ -77,7 +77,8 @@ fn combinations(registry: &Registry) -> Vec<String> {
     let is_accepted = |combination: &String| {
         configure(registry, &jobs(&[(0.0, 1.0, 1)]), &format!("{menu} {combination}")).is_ok()
     };
-    let all = registry.policies().flat_map(|policy| {
+    // The auditor knows no shared GPUs. The checker of the other test crate follows `antman`.
+    let all = registry.policies().filter(|policy| policy.name != "antman").flat_map(|policy| {
         registry.placements().map(|at| format!("policy={} placement={}", policy.name, at.name))
     });
     let combinations: Vec<String> = all.filter(is_accepted).collect();
@@ -179,5 +180,5 @@ fn results_are_pinned() {
             }
         }
     }
-    assert_eq!(&hasher.finalize().to_hex()[..16], "a784bf31ca7645bc");
+    assert_eq!(&hasher.finalize().to_hex()[..16], "004a80f3a10253c8");
 }

@@ -170,7 +170,7 @@ fn a_lone_gang_gets_large_nodes_where_small_ones_would_pass_the_limit() {
 #[test]
 fn a_preempted_job_is_demand_too() {
     let run = run(&[(0.0, 1000.0, 8), (200.0, 500.0, 8)], "policy=srtf overhead.mode=none");
-    assert_eq!(run.fleet, "0:+0large 200:+1large 1000:-1");
+    assert_eq!(run.fleet, "0:+0large 200:+1large 1000:-0");
     assert_eq!(schedule(&run.outcome), [(100.0, 1200.0, 1), (200.0, 700.0, 0)]);
 }
 

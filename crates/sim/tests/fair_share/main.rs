@@ -12,7 +12,7 @@ mod traces;
 
 use std::sync::Arc;
 
-use gpusweep_sim::{Names, Outcome, Workload};
+use gpusweep_sim::{Names, Outcome, What, Workload};
 
 /// From each job's user and queue (`ann` or `ann@gold`), submit time, duration, least GPUs and most.
 fn workload(rows: &[(&str, f64, f64, u32, u32)]) -> Workload {
@@ -56,11 +56,17 @@ fn gpus_taken(
     let registry = gpusweep_sim::Registry::builtin();
     let simulation = harness::configure(&registry, workload, &settings(nodes, gpus, more)).unwrap();
     let mut taken = vec![Vec::new(); workload.jobs.len()];
+    let mut held = vec![Vec::new(); workload.jobs.len()];
     harness::watch(&simulation, workload, |event| {
-        if let (Some(job), gpusweep_sim::What::TakesGpus { gpus, .. }) = (event.job, event.what)
-            && event.time.0 == time
-        {
-            taken[job.id as usize].extend(gpus);
+        match (event.job.map(|job| job.id as usize), event.what) {
+            (Some(job), What::Runs(place)) => {
+                let before = std::mem::replace(&mut held[job], place.gpus.to_vec());
+                let new =
+                    place.gpus.iter().filter(|gpu| !before.contains(gpu) && event.time.0 == time);
+                taken[job].extend(new.map(|gpu| gpu.0));
+            }
+            (Some(job), What::Preempted) => held[job].clear(),
+            _ => {}
         }
     });
     taken

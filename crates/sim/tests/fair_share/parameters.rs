@@ -71,7 +71,7 @@ fn only_what_can_matter_is_hashed() {
     let (anonymous, named) = (jobs(&[(0.0, 1.0, 2)]), workload(&[("ann", 0.0, 1.0, 2, 2)]));
     assert_eq!(hashed(&anonymous, ""), ["seed"]);
     assert_eq!(hashed(&anonymous, ".users=1 .user_skew=2"), ["users"]);
-    assert!(hashed(&named, ".users=3 .elastic_min_gpus=2 cluster.nodes_per_switch=2").is_empty());
+    assert!(hashed(&named, ".users=3 .elastic_min_gpus=2").is_empty());
     assert_eq!(hashed(&named, ".elastic_share=1"), ["elastic_share"]);
     assert_eq!(hashed(&named, ".elastic_share=0.5"), ["elastic_share", "seed"]);
     assert_eq!(hashed(&named, ".classes.a.weight=5"), ["classes.a.policy"]);

@@ -158,7 +158,9 @@ fn indexed_policies_equal_their_definitions() {
     for policy in ["srtf", "srsf", "smallest", "wave", "tiresias", "easy"] {
         for seed in 0..150 {
             let random = &mut Stream::new(seed, policy);
-            let sizes: &[u32] = pick(random, &[&[1, 1, 2, 4, 8][..], &[1, 2, 3, 6, 8]]);
+            let seldom_odd = [[1, 1, 2, 4, 8].repeat(5), vec![3]].concat();
+            let sizes: &[u32] =
+                pick(random, &[&[1, 1, 2, 4, 8][..], &[1, 2, 3, 6, 8], &seldom_odd]);
             let workload = random_workload(random, 70, sizes, true);
             let settings = format!(
                 "cluster.gpus_per_node=4 dlas.limits=[200,900] dlas.promote=1.5 cluster.nodes={} {} overhead.mode={} placement={}",
@@ -231,15 +233,18 @@ impl PlainAntMan<'_> {
         0..self.owners.len().div_ceil(self.per_node * self.per_switch)
     }
 
+    fn free_cpus(&self, node: usize) -> u32 {
+        let on_node = |job: usize| {
+            self.held[job].iter().filter(|&gpu| gpu / self.per_node == node).count() as u32
+        };
+        self.cpus
+            - (0..self.held.len()).map(|job| on_node(job) * self.cpus_per_gpu(job)).sum::<u32>()
+    }
+
     /// The unowned GPUs of `node` for which it has CPUs.
     fn usable(&self, job: usize, node: usize) -> Vec<usize> {
         let gpus = node * self.per_node..(node + 1) * self.per_node;
-        let cpus = self.cpus
-            - gpus
-                .clone()
-                .filter_map(|gpu| self.owners[gpu])
-                .map(|owner| self.cpus_per_gpu(owner))
-                .sum::<u32>();
+        let cpus = self.free_cpus(node);
         gpus.filter(|&gpu| self.owners[gpu].is_none())
             .take((cpus / self.cpus_per_gpu(job)) as usize)
             .collect()
@@ -307,6 +312,11 @@ impl PlainAntMan<'_> {
                 (nodes.start * self.per_node..nodes.end * self.per_node).collect();
             open.retain(|&gpu| self.utilizations[gpu] < self.threshold);
             open.sort_by_key(|&gpu| self.utilizations[gpu]);
+            let mut cpus: Vec<u32> = (0..nodes.end).map(|node| self.free_cpus(node)).collect();
+            open.retain(|gpu| {
+                let left = cpus[gpu / self.per_node].checked_sub(self.cpus_per_gpu(job));
+                left.inspect(|&left| cpus[gpu / self.per_node] = left).is_some()
+            });
             if let Some(gpus) = open.get(..self.size(job)) {
                 return self.take(job, gpus);
             }
@@ -329,11 +339,12 @@ impl PlainAntMan<'_> {
 
 #[test]
 fn antman_takes_the_gpus_that_its_definition_names() {
+    const ODD: &[u32] = &[1, 2, 3, 4, 6, 8, 9, 11];
     for seed in 0..400 {
         let random = &mut Stream::new(seed, "antman");
         let (nodes, per_switch) = pick(random, &[(4, 4), (8, 3), (6, 3), (9, 4)]);
         let (cpus, sizes): (u32, &[u32]) =
-            pick(random, &[(24, &[1, 2, 3, 4, 6, 8, 9, 11][..]), (15, &[1, 1, 2])]);
+            pick(random, &[(24, ODD), (40, ODD), (10_000, ODD), (15, &[1, 1, 2])]);
         let threshold = pick(random, &[1000, 6000, 8000, 15_000]);
         let mut workload = random_workload(random, 80, sizes, true);
         for job in &mut workload.jobs {
@@ -366,8 +377,11 @@ fn antman_takes_the_gpus_that_its_definition_names() {
             &workload,
             |event| match (event.job.map(|job| job.id as usize), event.what) {
                 (Some(job), What::Arrives) => plain.waiting.push(job),
-                (Some(job), What::TakesGpus { gpus, .. }) => {
-                    held[job].extend(gpus.iter().map(|&gpu| gpu as usize))
+                (Some(job), What::Reserves { gpus, .. }) => {
+                    held[job].extend(gpus.iter().map(|gpu| gpu.index()))
+                }
+                (Some(job), What::Runs(place)) => {
+                    held[job] = place.gpus.iter().map(|gpu| gpu.index()).collect()
                 }
                 (Some(job), What::Ends) => {
                     plain.end(job);

@@ -163,5 +163,4 @@ pub fn replay(library: &Library, settings: &str) -> (Outcome, Arc<Workload>) {
 }
 
 /// The settings of the Muri paper, but for the trace, the policy and its placement.
-pub const MURI_PAPER: &str = "cluster.cpus_per_node=92 cluster.memory_gb=520 overhead.mode=every-round \
-    overhead.iteration_factor=1.015 antman.utilization=fixed";
+pub const MURI_PAPER: &str = "overhead.mode=every-round overhead.iteration_factor=1.015 antman.utilization=fixed muri.interval_s=0";

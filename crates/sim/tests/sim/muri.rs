@@ -13,7 +13,8 @@ use crate::harness::{
 };
 
 /// With this contention a group takes just its cycle time.
-const ONE_GPU: &str = "cluster.nodes=1 cluster.gpus_per_node=1 muri.contention=[1.015,1.015,1.015]";
+const ONE_GPU: &str =
+    "cluster.nodes=1 cluster.gpus_per_node=1 muri.contention=[1.015,1.015,1.015] muri.interval_s=0";
 
 const LOADS: Stages = Stages { load_ms: 1000.0, gpu_ms: 0.0, network_ms: 0.0 };
 const COMPUTES: Stages = Stages { load_ms: 0.0, gpu_ms: 1000.0, network_ms: 0.0 };
@@ -55,6 +56,36 @@ fn a_change_of_group_costs_the_sum_of_its_members_restarts() {
     // first has 50 s left, and pays 10 s to go on alone.
     let workload = staged(&[(0.0, 100.0, LOADS), (10.0, 60.0, COMPUTES)]);
     assert_eq!(ends(&workload, "policy=muri-l"), [130.0, 70.0]);
+}
+
+#[test]
+fn groups_form_only_at_the_interval_and_an_end_in_between_is_free() {
+    // The second job waits for the regrouping at 50 s, where the first pays 20 s. At 80 s the first
+    // ends, and the second goes on alone on the same GPU. The third has to wait until 100 s.
+    let workload = staged(&[
+        (0.0, 60.0, LOADS),
+        (10.0, 45.0, COMPUTES),
+        (90.0, 5.0, LOADS),
+        (101.0, 5.0, LOADS),
+    ]);
+    let outcome = run(&workload, &format!("{ONE_GPU} policy=muri-l muri.interval_s=50"));
+    assert_eq!(
+        schedule(&outcome),
+        [(0.0, 80.0, 0), (50.0, 95.0, 0), (100.0, 105.0, 0), (150.0, 155.0, 0)]
+    );
+    // An arrival takes a GPU that is free.
+    assert_eq!(
+        ends(&workload, "policy=muri-l muri.interval_s=50 cluster.nodes=2"),
+        [60.0, 55.0, 95.0, 106.0]
+    );
+}
+
+#[test]
+fn a_group_has_only_the_members_whose_cpus_fit() {
+    let workload = staged(&[(0.0, 100.0, LOADS), (0.0, 60.0, COMPUTES)]);
+    let settings = "policy=muri-s overhead.mode=none cluster.cpus_per_node";
+    assert_eq!(ends(&workload, &format!("{settings}=4")), [100.0, 60.0]);
+    assert_eq!(ends(&workload, &format!("{settings}=3")), [160.0, 60.0]);
 }
 
 #[test]
@@ -361,7 +392,7 @@ fn compare_with_definition(policy: &str, case: impl Fn(&mut Stream, &[u32]) -> (
 fn muri_settings(random: &mut Stream, matching: &str) -> String {
     let (group_size, unpack) = (pick(random, &[2, 3, 4]), pick(random, &[true, false]));
     format!(
-        "overhead.mode=none muri.matching={matching} muri.group_size={group_size} muri.unpack={unpack}"
+        "overhead.mode=none muri.interval_s=0 muri.matching={matching} muri.group_size={group_size} muri.unpack={unpack}"
     )
 }
 

@@ -40,7 +40,7 @@ fn assert_jobs_match(
 fn tiresias_settings(case: &Row) -> String {
     let mut settings = format!(
         "workload.trace=tiresias/{} policy={} placement={} overhead.mode=none gittins.samples=tiresias/yarn-gput1000.csv \
-         cluster.nodes={} cluster.nodes_per_switch={} cluster.gpus_per_node={} cluster.cpus_per_node={} cluster.memory_gb={} \
+         cluster.nodes={} cluster.nodes_per_switch={} cluster.gpus_per_node={} \
          workload.model_map.googlenet=inception3",
         case["trace"],
         case["policy"],
@@ -48,9 +48,14 @@ fn tiresias_settings(case: &Row) -> String {
         number(case, "switches") * number(case, "nodes_per_switch"),
         case["nodes_per_switch"],
         case["gpus_per_node"],
-        case["cpus_per_node"],
-        case["mem_per_node"],
     );
+    // The original's versions of these ignore CPUs and memory.
+    if !["gandiva", "dlas-gpu-pack", "multi-dlas-gpu"].contains(&case["policy"].as_str()) {
+        let (cpus, memory_gb) = (&case["cpus_per_node"], &case["mem_per_node"]);
+        settings += &format!(
+            " workload.demand=tiresias cluster.cpus_per_node={cpus} cluster.memory_gb={memory_gb}"
+        );
+    }
     for parameter in case["parameters"].split_terminator(';') {
         settings += &match parameter.split_once('=').unwrap() {
             ("limits", limits) => format!(" dlas.limits=[{}]", limits.replace(' ', ",")),

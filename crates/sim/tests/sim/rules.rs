@@ -1,6 +1,6 @@
 //! What the engine does with a policy or a placement that misbehaves.
 
-use gpusweep_sim::cluster::{Cluster, NodeId};
+use gpusweep_sim::cluster::{Cluster, NodeId, Resources};
 use gpusweep_sim::config::{Kind, Param, Settings};
 use gpusweep_sim::placement::{Demand, Layout, Placement, PlacementDef, PlacementPlan};
 use gpusweep_sim::policy::{Policy, PolicyDef, PolicyPlan};
@@ -11,6 +11,12 @@ use crate::harness::{given, jobs, try_run};
 static MISDEED: Param<u32> = Param::count("rogue.misdeed", (0, 99), 0, "");
 
 struct Rogue(u32);
+
+fn on_node(node: u32, workers: u32) -> Layout {
+    let mut layout = Layout::default();
+    layout.add_workers(NodeId(node), workers);
+    layout
+}
 
 impl Policy for Rogue {
     fn schedule(&mut self, round: &mut Round) {
@@ -26,6 +32,17 @@ impl Policy for Rogue {
             7 if round.is_placed(first) => round.release(first),
             7 => _ = round.place(first),
             8 => round.wake_at(round.now()),
+            10 => _ = round.start(first) && round.start(first),
+            11 => _ = round.place_at(first, &on_node(0, 5)),
+            12 => _ = round.place_at(first, &on_node(u32::from(round.is_placed(first)), 6)),
+            13 => {
+                let mut layout = on_node(0, 6);
+                layout.set_gpu_share(0);
+                round.place_at(first, &layout);
+            }
+            14 => _ = round.reserve(first, NodeId(99), Resources::default(), &[]),
+            15 if round.place(first) => round.delay(first, -1.0),
+            16 => round.charge_restart(first),
             _ => {}
         }
     }
@@ -78,6 +95,13 @@ fn a_broken_rule_fails_the_run_and_names_its_author() {
         ("policy", 5, "an iteration time is positive"),
         ("policy", 6, "a job shares only the GPUs of a placed job"),
         ("policy", 7, "a policy that declares `never_preempts`"),
+        ("policy", 10, "a job is placed only once at a time"),
+        ("policy", 11, "a job gets exactly its GPUs, but it was given 5 of 6"),
+        ("policy", 12, "a policy that declares `never_preempts` moves no job (job 0, at 5 s)"),
+        ("policy", 13, "only a placement that declares `names_gpus`"),
+        ("policy", 14, "tasks go on nodes that exist"),
+        ("policy", 15, "a cost is finite and not negative"),
+        ("policy", 16, "only a placed job has a pace"),
         (
             "placement",
             0,

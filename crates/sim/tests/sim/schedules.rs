@@ -157,7 +157,7 @@ fn gandiva_takes_a_year_in_its_stride() {
         outcome.jobs.iter().map(|job| job.jct_s()).collect::<Vec<_>>(),
         [YEAR_S, 180.0, 190.0]
     );
-    assert_eq!(rounds, 5);
+    assert_eq!(rounds, 7);
 }
 
 #[test]

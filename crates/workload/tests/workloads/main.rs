@@ -123,10 +123,11 @@ fn point(library: &Library, set: &str, needs: Needs) -> Result<Point, ConfigErro
     built.all_staged &= facts.all_staged || !(needs.stages || needs.iteration_times);
     if settings.peek("workload.trace").is_none() || settings.peek("workload.jitter_s").is_some() {
         // Any job of a size may stand for it, and the leads' jobs are counted by their expectation.
-        for ((gpus, label), (_, first)) in facts.sizes.iter().zip(&mut built.sizes) {
+        for (size, built) in facts.sizes.iter().zip(&mut built.sizes) {
+            let (gpus, label) = (&size.gpus, &size.first_job);
             let is_it = |job: &Job| job.gpus == *gpus && workload.label(job) == *label;
             assert!(workload.jobs.iter().any(is_it), "no job {label} of {gpus} GPUs");
-            first.clone_from(label);
+            built.first_job.clone_from(label);
         }
         if workload.measured.is_some() {
             assert!(facts.jobs.abs_diff(built.jobs) <= 1 + 5 * facts.jobs.isqrt());

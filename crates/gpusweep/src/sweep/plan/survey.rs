@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gpusweep_sim::config::{ConfigError, ConfigErrorKind};
-use gpusweep_sim::{Job, Registry, Time, Workload, autoscaler};
+use gpusweep_sim::{Registry, autoscaler};
 use gpusweep_spec::{Point, Spec, canonical};
 use gpusweep_store::Hash;
 use gpusweep_workload::Library;
@@ -139,7 +139,7 @@ impl Mistake {
 }
 
 /// The sizes of job that do not fit, and what they are clipped to. Dropped ones get no size.
-type Resizing = (Vec<u32>, Vec<u32>);
+type Resizing = Vec<(u32, Option<u32>)>;
 
 fn workload_of(run: &Configured, text: &mut String) -> Hash {
     let mut chose_jobs = run.settings.used()[..run.workload_params].to_vec();
@@ -151,13 +151,5 @@ fn workload_of(run: &Configured, text: &mut String) -> Hash {
 
 /// Equal for two runs of one workload that end up with the same jobs.
 fn resizing(run: &Configured) -> Resizing {
-    let sizes = run.simulation.oversize();
-    if sizes.is_empty() {
-        return Resizing::default();
-    }
-    // One job of each size stands for the workload, which planning does not build.
-    let mut samples = Workload::default();
-    samples.jobs = sizes.iter().map(|&gpus| Job::new(0, Time(0.0), 1.0, gpus)).collect();
-    let clipped = run.simulation.as_run(&samples).jobs.iter().map(|job| job.gpus).collect();
-    (sizes.to_vec(), clipped)
+    run.simulation.oversize().collect()
 }

@@ -2,19 +2,19 @@
 //! et al., OSDI 2020, as modelled by the Muri simulator). Nothing is ever preempted.
 //!
 //! Unlike that simulator, the threshold can be varied, a job keeps to one switch and takes its
-//! whole nodes first, and `n` opportunistic neighbours slow a job `n` times.
+//! whole nodes first, `n` opportunistic neighbours slow a job `n` times, and every job needs its
+//! CPUs and memory.
 
-mod gpu_lists;
 mod reservations;
 mod sharing;
 mod slowdown;
 mod utilization;
 
-use super::waiting::{Entry, Waiting};
-use super::{Policy, PolicyDef, PolicyPlan, Report, Room, Start};
-use crate::cluster::{Resources, Shape};
+use super::waiting::Waiting;
+use super::{Policy, PolicyDef, PolicyPlan, Report, Start};
+use crate::cluster::{Cluster, Shape};
 use crate::config::{ConfigError, Kind, Param, Settings};
-use crate::engine::EndingSoon;
+use crate::placement::{PlacementPlan, Tasks};
 use crate::random::Stream;
 use crate::{JobClasses, Priority, Round, WorkloadFacts};
 use reservations::Reservations;
@@ -44,7 +44,8 @@ pub(super) static ANTMAN: PolicyDef = PolicyDef::new(
     "Guaranteed jobs own GPUs; opportunistic jobs share idle ones.",
     configure,
 )
-.params(&[&THRESHOLD.decl, &UTILIZATION.decl, &OPPORTUNISTIC_SHARE.decl]);
+.params(&[&THRESHOLD.decl, &UTILIZATION.decl, &OPPORTUNISTIC_SHARE.decl])
+.version(2);
 
 fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPlan, ConfigError> {
     let threshold = settings.get(&THRESHOLD);
@@ -60,22 +61,24 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
         };
         AntMan {
             is_opportunistic: start.workload.jobs.iter().map(drawn).collect(),
-            reservations: Reservations::new(start),
-            sharing: Sharing::new(start, Utilization::new(start, measure, threshold)),
+            reservations: Reservations::default(),
+            sharing: Sharing::new(Utilization::new(start.workload, measure, threshold)),
             opportunists: Waiting::default(),
         }
     };
     Ok(PolicyPlan::new(build)
         .never_preempts()
         .needs_stages()
-        .room(Room::OwnNodes(Box::new(can_hold)))
+        .placed_by(PlacementPlan::by_policy().can_hold(can_hold).names_gpus())
+        .needs_equal_nodes()
+        .needs_one_gpu_workers()
         .cost(6.0))
 }
 
 /// A size is accepted only if it fits as a guaranteed job.
-fn can_hold(shape: &Shape, gpus: u32) -> bool {
-    gpus.div_ceil(shape.node.gpus) <= shape.nodes_per_switch
-        && shape.node.covers(Resources::pair(gpus) * gpus.min(shape.node.gpus))
+fn can_hold(shape: &Shape, tasks: &Tasks) -> bool {
+    tasks.gpus().div_ceil(shape.node.gpus) <= shape.nodes_per_switch
+        && shape.node.covers(tasks.pair() * tasks.gpus().min(shape.node.gpus))
 }
 
 struct AntMan {
@@ -88,30 +91,34 @@ struct AntMan {
 
 impl Policy for AntMan {
     fn schedule(&mut self, round: &mut Round) {
-        for seat in round.ended().iter().map(|&job| round.seat(job)) {
-            if self.sharing.is_holder(seat) {
-                self.reservations.give_back(self.sharing.gpus_of(seat));
-                self.sharing.end_holder(round, seat);
-            } else {
-                self.sharing.end_guest(round, seat);
+        if round.nodes_changed() {
+            self.reservations.start_over(round);
+            self.sharing.start_over(round);
+        } else {
+            for &job in round.ended() {
+                let seat = round.seat(job);
+                self.reservations.notice_end(round, seat, self.sharing.is_holder(seat));
+                self.sharing.end(round, seat);
             }
         }
         for job in round.arrivals() {
-            let gpus = round.job(job).gpus;
             if self.is_opportunistic[job.index()] {
-                self.opportunists.push(Entry { rank: (), job, gpus }, 0);
+                self.opportunists.push(job, (), round.fit(job));
             } else {
-                self.reservations.arrive(job, gpus);
+                self.reservations.enqueue(job, round.fit(job));
             }
         }
         self.reservations.collect(round, &mut self.sharing);
         while let Some(head) =
             self.opportunists.first_within(self.sharing.utilization.largest_opening())
         {
-            self.opportunists.take(&head);
-            self.opportunists.successor(&head).inspect(|&job| round.progress.prefetch_start(job));
-            self.sharing.start_guest(round, head.entry.job);
+            if self.sharing.start_guest(round, head.entry.job) {
+                self.opportunists.take(&head);
+            } else {
+                self.opportunists.close(&head);
+            }
         }
+        self.opportunists.reopen();
         self.sharing.update_paces(round);
     }
 
@@ -125,11 +132,9 @@ impl Policy for AntMan {
                 .collect(),
         });
     }
+}
 
-    fn prefetch(&self, soon: EndingSoon) {
-        self.sharing.prefetch(&soon);
-        if let Some(seat) = soon.sooner.filter(|&seat| self.sharing.is_holder(seat)) {
-            self.reservations.prefetch(self.sharing.gpus_of(seat));
-        }
-    }
+#[inline]
+fn cluster<'r>(round: &'r Round) -> &'r Cluster {
+    round.cluster().expect("antman's placement has nodes")
 }

@@ -1,46 +1,25 @@
-//! The jobs on each GPU, and the pace of the opportunistic ones, which are called guests here.
+//! The load on each GPU, and the pace of the opportunistic jobs, which are called guests here.
 //!
 //! A guest runs at the pace of its slowest GPU. It keeps count of the GPUs that are that slow, so
 //! it has to look at all of them only when the last of those speeds up.
 
-use prefetch_index::prefetch_index;
-use smallvec::SmallVec;
-
-use super::slowdown::{Company, Slowdowns};
-use super::utilization::{Shares, Utilization};
-use crate::engine::{BySeat, EndingSoon, OwnUsage, Seat};
-use crate::policy::Start;
-use crate::{Job, JobId, Round, What};
-
-/// With [`Tenant`], sized to fill a cache line.
-#[derive(Clone, Debug, Default)]
-#[repr(align(64))]
-struct Gpu {
-    guests: SmallVec<[Seat; 9]>,
-    /// The holder's model, once it has started.
-    holder: Option<u32>,
-    is_owned: bool,
-}
-
-impl Gpu {
-    #[inline]
-    fn company(&self) -> Company {
-        Company { holder: self.holder, guests: self.guests.len() as u32 }
-    }
-}
+use super::cluster;
+use super::slowdown::{Load, Slowdowns};
+use super::utilization::Utilization;
+use crate::cluster::GpuId;
+use crate::placement::Layout;
+use crate::{BySeat, Job, JobId, Round, Seat};
 
 /// A running job.
-#[derive(Debug, Default)]
-#[repr(align(64))]
-struct Tenant {
-    gpus: SmallVec<[u32; 9]>,
+#[derive(Clone, Copy, Debug, Default)]
+struct Occupant {
+    job: JobId,
     model: u32,
     pace: Pace,
 }
 
 /// The longest iteration time on any of a guest's GPUs, and on how many. If on none, it is too long.
 #[derive(Clone, Copy, Debug)]
-#[repr(Rust, packed(4))]
 struct Pace {
     iteration_s: f64,
     gpus: u32,
@@ -80,200 +59,181 @@ impl Pace {
 pub(super) struct Sharing {
     pub utilization: Utilization,
     slowdowns: Slowdowns,
-    gpus: Vec<Gpu>,
-    tenants: BySeat<Tenant>,
+    /// By GPU.
+    loads: Vec<Load>,
+    occupants: BySeat<Occupant>,
     /// Guests whose pace may have changed in this round, some of them more than once.
     disturbed: Vec<Seat>,
-    picked: Vec<(u32, f64)>,
-    gpus_per_node: u32,
-    busy_on_node: Vec<u32>,
-    usage: OwnUsage,
+    picked: Vec<GpuId>,
+    layout: Layout,
 }
 
 impl Sharing {
-    pub fn new(start: &Start, utilization: Utilization) -> Self {
+    pub fn new(utilization: Utilization) -> Self {
         Self {
             utilization,
             slowdowns: Slowdowns::default(),
-            gpus: vec![Gpu::default(); start.shape.total_gpus() as usize],
-            tenants: BySeat::default(),
+            loads: Vec::new(),
+            occupants: BySeat::default(),
             disturbed: Vec::new(),
             picked: Vec::new(),
-            gpus_per_node: start.shape.node.gpus,
-            busy_on_node: vec![0; start.shape.nodes as usize],
-            usage: OwnUsage::default(),
+            layout: Layout::default(),
         }
     }
 
-    #[inline]
-    pub fn is_owned(&self, gpu: u32) -> bool {
-        self.gpus[gpu as usize].is_owned
-    }
-
-    /// The GPUs of a running job, or of one that has just ended.
-    #[inline]
-    pub fn gpus_of(&self, seat: Seat) -> &[u32] {
-        &self.tenants[seat].gpus
+    /// Works out every GPU's load and utilisation from the jobs that are on it.
+    pub fn start_over(&mut self, round: &Round) {
+        let shape = cluster(round).shape();
+        self.loads = vec![Load::default(); (shape.nodes * shape.node.gpus) as usize];
+        self.utilization.start_over(cluster(round));
+        let mut jobs: Vec<JobId> = round.placed_jobs().collect();
+        // Under the `fixed` measure, the order of the sums shows in their rounding.
+        jobs.sort_unstable();
+        for seat in jobs.into_iter().map(|job| round.seat(job)) {
+            let Occupant { model, pace, .. } = &mut self.occupants[seat];
+            let shares = self.utilization.shares(*model);
+            for &gpu in round.gpus_of(seat) {
+                if pace.is_unset() {
+                    self.loads[gpu.index()].holder = Some(*model);
+                    self.utilization.add(gpu, shares.as_holder);
+                } else {
+                    self.loads[gpu.index()].guests += 1;
+                    self.utilization.add(gpu, shares.as_guest);
+                }
+            }
+            self.disturbed.push(seat);
+        }
+        for index in 0..self.disturbed.len() {
+            self.find_pace(round, self.disturbed[index]);
+        }
     }
 
     #[inline]
     pub fn is_holder(&self, seat: Seat) -> bool {
-        self.tenants[seat].pace.is_unset()
+        self.occupants[seat].pace.is_unset()
     }
 
-    /// A guaranteed job of `model` reserves `gpus`.
-    pub fn reserve(&mut self, model: u32, gpus: &[u32]) {
+    /// A guaranteed job of `model` takes `gpus`, to start on now or later.
+    #[inline]
+    pub fn reserve(&mut self, model: u32, gpus: &[GpuId]) {
         let share = self.utilization.shares(model).on_reserving;
-        for &number in gpus {
-            self.prefetch_guests(number);
-            self.utilization.add(number, share);
-            let gpu = &mut self.gpus[number as usize];
-            gpu.is_owned = true;
-            if gpu.guests.is_empty() {
-                self.count_busy(number, true);
-            }
+        for &gpu in gpus {
+            self.utilization.add(gpu, share);
         }
     }
 
-    /// Starts a guaranteed job on the `gpus` that it has reserved.
-    pub fn start_holder(&mut self, round: &mut Round, job: JobId, gpus: &[u32]) {
-        let (model, seat) = (round.job(job).model, round.start_unbooked(job));
-        self.tenants[seat] =
-            Tenant { gpus: SmallVec::from_slice(gpus), model, ..Tenant::default() };
+    /// Starts a guaranteed job on the `gpus` that it has taken.
+    pub fn start_holder(&mut self, round: &mut Round, job: JobId, gpus: &[GpuId]) {
+        let model = round.job(job).model;
         let share = self.utilization.shares(model).on_starting;
-        for &number in gpus {
+        self.layout.clear();
+        for &gpu in gpus {
             if share > 0.0 {
-                self.utilization.add(number, share);
+                self.utilization.add(gpu, share);
             }
-            let before = self.gpus[number as usize].company();
-            self.gpus[number as usize].holder = Some(model);
-            self.disturb(round, number, before, Company { holder: Some(model), ..before });
+            self.set_load(round, gpu, Load { holder: Some(model), ..self.loads[gpu.index()] });
+            self.layout.add_worker_on(cluster(round).node_of(gpu), &[gpu]);
         }
+        self.place(round, Occupant { job, model, pace: Pace::default() });
     }
 
-    pub fn end_holder(&mut self, round: &Round, seat: Seat) {
-        for number in self.vacate(seat, |shares| shares.as_holder) {
-            let gpu = &mut self.gpus[number as usize];
-            let before = gpu.company();
-            (gpu.is_owned, gpu.holder) = (false, None);
-            if before.guests == 0 {
-                self.count_busy(number, false);
-            }
-            self.disturb(round, number, before, Company { holder: None, ..before });
-        }
-    }
-
-    /// The job has at most [`Utilization::largest_opening`] GPUs.
-    pub fn start_guest(&mut self, round: &mut Round, job: JobId) {
-        let &Job { gpus: count, model, .. } = round.job(job);
+    /// The job has at most [`Utilization::largest_opening`] GPUs. Returns `false` if their nodes
+    /// lack the CPUs or memory.
+    pub fn start_guest(&mut self, round: &mut Round, job: JobId) -> bool {
+        let &Job { gpus, model, .. } = round.job(job);
         let share = self.utilization.shares(model).as_guest;
-        self.utilization.add_to_least(count, share, &mut self.picked);
-        let gpus: SmallVec<_> = self.picked.iter().map(|&(gpu, _)| gpu).collect();
-        gpus.iter().for_each(|&number| prefetch_index(&self.gpus, number as usize));
-        round.emit(Some(job), What::TakesGpus { gpus: &gpus, exclusive: false });
-        let (seat, mut pace) = (round.start_unbooked(job), Pace::default());
-        gpus.iter().for_each(|&number| self.prefetch_guests(number));
-        for &number in &gpus {
-            let before = self.gpus[number as usize].company();
-            let after = Company { guests: before.guests + 1, ..before };
-            self.disturb(round, number, before, after);
+        let nodes = cluster(round);
+        let need = (!nodes.shape().is_unlimited()).then(|| round.tasks(job).pair().without_gpus());
+        let has_room = |gpu: GpuId, picked: &[GpuId]| {
+            need.is_none_or(|need| {
+                let node = nodes.node_of(gpu);
+                let beside = picked.iter().filter(|&&other| nodes.node_of(other) == node).count();
+                nodes.free(node).covers(need * (beside as u32 + 1))
+            })
+        };
+        if !self.utilization.add_to_least(gpus, share, has_room, &mut self.picked) {
+            return false;
+        }
+        let mut pace = Pace::default();
+        self.layout.clear();
+        self.layout.set_gpu_share(0);
+        for index in 0..self.picked.len() {
+            let gpu = self.picked[index];
+            let before = self.loads[gpu.index()];
+            let after = Load { guests: before.guests + 1, ..before };
+            self.set_load(round, gpu, after);
             pace.add(self.slowdowns.iteration_s(round, model, after));
-            let gpu = &mut self.gpus[number as usize];
-            gpu.guests.push(seat);
-            if before.guests == 0 && !gpu.is_owned {
-                self.count_busy(number, true);
-            }
+            self.layout.add_worker_on(nodes.node_of(gpu), &[gpu]);
         }
-        self.tenants[seat] = Tenant { gpus, model, pace };
-        self.disturbed.push(seat);
+        self.place(round, Occupant { job, model, pace });
+        self.disturbed.push(round.seat(job));
+        true
     }
 
-    pub fn end_guest(&mut self, round: &Round, seat: Seat) {
-        for number in self.vacate(seat, |shares| shares.as_guest) {
-            let gpu = &mut self.gpus[number as usize];
-            let before = gpu.company();
-            let place = gpu.guests.iter().position(|&guest| guest == seat);
-            gpu.guests.swap_remove(place.expect("a guest is listed on its GPUs"));
-            if before.guests == 1 && !gpu.is_owned {
-                self.count_busy(number, false);
+    /// Takes a job that has ended off its GPUs.
+    pub fn end(&mut self, round: &Round, seat: Seat) {
+        let Occupant { model, pace, .. } = std::mem::take(&mut self.occupants[seat]);
+        let shares = self.utilization.shares(model);
+        for &gpu in round.gpus_of(seat) {
+            let before = self.loads[gpu.index()];
+            if pace.is_unset() {
+                self.utilization.add(gpu, -shares.as_holder);
+                self.set_load(round, gpu, Load { holder: None, ..before });
+            } else {
+                self.utilization.add(gpu, -shares.as_guest);
+                self.set_load(round, gpu, Load { guests: before.guests - 1, ..before });
             }
-            self.disturb(round, number, before, Company { guests: before.guests - 1, ..before });
         }
     }
 
-    /// Ends the round: sets the pace of the disturbed guests, and reports the GPUs in use.
+    /// Ends the round: sets the pace of the disturbed guests.
     pub fn update_paces(&mut self, round: &mut Round) {
-        for &seat in &self.disturbed {
-            let tenant = &self.tenants[seat];
-            if tenant.pace.gpus == 0 {
-                tenant.gpus.iter().for_each(|&number| prefetch_index(&self.gpus, number as usize));
+        while let Some(seat) = self.disturbed.pop() {
+            if self.occupants[seat].pace.gpus == 0 {
+                self.find_pace(round, seat);
+            }
+            let Occupant { job, pace, .. } = self.occupants[seat];
+            if !pace.is_unset() {
+                round.set_iteration_s(job, pace.iteration_s);
             }
         }
-        for seat in self.disturbed.drain(..) {
-            let Tenant { gpus, model, pace } = &mut self.tenants[seat];
-            // The guest has ended since, and a guaranteed job may have its seat.
+    }
+
+    /// Looks at all the GPUs of a guest.
+    fn find_pace(&mut self, round: &Round, seat: Seat) {
+        let Occupant { model, pace, .. } = &mut self.occupants[seat];
+        if !pace.is_unset() {
+            *pace = Pace::default();
+            for gpu in round.gpus_of(seat) {
+                pace.add(self.slowdowns.iteration_s(round, *model, self.loads[gpu.index()]));
+            }
+        }
+    }
+
+    #[inline]
+    fn place(&mut self, round: &mut Round, occupant: Occupant) {
+        let is_placed = round.place_at(occupant.job, &self.layout);
+        assert!(is_placed, "a job takes only what is free");
+        self.occupants[round.seat(occupant.job)] = occupant;
+    }
+
+    /// Changes a GPU's load, and tells the guests that are on it.
+    #[inline]
+    fn set_load(&mut self, round: &Round, gpu: GpuId, after: Load) {
+        let before = std::mem::replace(&mut self.loads[gpu.index()], after);
+        if before.guests == 0 {
+            return;
+        }
+        for &seat in round.seats_on(gpu) {
+            let Occupant { model, pace, .. } = &mut self.occupants[seat];
             if pace.is_unset() {
                 continue;
             }
-            if pace.gpus == 0 {
-                *pace = Pace::default();
-                for company in gpus.iter().map(|&number| self.gpus[number as usize].company()) {
-                    pace.add(self.slowdowns.iteration_s(round, *model, company));
-                }
-            }
-            round.progress.set_compute_s(seat, pace.iteration_s);
-        }
-        round.own_usage = Some(self.usage);
-    }
-
-    #[inline]
-    pub fn prefetch(&self, soon: &EndingSoon) {
-        soon.later.inspect(|&seat| self.tenants.prefetch(seat));
-        for &number in soon.sooner.map_or(&[][..], |seat| self.gpus_of(seat)) {
-            prefetch_index(&self.gpus, number as usize);
-            self.utilization.prefetch(number);
-        }
-    }
-
-    /// Takes a job that has ended off the utilisation of its GPUs, and returns them.
-    #[inline]
-    fn vacate(&mut self, seat: Seat, share: impl Fn(Shares) -> f64) -> SmallVec<[u32; 9]> {
-        let Tenant { gpus, model, .. } = std::mem::take(&mut self.tenants[seat]);
-        let share = share(self.utilization.shares(model));
-        for &number in &gpus {
-            self.prefetch_guests(number);
-            self.utilization.add(number, -share);
-        }
-        gpus
-    }
-
-    #[inline]
-    fn prefetch_guests(&self, gpu: u32) {
-        self.gpus[gpu as usize].guests.iter().for_each(|&seat| self.tenants.prefetch(seat));
-    }
-
-    /// Tells the guests that are listed on a GPU that its company changes.
-    #[inline]
-    fn disturb(&mut self, round: &Round, gpu: u32, before: Company, after: Company) {
-        for &seat in &self.gpus[gpu as usize].guests {
-            let Tenant { model, pace, .. } = &mut self.tenants[seat];
             let before_s = self.slowdowns.iteration_s(round, *model, before);
             let after_s = self.slowdowns.iteration_s(round, *model, after);
             if pace.replace(before_s, after_s) {
-                round.progress.prefetch_seat(seat);
                 self.disturbed.push(seat);
             }
         }
-    }
-
-    #[inline]
-    fn count_busy(&mut self, gpu: u32, is_busy: bool) {
-        let busy = &mut self.busy_on_node[(gpu / self.gpus_per_node) as usize];
-        let fragmented = |busy: u32| if busy == 0 { 0 } else { self.gpus_per_node - busy };
-        let after = if is_busy { *busy + 1 } else { *busy - 1 };
-        self.usage.busy_gpus = self.usage.busy_gpus + after - *busy;
-        self.usage.fragmented_gpus =
-            self.usage.fragmented_gpus + fragmented(after) - fragmented(*busy);
-        *busy = after;
     }
 }

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use crate::{Round, Stages};
 
 /// The running jobs of a GPU.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Company {
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Load {
     /// The guaranteed job's model.
     pub holder: Option<u32>,
     pub guests: u32,
@@ -19,11 +19,11 @@ pub(super) struct Slowdowns {
 }
 
 impl Slowdowns {
-    /// For a guest of `model` that is one of the company.
+    /// For a guest of `model` that is counted in the load.
     #[inline(always)]
-    pub fn iteration_s(&mut self, round: &Round, model: u32, company: Company) -> f64 {
-        let taking_turns_s = f64::from(company.guests) * round.progress.model_iteration_s(model);
-        let Some(holder) = company.holder else { return taking_turns_s };
+    pub fn iteration_s(&mut self, round: &Round, model: u32, load: Load) -> f64 {
+        let taking_turns_s = f64::from(load.guests) * round.model_iteration_s(model);
+        let Some(holder) = load.holder else { return taking_turns_s };
         let beside_s = match self.beside_holder_s.get(&(model, holder)) {
             Some(&known_s) => known_s,
             None => self.work_out(round, model, holder),
@@ -36,8 +36,8 @@ impl Slowdowns {
         let stages = |model: u32| {
             round.workload().models[model as usize].stages.expect("antman asks for stage times")
         };
-        let beside_s = holder_iterations(stages(model), stages(holder))
-            * round.progress.model_iteration_s(holder);
+        let beside_s =
+            holder_iterations(stages(model), stages(holder)) * round.model_iteration_s(holder);
         self.beside_holder_s.insert((model, holder), beside_s);
         beside_s
     }

@@ -1,7 +1,8 @@
 //! How much of each GPU is in use, and which GPUs are open to opportunistic jobs.
 
+use crate::Workload;
+use crate::cluster::{Cluster, GpuId, NodeId};
 use crate::collections::{MaxTree, MinTree};
-use crate::policy::Start;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Measure {
@@ -34,14 +35,13 @@ pub(super) struct Utilization {
     by_switch: Vec<MinTree>,
     /// For each switch, its GPUs below the threshold.
     open: MaxTree<u32>,
+    /// The GPUs that a search has set aside, each with its utilisation.
+    seen: Vec<(usize, f64)>,
 }
 
 impl Utilization {
-    pub fn new(start: &Start, measure: Measure, threshold: f64) -> Self {
-        let shape = start.shape;
-        let gpus = (0..shape.switches())
-            .map(|switch| shape.nodes_under(switch).len() as u32 * shape.node.gpus);
-        let shares = start.workload.models.iter().map(|model| match measure {
+    pub fn new(workload: &Workload, measure: Measure, threshold: f64) -> Self {
+        let shares = workload.models.iter().map(|model| match measure {
             Measure::Fixed => Shares {
                 on_reserving: FIXED_GUARANTEED - FIXED_ON_START,
                 on_starting: FIXED_ON_START,
@@ -51,7 +51,7 @@ impl Utilization {
             Measure::Profile => {
                 // A model without stages is one that no job has.
                 let gpu_s = model.stages.map_or(0.0, |stages| stages.gpu_ms / 1000.0);
-                let all = ten_thousandths(gpu_s / start.overhead.solo_iteration_s(model)).min(FULL);
+                let all = ten_thousandths(gpu_s / (model.iteration_ms / 1000.0)).min(FULL);
                 Shares { on_reserving: all, on_starting: 0.0, as_holder: all, as_guest: all }
             }
         });
@@ -62,10 +62,30 @@ impl Utilization {
                 Measure::Fixed => threshold.max(1e-9),
             },
             shares: shares.collect(),
-            gpus_per_switch: shape.nodes_per_switch * shape.node.gpus,
-            by_switch: gpus.clone().map(|gpus| MinTree::new(gpus as usize, 0.0)).collect(),
-            open: MaxTree::new(gpus, 0),
+            gpus_per_switch: 0,
+            by_switch: Vec::new(),
+            open: MaxTree::new(std::iter::empty(), 0),
+            seen: Vec::new(),
         }
+    }
+
+    /// Makes every GPU of the cluster idle.
+    pub fn start_over(&mut self, cluster: &Cluster) {
+        let (shape, per_node) = (cluster.shape(), cluster.gpus_per_node());
+        self.gpus_per_switch = shape.nodes_per_switch.saturating_mul(per_node);
+        self.by_switch.clear();
+        let mut open = Vec::new();
+        for nodes in cluster.switches().map(|switch| shape.nodes_under(switch)) {
+            let mut tree = MinTree::new(nodes.len() * per_node as usize, f64::INFINITY);
+            let mut gpus = 0;
+            for gpu in nodes.clone().flat_map(|node| cluster.gpus_of(NodeId(node))) {
+                tree.set((gpu.0 - nodes.start * per_node) as usize, 0.0);
+                gpus += 1;
+            }
+            self.by_switch.push(tree);
+            open.push(gpus);
+        }
+        self.open = MaxTree::new(open.into_iter(), 0);
     }
 
     #[inline]
@@ -80,33 +100,50 @@ impl Utilization {
     }
 
     #[inline]
-    pub fn add(&mut self, gpu: u32, share: f64) {
-        let (switch, index) = self.locate(gpu);
+    pub fn add(&mut self, gpu: GpuId, share: f64) {
+        let (switch, index) = self.locate(gpu.0);
         self.replace(switch, index, self.by_switch[switch].get(index), share);
     }
 
     /// Adds `share` to the `count` least used GPUs of the first switch that has so many open, and
-    /// lists them with what they had.
-    pub fn add_to_least(&mut self, count: u32, share: f64, picked: &mut Vec<(u32, f64)>) {
-        let switch = self.open.first_at_least(count, 0).expect("the caller has seen an opening");
-        let (tree, first) = (&mut self.by_switch[switch], switch as u32 * self.gpus_per_switch);
-        picked.clear();
-        for left in (0..count).rev() {
-            let index = tree.first_least();
-            picked.push((first + index as u32, tree.get(index)));
-            if left > 0 {
+    /// lists them. It passes over a GPU unless that `has_room` beside those picked before it.
+    pub fn add_to_least(
+        &mut self,
+        count: u32,
+        share: f64,
+        has_room: impl Fn(GpuId, &[GpuId]) -> bool,
+        picked: &mut Vec<GpuId>,
+    ) -> bool {
+        let mut from = 0;
+        while let Some(switch) = self.open.first_at_least(count, from) {
+            let (tree, first) = (&mut self.by_switch[switch], switch as u32 * self.gpus_per_switch);
+            picked.clear();
+            self.seen.clear();
+            while self.seen.len() < self.open.get(switch) as usize {
+                let index = tree.first_least();
+                self.seen.push((index, tree.get(index)));
+                let gpu = GpuId(first + index as u32);
+                if has_room(gpu, picked) {
+                    picked.push(gpu);
+                }
+                if picked.len() == count as usize {
+                    break;
+                }
                 tree.set(index, f64::INFINITY);
             }
+            let is_found = picked.len() == count as usize;
+            let mut taken = picked.iter().filter(|_| is_found).peekable();
+            for at in 0..self.seen.len() {
+                let (index, before) = self.seen[at];
+                let is_taken = taken.next_if(|gpu| gpu.0 == first + index as u32).is_some();
+                self.replace(switch, index, before, if is_taken { share } else { 0.0 });
+            }
+            if is_found {
+                return true;
+            }
+            from = switch + 1;
         }
-        for &(gpu, before) in &*picked {
-            self.replace(switch, (gpu - first) as usize, before, share);
-        }
-    }
-
-    #[inline]
-    pub fn prefetch(&self, gpu: u32) {
-        let (switch, index) = self.locate(gpu);
-        self.by_switch[switch].prefetch(index);
+        false
     }
 
     #[inline]

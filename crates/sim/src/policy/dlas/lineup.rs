@@ -1,7 +1,7 @@
 //! The running jobs of each queue, in order. Jobs join only at the back, so linked lists do.
 
-use crate::engine::{BySeat, Seat};
 use crate::policy::waiting::Entry;
+use crate::{BySeat, Seat};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank<K> {
@@ -91,7 +91,7 @@ impl<K: Ord + Copy> Lineup<K> {
     }
 
     /// Puts the jobs in order of rank, then lets `rerank` change each, best first, within its queue.
-    pub fn sort(&mut self, mut rerank: impl FnMut(&mut Entry<Rank<K>>, Seat)) {
+    pub fn sort(&mut self, mut rerank: impl FnMut(&mut Entry<Rank<K>>)) {
         let mut sorting = std::mem::take(&mut self.sorting);
         sorting.extend(self.seats_worst_first().map(|seat| (self.get(seat), seat)));
         sorting.reverse();
@@ -100,16 +100,10 @@ impl<K: Ord + Copy> Lineup<K> {
         self.backs.clear();
         self.len = 0;
         for (mut entry, seat) in sorting.drain(..) {
-            rerank(&mut entry, seat);
+            rerank(&mut entry);
             self.push(seat, entry);
         }
         self.sorting = sorting;
-    }
-
-    #[inline]
-    pub fn prefetch(&self, seat: Seat) {
-        self.entries.prefetch(seat);
-        self.links.prefetch(seat);
     }
 
     #[inline]

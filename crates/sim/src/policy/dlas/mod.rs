@@ -14,10 +14,10 @@ pub(super) use queues::Queues;
 pub(super) use rules::{LIMITS, PROMOTE, Rules, Service};
 
 use super::expected_size::{DELTA, Sizes, with_samples};
-use super::memory_pack::{MemoryPack, SHARES, shares_are_measured};
-use super::{Policy, PolicyDef, PolicyPlan, Room};
+use super::memory_pack::{self, SHARES, shares_are_measured};
+use super::{Policy, PolicyDef, PolicyPlan};
 use crate::config::{ConfigError, Settings};
-use crate::engine::EndingSoon;
+use crate::placement::PlacementPlan;
 use crate::{JobId, Round};
 
 const DEFAULT_LIMITS: &[f64] = &[3250.0, 7200.0];
@@ -56,20 +56,16 @@ pub(super) static DLAS_GPU_GITTINS: PolicyDef = PolicyDef::new(
 
 pub(super) static DLAS_GPU_PACK: PolicyDef =
     PolicyDef::new("dlas-gpu-pack", "tiresias with jobs sharing GPUs by memory.", |settings, _| {
-        let (rules, measured) = (
-            Rules::read(settings, Service::GpuSeconds, DEFAULT_LIMITS)?,
-            shares_are_measured(settings),
-        );
-        let mut plan = PolicyPlan::new(move |start| {
-            let mut queues = Queues::new(start.workload.jobs.len(), rules.clone(), |_, _| ());
-            // When every job needs whole GPUs, packing is counting.
-            queues.refill.pack = measured.then(|| MemoryPack::new(start.shape.total_gpus()));
-            Dlas(queues)
-        });
-        plan.needs.footprints = measured;
-        Ok(plan.refills().room(Room::AnyGpus))
+        let plan = plan(settings, Service::GpuSeconds)?.needs_one_gpu_workers();
+        let measured = shares_are_measured(settings);
+        Ok(plan.placed_by(if measured {
+            memory_pack::placement()
+        } else {
+            PlacementPlan::first_free()
+        }))
     })
-    .params(&[&LIMITS.decl, &PROMOTE.decl, &SHARES.decl]);
+    .params(&[&LIMITS.decl, &PROMOTE.decl, &SHARES.decl])
+    .version(2);
 
 fn plan(settings: &mut Settings, service: Service) -> Result<PolicyPlan, ConfigError> {
     let rules = Rules::read(settings, service, DEFAULT_LIMITS)?;
@@ -83,13 +79,14 @@ struct Dlas<K, F>(Queues<K, F>);
 
 impl<K: Ord + Copy, F: Fn(&crate::Job, f64) -> K> Policy for Dlas<K, F> {
     fn schedule(&mut self, round: &mut Round) {
-        round.ended().iter().for_each(|&job| self.0.end(round, job));
-        round.arrivals().for_each(|job| self.0.arrive(round, job));
-        self.0.schedule(round, None);
-    }
-
-    fn prefetch(&self, soon: EndingSoon) {
-        self.0.prefetch(&soon);
+        for &job in round.ended() {
+            self.0.end(round, job);
+        }
+        for job in round.arrivals() {
+            self.0.arrive(round, job);
+        }
+        let alarm = self.0.schedule(round, None);
+        round.wake_at(alarm);
     }
 
     fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {

@@ -8,10 +8,9 @@ use rustc_hash::FxHashMap;
 use super::lineup::{Lineup, Rank};
 use super::rules::{Rules, TOLERANCE};
 use crate::collections::Heaps;
-use crate::engine::{EndingSoon, Seat};
 use crate::policy::refill::Refill;
 use crate::policy::waiting::{Entry, Waiting};
-use crate::{Job, JobId, Round, Time};
+use crate::{Job, JobId, Round, Seat, Time};
 
 /// Positions near this are those of running jobs; those of waiting jobs are near zero.
 const RUNNING: i64 = i64::MIN / 2;
@@ -92,13 +91,14 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     }
 
     /// Moves jobs between queues and refills the cluster, or else `spare_gpus` besides those held.
-    pub fn schedule(&mut self, round: &mut Round, spare_gpus: Option<u32>) {
+    /// Returns the time of the next demotion or promotion.
+    pub fn schedule(&mut self, round: &mut Round, spare_gpus: Option<u32>) -> Time {
         if Self::IS_KEYED {
             self.rekey_running(round);
         }
         self.move_due_jobs(round);
         if Self::IS_KEYED {
-            self.running.sort(|_, _| {});
+            self.running.sort(|_| {});
         }
         let running = self.running.worst_first();
         match spare_gpus {
@@ -109,21 +109,8 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
             self.preempt(round, self.refill.evicted[index]);
         }
         self.settle(round);
-        self.set_alarm(round);
         self.last_round = round.now();
-    }
-
-    #[inline]
-    pub fn prefetch(&self, soon: &EndingSoon) {
-        if let Some(seat) = soon.later {
-            self.running.prefetch(seat);
-            self.demotions.prefetch_position(seat.0);
-            self.early_limits.prefetch_position(seat.0);
-        }
-        if let Some(seat) = soon.sooner {
-            self.demotions.prefetch_entry(0, seat.0);
-            self.early_limits.prefetch_entry(0, seat.0);
-        }
+        self.alarm(round)
     }
 
     fn next_serial(&mut self) -> i64 {
@@ -131,16 +118,16 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         self.serial
     }
 
-    /// Seconds run since the last promotion, by a job that has `seat`.
+    /// Seconds run since the last promotion.
     #[inline]
-    fn run_s(&self, round: &Round, job: JobId, seat: Seat) -> f64 {
+    fn run_s(&self, round: &Round, job: JobId) -> f64 {
         let forgiven_s = self.histories.get(&job).map_or(0.0, |history| history.forgiven_s);
-        round.progress.seated_run_s(job, seat) - forgiven_s
+        round.run_s(job) - forgiven_s
     }
 
     #[inline]
-    fn service(&self, round: &Round, entry: Entry<Rank<K>>, seat: Seat) -> f64 {
-        self.rules.service(self.run_s(round, entry.job, seat), entry.gpus)
+    fn service(&self, round: &Round, entry: Entry<Rank<K>>) -> f64 {
+        self.rules.service(self.run_s(round, entry.job), entry.gpus)
     }
 
     /// When a running job is to be demoted.
@@ -148,7 +135,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     fn demotion_time(&self, round: &Round, seat: Seat) -> Time {
         let Entry { rank, job, gpus } = self.running.get(seat);
         let marks = self.rules.demotion_run_s(rank.queue, gpus);
-        marks.map_or(Time::NEVER, |(_, at_s)| round.now() + (at_s - self.run_s(round, job, seat)))
+        marks.map_or(Time::NEVER, |(_, at_s)| round.now() + (at_s - self.run_s(round, job)))
     }
 
     /// Returns whether the job was running.
@@ -161,8 +148,8 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
     /// Gives the running jobs their present keys, and positions that keep their last order for ties.
     fn rekey_running(&mut self, round: &Round) {
         let mut running = std::mem::take(&mut self.running);
-        running.sort(|entry, seat| {
-            entry.rank.key = (self.order)(round.job(entry.job), self.service(round, *entry, seat));
+        running.sort(|entry| {
+            entry.rank.key = (self.order)(round.job(entry.job), self.service(round, *entry));
             entry.rank.position = RUNNING + self.next_serial();
         });
         self.running = running;
@@ -194,24 +181,14 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         let timer_is_spent =
             self.last_round == round.now() && self.demotion_time(round, seat) <= round.now();
         let (job, from) = (entry.job, entry.rank.queue);
-        let queue = self
-            .rules
-            .queue_for(self.service(round, entry, seat))
-            .max(from + u32::from(timer_is_spent));
+        let queue =
+            self.rules.queue_for(self.service(round, entry)).max(from + u32::from(timer_is_spent));
         if queue > from {
             self.unfile(seat);
             (entry.rank.queue, entry.rank.position) = (queue, self.next_serial());
             self.running.push(seat, entry);
             self.settling.push((entry, seat));
-            self.prefetch_next_demotions(round);
             round.note(Some(job), || format!("is demoted to queue {queue}"));
-        }
-    }
-
-    fn prefetch_next_demotions(&self, round: &Round) {
-        for seat in self.demotions.runners_up(0).chain(self.early_limits.runners_up(0)).map(Seat) {
-            self.running.prefetch(seat);
-            round.progress.prefetch_seat(seat);
         }
     }
 
@@ -225,14 +202,14 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
 
     /// Called worst first. A job that has just been demoted stays at the back; any other goes to
     /// the front of its queue's waiting jobs.
-    fn preempt(&mut self, round: &Round, Entry { mut rank, job, gpus }: Entry<Rank<K>>) {
+    fn preempt(&mut self, round: &Round, Entry { mut rank, job, .. }: Entry<Rank<K>>) {
         let seat = round.seat(job);
         self.unfile(seat);
         if rank.position < RUNNING / 2 {
             rank.position = -self.next_serial();
         }
-        self.refill.requeue(round, Entry { rank, job, gpus });
-        let run_s = self.run_s(round, job, seat);
+        self.refill.enqueue(round, job, rank);
+        let run_s = self.run_s(round, job);
         if let Some(mark_s) = self.rules.promotion_wait_s(run_s).filter(|_| run_s > 0.0) {
             let history = self.histories.entry(job).or_default();
             history.waiting_since = Some(round.now());
@@ -279,7 +256,7 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         }
     }
 
-    fn set_alarm(&self, round: &mut Round) {
+    fn alarm(&self, round: &Round) -> Time {
         let mut alarm = self.promotions.peek(0).map_or(Time::NEVER, |&(time, _)| time);
         if let Some(&(first, _)) = self.demotions.peek(0) {
             // Published results work the time out afresh in each round, and its last bits matter.
@@ -287,6 +264,6 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
                 alarm = alarm.min(self.demotion_time(round, Seat(seat)));
             });
         }
-        round.wake_at(alarm.max(round.now()));
+        alarm.max(round.now())
     }
 }

@@ -1,7 +1,7 @@
 //! The limits and the promotion factor of the `dlas` family.
 
 use crate::config::{ConfigError, Kind, Param, Settings, Value};
-use crate::engine::overhead::Overhead;
+use crate::policy::pays_every_round;
 
 pub static LIMITS: Param<Option<Vec<f64>>> = Param::optional(
     "dlas.limits",
@@ -65,7 +65,7 @@ impl Rules {
                 format!("the promotion factor {factor} has more than 6 decimals"),
             ));
         };
-        let limit_tolerance = if Overhead::is_every_round(settings) { 0.0 } else { TOLERANCE };
+        let limit_tolerance = if pays_every_round(settings) { 0.0 } else { TOLERANCE };
         Ok(Self { service, limits, limit_tolerance, promote: (factor > 0.0).then_some(fraction) })
     }
 

@@ -46,9 +46,8 @@ pub(super) static GITTINS: PolicyDef =
     })
     .params(&[&DELTA.decl]);
 
-pub(super) fn with_samples(mut plan: PolicyPlan) -> PolicyPlan {
-    plan.needs.size_samples = true;
-    plan.refills().cost(20.0)
+pub(super) fn with_samples(plan: PolicyPlan) -> PolicyPlan {
+    plan.needs_size_samples().refills().cost(20.0)
 }
 
 struct Gittins<K, F> {

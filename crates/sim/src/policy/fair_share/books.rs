@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::accounts::Account;
 use super::classes::{Class, Gang};
-use super::nodes::Nodes;
+use super::nodes::SpacePlan;
 use super::roster::Roster;
 use super::rules::Rules;
 use super::tally::Tally;
@@ -124,7 +124,7 @@ pub(super) struct Books {
     pub wealth: Vec<u32>,
     /// The jobs with standing, in the order in which they got it.
     pub standing: Vec<Age>,
-    pub nodes: Nodes,
+    pub nodes: SpacePlan,
     pub workers: Vec<Worker>,
     pub unused_workers: Vec<WorkerId>,
     /// Workers told to stop, by when they exit.
@@ -198,7 +198,7 @@ impl Books {
             classes: rules.classes.iter().map(|_| ClassBook::default()).collect(),
             wealth: vec![0; roster.users.len()],
             standing: Vec::new(),
-            nodes: Nodes::new(shape, &rules.pools),
+            nodes: SpacePlan::new(shape, &rules.pools),
             workers: Vec::new(),
             unused_workers: Vec::new(),
             exiting: VecDeque::new(),

@@ -10,6 +10,7 @@ use super::params::{
 use super::pools::{self, Pool};
 use crate::cluster::Resources;
 use crate::config::{ConfigError, Identity, Settings};
+use crate::placement::Tasks;
 
 /// The class of every job when a spec has none.
 const ONLY_CLASS: &str = "default";
@@ -65,14 +66,14 @@ impl Class {
 
     /// Cuts a job into the largest equal workers that fit the class's empty nodes. `None` when the
     /// class could never run it.
-    pub fn gang(&self, node: Resources, gpus: u32, min_gpus: u32) -> Option<Gang> {
+    pub fn gang(&self, node: Resources, tasks: &Tasks, min_gpus: u32) -> Option<Gang> {
+        let gpus = tasks.gpus();
         let fits = |gang: &Gang, workers: u32| {
             workers <= node.room_for(gang.worker) * self.nodes.len() as u32
         };
         let gang = if self.policy == ClassPolicy::Reserve {
             let nodes = gpus.div_ceil(node.gpus);
-            let worker =
-                Resources { gpus: node.gpus, ..Resources::pair(gpus) * gpus.div_ceil(nodes) };
+            let worker = Resources { gpus: node.gpus, ..tasks.pair() * gpus.div_ceil(nodes) };
             Some(Gang { worker, min_workers: nodes, max_workers: nodes })
                 .filter(|gang| fits(gang, nodes))
         } else {
@@ -81,7 +82,7 @@ impl Class {
                 .rev()
                 .filter(|&order| gpus.is_multiple_of(order) && min_gpus.is_multiple_of(order))
                 .map(|order| Gang {
-                    worker: Resources::pair(gpus) * order,
+                    worker: tasks.pair() * order,
                     min_workers: min_gpus / order,
                     max_workers: gpus / order,
                 });

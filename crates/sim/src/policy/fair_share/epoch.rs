@@ -16,7 +16,7 @@ pub(super) struct Epochs {
     evictor: Evictor,
     /// The jobs below their count.
     short: Vec<Age>,
-    seats: Vec<u32>,
+    sites: Vec<u32>,
 }
 
 impl Epochs {
@@ -26,7 +26,7 @@ impl Epochs {
             counter: Counter::new(books, shape.node.gpus),
             evictor: Evictor::new(shape.nodes),
             short: Vec::new(),
-            seats: Vec::new(),
+            sites: Vec::new(),
         }
     }
 
@@ -76,7 +76,7 @@ impl Epochs {
         });
         for &job in &self.short {
             if books.jobs[job].claimed == 0 {
-                claim_up_to(books, job, books.jobs[job].count, Space::Free, &mut self.seats);
+                claim_up_to(books, job, books.jobs[job].count, Space::Free, &mut self.sites);
             }
         }
         books.settle_claims();
@@ -97,7 +97,7 @@ impl Epochs {
             let due = due(books, job);
             if books.jobs[job].held() < due {
                 books.jobs[job].lacked_in = books.epoch;
-                claim_up_to(books, job, due, Space::Spare, &mut self.seats);
+                claim_up_to(books, job, due, Space::Spare, &mut self.sites);
             }
             if books.jobs[job].held() < due {
                 books.jobs[job].needy_in = books.epoch;
@@ -123,12 +123,12 @@ fn is_short(books: &Books, job: Age) -> bool {
 }
 
 /// Claims what there is of `space` until the job has `workers`, but never part of a gang.
-fn claim_up_to(books: &mut Books, job: Age, workers: u32, space: Space, seats: &mut Vec<u32>) {
+fn claim_up_to(books: &mut Books, job: Age, workers: u32, space: Space, sites: &mut Vec<u32>) {
     let (member, pools) = (&books.jobs[job], books.class_of(job).pools.clone());
     let most = (workers - member.held()).min(books.below_cap(job) / member.gang.order());
-    books.nodes.find(space, pools, member.gang.worker, most, seats);
-    if member.held() + seats.len() as u32 >= member.gang.min_workers {
-        seats.iter().for_each(|&node| books.claim(job, node));
+    books.nodes.find(space, pools, member.gang.worker, most, sites);
+    if member.held() + sites.len() as u32 >= member.gang.min_workers {
+        sites.iter().for_each(|&node| books.claim(job, node));
     }
 }
 

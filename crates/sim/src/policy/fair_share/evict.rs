@@ -1,7 +1,7 @@
 //! Making room for a counted job: stopping gangs that have no count, and taking from the rich.
 //!
-//! A plan is tried out on the books by dooming workers and reserving seats. It is carried out only
-//! if it seats the whole gang, and without the victims that it turned out not to need.
+//! A plan is tried out on the books by dooming workers and reserving sites. It is carried out only
+//! if it sites the whole gang, and without the victims that it turned out not to need.
 
 use std::cmp::Reverse;
 
@@ -47,7 +47,7 @@ pub(super) struct Evictor {
     doomed: Vec<WorkerId>,
     /// Where each victim, a worker or a whole gang, starts in `doomed`, and whether it is a gang.
     victims: Vec<(usize, bool)>,
-    seats: Vec<u32>,
+    sites: Vec<u32>,
     found: Vec<u32>,
     offers: Vec<Offer>,
     candidates: Vec<u32>,
@@ -61,7 +61,7 @@ impl Evictor {
             failed: Vec::new(),
             doomed: Vec::new(),
             victims: Vec::new(),
-            seats: Vec::new(),
+            sites: Vec::new(),
             found: Vec::new(),
             offers: vec![Offer::default(); nodes as usize],
             candidates: Vec::new(),
@@ -105,16 +105,16 @@ impl Evictor {
 
     fn attempt(&mut self, books: &mut Books, request: Request, missing: u32) -> bool {
         let (job, need) = (request.job, books.jobs[request.job].gang.worker);
-        self.seats.clear();
+        self.sites.clear();
         let is_within_cap = self.doom_for_cap(books, job, missing * need.gpus);
         let for_cap = self.doomed.len();
         let fits = is_within_cap && self.find_seats(books, request, missing);
         if fits {
             self.reprieve_needless(books, for_cap);
             #[cfg(test)]
-            super::tests::audit::check_victims(books, job, &self.doomed[for_cap..], &self.seats);
+            super::tests::audit::check_victims(books, job, &self.doomed[for_cap..], &self.sites);
         }
-        self.seats.iter().for_each(|&node| books.nodes.unreserve(node, need));
+        self.sites.iter().for_each(|&node| books.nodes.unreserve(node, need));
         self.victims.clear();
         self.doomed.iter().for_each(|&id| set_doomed(books, id, false));
         if fits {
@@ -123,7 +123,7 @@ impl Evictor {
                 books
                     .take_back(id, if is_counted { Cause::Defragmentation } else { Cause::Shrink });
             }
-            self.seats.iter().for_each(|&node| books.claim(job, node));
+            self.sites.iter().for_each(|&node| books.claim(job, node));
         }
         self.doomed.clear();
         fits
@@ -148,7 +148,7 @@ impl Evictor {
         true
     }
 
-    /// Reserves `missing` seats, on spare space where there is some.
+    /// Reserves `missing` sites, on spare space where there is some.
     fn find_seats(&mut self, books: &mut Books, request: Request, missing: u32) -> bool {
         let (job, need) = (request.job, books.jobs[request.job].gang.worker);
         loop {
@@ -157,12 +157,12 @@ impl Evictor {
                 Space::Spare,
                 pools,
                 need,
-                missing - self.seats.len() as u32,
+                missing - self.sites.len() as u32,
                 &mut self.found,
             );
             self.found.iter().for_each(|&node| books.nodes.reserve(node, need));
-            self.seats.append(&mut self.found);
-            if self.seats.len() == missing as usize {
+            self.sites.append(&mut self.found);
+            if self.sites.len() == missing as usize {
                 return true;
             }
             let has_worse_tiers = books.rules.classes.last().map(|class| class.priority)
@@ -263,7 +263,7 @@ impl Evictor {
         self.doomed[start..].iter().for_each(|&id| set_doomed(books, id, true));
     }
 
-    /// A later victim can free so much that an earlier one fits beside the new seats. The first
+    /// A later victim can free so much that an earlier one fits beside the new sites. The first
     /// `for_cap` workers go in any case.
     fn reprieve_needless(&mut self, books: &mut Books, for_cap: usize) {
         let mut end = self.doomed.len();

@@ -8,6 +8,7 @@
 mod accounts;
 mod ample;
 mod apportion;
+mod bookings;
 mod books;
 mod classes;
 mod count;
@@ -30,8 +31,9 @@ mod workers;
 
 use std::sync::Arc;
 
-use super::{Policy, PolicyDef, PolicyPlan, Room, Start};
+use super::{Policy, PolicyDef, PolicyPlan, Start};
 use crate::config::{ConfigError, Settings};
+use crate::placement::PlacementPlan;
 use crate::{Round, WorkloadFacts};
 use roster::{Misfit, Roster};
 use rules::Rules;
@@ -50,13 +52,16 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
     let rules = Arc::new(Rules::read(settings, facts)?);
     let (preempts, limits) = (rules.preempts(), Arc::clone(&rules));
     let build = move |start: &Start| -> Box<dyn Policy> {
-        match Roster::new(&rules, start.workload, start.shape.node) {
+        match Roster::new(&rules, start.workload, start.shape.node, |job| start.tasks(job)) {
             Ok(roster) => Box::new(FairShare::new(Arc::clone(&rules), roster, start)),
             Err(misfit) => Box::new(Refusal(misfit)),
         }
     };
     let plan = PolicyPlan::boxed(build)
-        .room(Room::OwnNodes(Box::new(move |shape, gpus| limits.can_hold(shape, gpus))))
+        .placed_by(PlacementPlan::by_policy().can_hold(move |shape, tasks| limits.can_hold(shape, tasks)))
+        .needs_equal_nodes()
+        .needs_one_gpu_workers()
+        .needs_fixed_cluster("its pools are numbers of nodes and its shares are parts of a known whole, so nodes cannot come and go")
         .cost(60.0);
     Ok(if preempts { plan } else { plan.never_preempts() })
 }

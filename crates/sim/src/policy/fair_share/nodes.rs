@@ -1,4 +1,5 @@
-//! What is free on each node, now and once the workers told to stop have exited.
+//! The space that an epoch plans with: what will be free on each node once its decisions are carried
+//! out, and once the workers told to stop have exited. The ledger knows only the present.
 
 use std::ops::Range;
 
@@ -7,7 +8,6 @@ use super::holes::Holes;
 use super::pools::Pool;
 use crate::cluster::{Resources, Shape};
 use crate::collections::NodeIndex;
-use crate::engine::OwnUsage;
 
 /// Which space a search may use.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +19,7 @@ pub(super) enum Space {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Node {
+pub(super) struct NodeSpace {
     /// What no worker occupies.
     pub vacant: Resources,
     /// What no worker holds or has claimed.
@@ -29,55 +29,48 @@ pub(super) struct Node {
     pub pool: usize,
     /// Those that hold or have claimed space.
     pub workers: Vec<WorkerId>,
-    /// Who is on each GPU, as far as any has been used.
-    occupants: Vec<Option<WorkerId>>,
 }
 
-impl Node {
+impl NodeSpace {
     #[inline]
     fn room(&self, space: Space) -> Resources {
         let Self { vacant, spare, .. } = *self;
         match space {
             Space::Spare => spare,
-            Space::Free => Resources {
-                gpus: vacant.gpus.min(spare.gpus),
-                cpus: vacant.cpus.min(spare.cpus),
-                memory_tenths: vacant.memory_tenths.min(spare.memory_tenths),
-            },
+            Space::Free => vacant.min(spare),
         }
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Nodes {
+pub(super) struct SpacePlan {
     per_node: u32,
-    nodes: Vec<Node>,
+    nodes: Vec<NodeSpace>,
     pool_nodes: Vec<Range<u32>>,
     /// One for each [`Space`].
     indexes: [NodeIndex; 2],
     spare_gpus: u32,
-    pub usage: OwnUsage,
     /// Each pool's holes if all preemptible work were gone.
     pub without_preemptible: Vec<Holes>,
 }
 
-impl std::ops::Index<u32> for Nodes {
-    type Output = Node;
+impl std::ops::Index<u32> for SpacePlan {
+    type Output = NodeSpace;
 
     #[inline]
-    fn index(&self, node: u32) -> &Node {
+    fn index(&self, node: u32) -> &NodeSpace {
         &self.nodes[node as usize]
     }
 }
 
-impl Nodes {
+impl SpacePlan {
     pub fn new(shape: &Shape, pools: &[Pool]) -> Self {
         let per_node = shape.node.gpus;
         let mut nodes = Vec::with_capacity(shape.nodes as usize);
         let mut without_preemptible = vec![Holes::new(per_node); pools.len()];
         for (pool, Pool { own_nodes, .. }) in pools.iter().enumerate() {
             let (vacant, spare, size) = (shape.node, shape.node, per_node);
-            let node = Node { vacant, spare, size, pool, workers: vec![], occupants: vec![] };
+            let node = NodeSpace { vacant, spare, size, pool, workers: vec![] };
             nodes.resize(own_nodes.end as usize, node);
             without_preemptible[pool].add(per_node, own_nodes.len() as u32);
         }
@@ -87,12 +80,11 @@ impl Nodes {
             pool_nodes: pools.iter().map(|pool| pool.own_nodes.clone()).collect(),
             indexes: [(); 2].map(|()| NodeIndex::new(shape.nodes, per_node)),
             spare_gpus: shape.total_gpus(),
-            usage: OwnUsage::default(),
             without_preemptible,
         }
     }
 
-    /// Puts in `seats` a node for each of up to `most` workers: pool by pool, the smallest hole
+    /// Puts in `sites` a node for each of up to `most` workers: pool by pool, the smallest hole
     /// that is large enough, then the lowest number.
     pub fn find(
         &self,
@@ -100,9 +92,9 @@ impl Nodes {
         pools: Range<usize>,
         worker: Resources,
         most: u32,
-        seats: &mut Vec<u32>,
+        sites: &mut Vec<u32>,
     ) {
-        seats.clear();
+        sites.clear();
         if self.spare_gpus < worker.gpus {
             return;
         }
@@ -110,8 +102,8 @@ impl Nodes {
             for hole in worker.gpus..=self.per_node {
                 for node in self.indexes[space as usize].with_exactly(hole, nodes.clone()) {
                     let fitting = self[node].room(space).room_for(worker);
-                    seats.resize((seats.len() + fitting as usize).min(most as usize), node);
-                    if seats.len() == most as usize {
+                    sites.resize((sites.len() + fitting as usize).min(most as usize), node);
+                    if sites.len() == most as usize {
                         return;
                     }
                 }
@@ -156,21 +148,8 @@ impl Nodes {
         fits
     }
 
-    pub fn vacate(&mut self, node: u32, id: WorkerId, need: Resources) {
+    pub fn vacate(&mut self, node: u32, need: Resources) {
         self.set(node, self[node].vacant + need, self[node].spare);
-        let occupants = self.nodes[node as usize].occupants.iter_mut();
-        occupants.filter(|occupant| **occupant == Some(id)).for_each(|occupant| *occupant = None);
-    }
-
-    /// Chooses the GPUs of a worker that has moved in, and appends their numbers across the cluster.
-    pub fn number_gpus(&mut self, node: u32, id: WorkerId, order: u32, gpus: &mut Vec<u32>) {
-        let occupants = &mut self.nodes[node as usize].occupants;
-        occupants.resize(self.per_node as usize, None);
-        let idle = (node * self.per_node..).zip(occupants).filter(|(_, on_gpu)| on_gpu.is_none());
-        for (gpu, occupant) in idle.take(order as usize) {
-            *occupant = Some(id);
-            gpus.push(gpu);
-        }
     }
 
     fn set_size(&mut self, node: u32, size: u32) {
@@ -188,10 +167,5 @@ impl Nodes {
         free_index.update(number, was_vacant.min(was_spare), vacant.gpus.min(spare.gpus));
         spare_index.update(number, was_spare, spare.gpus);
         self.spare_gpus = self.spare_gpus + spare.gpus - was_spare;
-        let fragments = |vacant: u32| if vacant == self.per_node { 0 } else { vacant };
-        let usage = &mut self.usage;
-        usage.busy_gpus = usage.busy_gpus + was_vacant - vacant.gpus;
-        usage.fragmented_gpus =
-            usage.fragmented_gpus + fragments(vacant.gpus) - fragments(was_vacant);
     }
 }

@@ -22,14 +22,14 @@ metrics! {
 
 /// The jobs and totals of one user or class.
 #[derive(Clone, Default)]
-struct Group {
+struct Owner {
     totals: Totals,
     jobs: Vec<JobId>,
 }
 
 pub(super) fn write(books: &Books, user_names: &[String], round: &Round, report: &mut Report) {
-    let mut users = vec![Group::default(); user_names.len()];
-    let mut classes = vec![Group::default(); books.classes.len()];
+    let mut users = vec![Owner::default(); user_names.len()];
+    let mut classes = vec![Owner::default(); books.classes.len()];
     let mut all = Totals::default();
     for (totals, &(class, user)) in books.tally.accounts.iter().zip(&books.tally.owners) {
         users[user as usize].totals += totals;
@@ -58,8 +58,8 @@ pub(super) fn write(books: &Books, user_names: &[String], round: &Round, report:
     for (name, user) in user_names.iter().zip(&users) {
         break_down("user", name, user, round, report);
     }
-    for (class, group) in books.rules.classes.iter().zip(&classes) {
-        break_down("class", &class.name, group, round, report);
+    for (class, owner) in books.rules.classes.iter().zip(&classes) {
+        break_down("class", &class.name, owner, round, report);
     }
 }
 
@@ -78,22 +78,22 @@ fn costs(totals: &Totals) -> [(&'static Metric, f64); 6] {
     ]
 }
 
-fn break_down(by: &'static str, name: &str, group: &Group, round: &Round, report: &mut Report) {
-    if group.jobs.is_empty() && group.totals.ideal_gpu_s == 0.0 {
+fn break_down(by: &'static str, name: &str, owner: &Owner, round: &Round, report: &mut Report) {
+    if owner.jobs.is_empty() && owner.totals.ideal_gpu_s == 0.0 {
         return;
     }
     let measured =
-        &group.jobs[group.jobs.partition_point(|job| job.index() < report.sampled_jobs().start)..];
+        &owner.jobs[owner.jobs.partition_point(|job| job.index() < report.sampled_jobs().start)..];
     let mut add = |metric, value| report.breakdown(by, name, metric, value);
-    add("jobs", group.jobs.len() as f64);
-    add("allocated_gpu_s", group.totals.allocated_gpu_s);
-    add("ideal_gpu_s", group.totals.ideal_gpu_s);
-    add("share_ratio", share_ratio(&group.totals));
-    costs(&group.totals).into_iter().for_each(|(metric, value)| add(metric.name, value));
+    add("jobs", owner.jobs.len() as f64);
+    add("allocated_gpu_s", owner.totals.allocated_gpu_s);
+    add("ideal_gpu_s", owner.totals.ideal_gpu_s);
+    add("share_ratio", share_ratio(&owner.totals));
+    costs(&owner.totals).into_iter().for_each(|(metric, value)| add(metric.name, value));
     if measured.is_empty() {
         return;
     }
-    let result = |job: JobId| &round.progress.results[job.index()];
+    let result = |job: JobId| round.result(job);
     let mut sample = Sample::default();
     add("mean_wait_s", sample.fill(measured.iter().map(|&job| result(job).wait_s())));
     for (metric, percent) in [("max_wait_s", 100), ("p95_wait_s", 95), ("p50_wait_s", 50)] {

@@ -8,8 +8,9 @@ use super::params::DEFAULT_CLASS;
 use super::rules::Rules;
 use super::sources::{ClassFrom, Lottery, priority_label};
 use crate::cluster::Resources;
+use crate::placement::Tasks;
 use crate::random::Stream;
-use crate::{JobId, Workload};
+use crate::{Job, JobId, Workload};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
@@ -30,7 +31,12 @@ pub(super) struct Roster {
 pub(super) type Misfit = (JobId, String);
 
 impl Roster {
-    pub fn new(rules: &Rules, workload: &Workload, node: Resources) -> Result<Self, Misfit> {
+    pub fn new(
+        rules: &Rules,
+        workload: &Workload,
+        node: Resources,
+        tasks_of: impl Fn(&Job) -> Tasks,
+    ) -> Result<Self, Misfit> {
         let sources = &rules.sources;
         let (users, user_of_job) = sources.users(workload);
         let mut class_random = Stream::new(sources.seed, "class");
@@ -43,10 +49,13 @@ impl Roster {
                 ClassFrom::Only => 0,
                 ClassFrom::Draw(shares) => {
                     let chance = |(class, &share): (&Class, &f64)| {
-                        class.gang(node, job.gpus, job.gpus).map_or(0.0, |_| share)
+                        class.gang(node, &tasks_of(job), job.gpus).map_or(0.0, |_| share)
                     };
                     let lottery = || Lottery::new(rules.classes.iter().zip(shares).map(chance));
-                    lotteries.entry(job.gpus).or_insert_with(lottery).winner(class_random.unit())
+                    lotteries
+                        .entry((job.gpus, job.request))
+                        .or_insert_with(lottery)
+                        .winner(class_random.unit())
                 }
                 ClassFrom::Label { by_queue, classes, default } => {
                     let label = if *by_queue {
@@ -60,8 +69,8 @@ impl Roster {
             };
             let min_gpus = sources.min_gpus(job, elastic_random.unit());
             let gang = gangs
-                .entry((class, job.gpus, min_gpus))
-                .or_insert_with(|| rules.classes[class].gang(node, job.gpus, min_gpus))
+                .entry((class, job.gpus, job.request, min_gpus))
+                .or_insert_with(|| rules.classes[class].gang(node, &tasks_of(job), min_gpus))
                 .ok_or_else(|| (id, too_large(&rules.classes[class], job.gpus, node)))?;
             jobs.push(Entry { user, class, gang });
         }

@@ -9,7 +9,8 @@ use super::sources::Sources;
 use crate::WorkloadFacts;
 use crate::cluster::Shape;
 use crate::config::{ConfigError, Identity, Settings};
-use crate::engine::overhead::Overhead;
+use crate::placement::Tasks;
+use crate::policy::pays_every_round;
 
 #[derive(Debug)]
 pub(super) struct Rules {
@@ -44,9 +45,7 @@ pub(super) struct Throttles {
 
 impl Rules {
     pub fn read(settings: &mut Settings, facts: &WorkloadFacts) -> Result<Self, ConfigError> {
-        let shape = Shape::read(settings);
-        // Switches play no part here.
-        settings.pin("cluster.nodes_per_switch", Identity::Default);
+        let shape = Shape::read(settings)?;
         let pools = pools::read(settings, shape.nodes)?;
         let classes = classes::read(settings, &pools)?;
         let preempts = classes.iter().any(Class::is_preemptible);
@@ -71,7 +70,7 @@ impl Rules {
             (CHECKPOINT_S.decl.name, rules.preemption.checkpoint_s.is_some()),
         ];
         match times_work.into_iter().find(|&(_, is_set)| is_set) {
-            Some((key, _)) if Overhead::is_every_round(settings) => Err(ConfigError::new(
+            Some((key, _)) if pays_every_round(settings) => Err(ConfigError::new(
                 &[key, "overhead.mode"],
                 format!(
                     "{key} needs to know when a job works, which overhead.mode = \"every-round\" leaves undefined"
@@ -85,10 +84,10 @@ impl Rules {
         self.classes.iter().any(Class::is_preemptible)
     }
 
-    /// Whether some class that gets jobs could run a rigid one of `gpus`.
-    pub fn can_hold(&self, shape: &Shape, gpus: u32) -> bool {
+    /// Whether some class that gets jobs could run a rigid one with these `tasks`.
+    pub fn can_hold(&self, shape: &Shape, tasks: &Tasks) -> bool {
         let mut open = self.classes.iter().enumerate().filter(|&(at, _)| self.sources.feeds(at));
-        open.any(|(_, class)| class.gang(shape.node, gpus, gpus).is_some())
+        open.any(|(_, class)| class.gang(shape.node, tasks, tasks.gpus()).is_some())
     }
 }
 

@@ -3,14 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::books::{Age, Books, Stage};
+use super::bookings::Bookings;
+use super::books::{Age, Books};
 use super::epoch::Epochs;
 use super::ideal::Ideal;
 use super::report;
 use super::roster::Roster;
 use super::rules::Rules;
 use crate::policy::{Policy, Report, Start};
-use crate::{Round, Time, What};
+use crate::{Round, Time};
 
 pub(super) struct FairShare {
     books: Books,
@@ -24,26 +25,31 @@ pub(super) struct FairShare {
     /// The last epoch left a counted job without all of its workers.
     is_blocked: bool,
     /// When a job that the last epoch had to spare can next lose workers.
-    next_thaw: Time,
+    next_unprotected: Time,
     /// Elastic jobs whose pace or demand changes when new workers have initialised, by time.
     initialising: VecDeque<(Time, Age)>,
-    gpus: Vec<u32>,
+    bookings: Bookings,
+    gpus_per_node: u32,
+    /// As the last round left them.
+    free_gpus: u32,
 }
 
 impl FairShare {
     pub fn new(rules: Arc<Rules>, roster: Roster, start: &Start) -> Self {
-        let books = Books::new(rules, &roster, start.workload, &start.shape);
+        let books = Books::new(rules, &roster, start.workload, start.shape);
         Self {
-            epochs: Epochs::new(&books, &start.shape),
+            epochs: Epochs::new(&books, start.shape),
             next_epoch: books.now,
             books,
             user_names: roster.users,
             ideal: Ideal::default(),
             is_stale: false,
             is_blocked: false,
-            next_thaw: Time::NEVER,
+            next_unprotected: Time::NEVER,
             initialising: VecDeque::new(),
-            gpus: Vec::new(),
+            bookings: Bookings::default(),
+            gpus_per_node: start.shape.node.gpus,
+            free_gpus: 0,
         }
     }
 
@@ -52,21 +58,25 @@ impl FairShare {
         let books = &mut self.books;
         let elapsed_s = books.tally.period.overlap_s(books.now, round.now());
         if elapsed_s > 0.0 {
-            self.ideal.pass(books, round.shape.node.gpus, elapsed_s);
+            self.ideal.pass(books, self.gpus_per_node, elapsed_s);
             if self.is_blocked {
-                let free_gpus = round.total_gpus() - books.nodes.usage.busy_gpus;
-                books.tally.blocked_gpu_s += f64::from(free_gpus) * elapsed_s;
+                books.tally.blocked_gpu_s += f64::from(self.free_gpus) * elapsed_s;
             }
         }
         books.now = round.now();
         let era = books.era;
-        round.ended().iter().for_each(|job| books.end(books.ages[job.index()]));
-        round.arrivals().for_each(|job| books.arrive(books.ages[job.index()]));
+        for job in round.ended() {
+            books.end(books.ages[job.index()]);
+        }
+        for job in round.arrivals() {
+            books.arrive(books.ages[job.index()]);
+        }
         self.is_stale |= books.era != era;
         self.is_stale |= books.finish_exits();
+        self.bookings.catch_up(round, books);
         self.is_stale |= books.mark_overdue();
-        if self.next_thaw <= books.now {
-            (self.is_stale, self.next_thaw) = (true, Time::NEVER);
+        if self.next_unprotected <= books.now {
+            (self.is_stale, self.next_unprotected) = (true, Time::NEVER);
         }
         while let Some((_, job)) = self.initialising.pop_front_if(|(time, _)| *time <= round.now())
         {
@@ -92,7 +102,7 @@ impl FairShare {
         self.is_stale = stopped != [0; 2] && self.books.rules.preemption.delay_s == 0.0;
         self.is_stale |= self.throttle(round);
         self.next_epoch = round.now() + self.books.rules.epoch_s;
-        self.next_thaw = self.first_thaw();
+        self.next_unprotected = self.first_unprotected();
     }
 
     /// Sets the demand of the running elastic jobs, and returns whether any has changed.
@@ -103,8 +113,7 @@ impl FairShare {
             let job = books.elastic[at];
             let (member, throttles) = (&books.jobs[job], &books.rules.throttles);
             let (ready, most) = (books.initialised_by(job, books.now), member.gang.max_workers);
-            let end =
-                round.progress.running_job(member.id).map_or(Time::NEVER, |running| running.end);
+            let end = round.expected_end(member.id);
             let demand = if ready == 0 {
                 books.demand_at_start(job)
             } else if throttles.finishing_s > 0.0 && end - books.now <= throttles.finishing_s {
@@ -120,49 +129,52 @@ impl FairShare {
     }
 
     /// The first end of a minimum run time or an initialisation that could change an epoch.
-    fn first_thaw(&self) -> Time {
+    fn first_unprotected(&self) -> Time {
         let books = &self.books;
         if books.rules.preemption.min_run_s == 0.0 && books.rules.init_s == 0.0 {
             return Time::NEVER;
         }
-        let thaw = |&job: &Age| {
-            let times = [books.thaws(job), books.jobs[job].started + books.rules.init_s];
+        let unprotected = |&job: &Age| {
+            let times = [books.min_run_end(job), books.jobs[job].started + books.rules.init_s];
             times.into_iter().filter(|&time| time > books.now).min()
         };
         let first = if self.is_blocked {
-            books.preemptible_holders().filter_map(thaw).min()
+            books.preemptible_holders().filter_map(unprotected).min()
         } else {
             let is_over = |&&job: &&Age| books.jobs[job].held() > books.jobs[job].count;
-            books.elastic.iter().filter(is_over).filter_map(thaw).min()
+            books.elastic.iter().filter(is_over).filter_map(unprotected).min()
         };
         first.unwrap_or(Time::NEVER)
     }
 
-    /// Victims first, so that the event log never shows a GPU with two jobs.
+    /// Victims first, so that their space is free for the others.
     fn tell_engine(&mut self, round: &mut Round) {
         let mut changed = std::mem::take(&mut self.books.changed);
         changed.sort_unstable();
         changed.dedup();
         for &job in &changed {
             let member = &mut self.books.jobs[job];
-            let (id, held) = (member.id, member.held());
             let lost_s =
                 std::mem::take(&mut member.lost_worker_s) / f64::from(member.gang.max_workers);
             if lost_s > 0.0 {
-                let iterations = lost_s / round.solo_iteration_s(id);
-                round.progress.update(id, |running| running.lose(iterations));
-                round.note(Some(id), || format!("loses {lost_s} s of work"));
-            }
-            if round.is_placed(id) && held == 0 {
-                round.release(id);
-            } else if round.is_placed(id) && member.lost_in == self.books.epoch {
-                round
-                    .note(Some(id), || format!("is left with {} GPUs", held * member.gang.order()));
+                round.lose_work(member.id, lost_s / round.solo_iteration_s(member.id));
+                round.note(Some(member.id), || format!("loses {lost_s} s of work"));
             }
         }
-        round.commit();
-        for job in changed.drain(..) {
-            self.start_workers(round, job);
+        for &job in &changed {
+            let member = &self.books.jobs[job];
+            if round.is_placed(member.id) && member.lost_in == self.books.epoch {
+                self.bookings.shrink(round, &self.books, job);
+            }
+        }
+        self.bookings.hold_exiting(round, &self.books);
+        // Nothing may commit the round until here, or a job that swaps all its workers is preempted.
+        let grown: Vec<bool> =
+            changed.iter().map(|&job| self.bookings.grow(round, &mut self.books, job)).collect();
+        for (job, has_grown) in changed.drain(..).zip(grown) {
+            if has_grown {
+                self.start_workers(round, job);
+            }
             if self.books.jobs[job].gang.is_elastic() && self.books.jobs[job].started != Time::NEVER
             {
                 self.set_pace(round, job);
@@ -174,18 +186,6 @@ impl FairShare {
     fn start_workers(&mut self, round: &mut Round, job: Age) {
         let books = &mut self.books;
         let (member, init_s) = (&mut books.jobs[job], books.rules.init_s);
-        self.gpus.clear();
-        for &id in &member.workers {
-            let worker = &mut books.workers[id as usize];
-            if worker.stage == Stage::Placed {
-                worker.stage = Stage::Running;
-                books.nodes.number_gpus(worker.node, id, member.gang.order(), &mut self.gpus);
-            }
-        }
-        if self.gpus.is_empty() {
-            return;
-        }
-        round.emit(Some(member.id), What::TakesGpus { gpus: &self.gpus, exclusive: true });
         if member.lost_era == books.era {
             member.regained_era = books.era;
         }
@@ -193,13 +193,8 @@ impl FairShare {
             self.initialising.push_back((books.now + init_s, job));
         }
         if member.started == Time::NEVER {
-            round.run_unbooked(member.id);
-            round.commit();
-            member.started = books.now;
-            round.progress.update(member.id, |running| {
-                running.unpaid_s += init_s;
-                member.works_from = running.works_from();
-            });
+            round.delay(member.id, init_s);
+            (member.started, member.works_from) = (books.now, round.works_from(member.id));
         }
     }
 
@@ -219,15 +214,17 @@ impl Policy for FairShare {
         if self.is_stale && self.next_epoch <= round.now() {
             self.run_epoch(round);
         }
-        round.own_usage = Some(self.books.nodes.usage);
+        self.free_gpus = round.free_gpus();
         let timers = [
             self.is_stale.then_some(self.next_epoch),
-            Some(self.next_thaw),
+            Some(self.next_unprotected),
             Some(self.books.next_starvation()),
             self.books.exiting.front().map(|&(time, _)| time),
             self.initialising.front().map(|&(time, _)| time),
         ];
-        timers.into_iter().flatten().for_each(|time| round.wake_at(time));
+        for time in timers.into_iter().flatten() {
+            round.wake_at(time);
+        }
         #[cfg(test)]
         super::tests::audit::check_books(&self.books, round);
     }

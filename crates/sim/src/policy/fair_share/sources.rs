@@ -59,7 +59,7 @@ impl Sources {
         let user_skew = if drawn_users > 1 { settings.get(&USER_SKEW) } else { 0.0 };
         let class_from = ClassFrom::read(settings, facts, classes)?;
         let could_be_elastic = classes.iter().any(Class::is_preemptible)
-            && facts.sizes.last().is_some_and(|&(gpus, _)| gpus > 1);
+            && facts.sizes.last().is_some_and(|size| size.gpus > 1);
         let elastic_share = if could_be_elastic { settings.get(&ELASTIC_SHARE) } else { 0.0 };
         let elastic_min_gpus =
             if elastic_share > 0.0 { settings.get(&ELASTIC_MIN_GPUS) } else { 1 };

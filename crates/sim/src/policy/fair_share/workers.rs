@@ -80,7 +80,7 @@ impl Books {
             for &id in &member.workers {
                 let worker = &mut self.workers[id as usize];
                 if std::mem::replace(&mut worker.stage, Stage::Claimed) == Stage::Placed {
-                    self.nodes.vacate(worker.node, id, member.gang.worker);
+                    self.nodes.vacate(worker.node, member.gang.worker);
                 }
             }
             member.claimed = before;
@@ -189,7 +189,7 @@ impl Books {
 
     fn exit(&mut self, id: WorkerId) {
         let Worker { job, node, .. } = *self.worker(id);
-        self.nodes.vacate(node, id, self.jobs[job].gang.worker);
+        self.nodes.vacate(node, self.jobs[job].gang.worker);
         self.unused_workers.push(id);
     }
 
@@ -222,7 +222,7 @@ impl Books {
 
     /// When the job's minimum run time ends.
     #[inline]
-    pub fn thaws(&self, job: Age) -> Time {
+    pub fn min_run_end(&self, job: Age) -> Time {
         self.jobs[job].started + self.rules.preemption.min_run_s
     }
 
@@ -233,7 +233,7 @@ impl Books {
         let member = &self.jobs[job];
         member.claimed > 0
             || member.regained_era == self.era
-            || (member.started != Time::NEVER && self.now < self.thaws(job))
+            || (member.started != Time::NEVER && self.now < self.min_run_end(job))
     }
 
     /// Whether losing one more worker would stop the job's whole gang.

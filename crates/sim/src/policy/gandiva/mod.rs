@@ -2,170 +2,128 @@
 //! modelled by the Tiresias simulator).
 //!
 //! Time moves in steps: every arrival and every multiple of 10 s. Slices turn at multiples of 60 s.
-//! Unlike the original, steps stay on that grid, fills are exact, and any job size has a class.
-//! Steps in which nothing can change are skipped, and slices turn here rather than in the engine.
+//! Unlike the original, steps stay on that grid, fills are exact, any job size has a class, and a
+//! job that is dealt to another set pays for the move. Steps in which nothing can change are skipped.
 
-mod sets;
+mod class;
+mod node_set;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::memory_pack::{MemoryPack, SHARES, WHOLE_GPU, shares_are_measured};
-use super::{Policy, PolicyDef, PolicyPlan, Room};
-use crate::config::ConfigError;
-use crate::engine::OwnUsage;
-use crate::engine::overhead::Overhead;
-use crate::engine::progress::END_TOLERANCE_S;
-use crate::{Round, Time};
-use sets::{Class, Tenant};
+use super::memory_pack::{SHARES, measured_share, shares_are_measured};
+use super::{Policy, PolicyDef, PolicyPlan, pays_every_round};
+use crate::cluster::{NodeId, Shape};
+use crate::config::{ConfigError, Settings};
+use crate::placement::{Layout, PlacementPlan, Tasks};
+use crate::{JobId, Round, WHOLE_GPU, WorkloadFacts};
+use class::SizeClass;
+use node_set::{Member, Slots};
 
 const STEP_S: f64 = 10.0;
 const SLICE_S: f64 = 60.0;
 
-/// The engine gets a round at least this often, to see whether the run has been cancelled.
-const MOST_SLICES_PER_ROUND: u32 = 1024;
+pub(super) static GANDIVA: PolicyDef = PolicyDef::new(
+    "gandiva",
+    "Node sets per job size, with time slicing, growing and shrinking.",
+    configure,
+)
+.params(&[&SHARES.decl])
+.version(2);
 
-pub(super) static GANDIVA: PolicyDef =
-    PolicyDef::new("gandiva", "Node sets per job size, with time slicing, growing and shrinking.", |settings, _| {
-        if Overhead::is_every_round(settings) {
-            let message = "`gandiva` moves in steps of 10 s, so `every-round` overhead would leave its jobs no time to work";
-            return Err(ConfigError::new(&["overhead.mode", "policy"], message));
-        }
-        let measured = shares_are_measured(settings);
-        let mut plan = PolicyPlan::new(move |start| Gandiva { measured, classes: BTreeMap::new(), free_nodes: start.shape.nodes, last_step: Time(0.0) });
-        plan.needs.footprints = measured;
-        Ok(plan.never_preempts().room(Room::AnyGpus).cost(100.0))
-    })
-    .params(&[&SHARES.decl]);
-
-struct Gandiva {
-    measured: bool,
-    classes: BTreeMap<u32, Class>,
-    free_nodes: u32,
-    /// Jobs have been credited up to here.
-    last_step: Time,
+fn configure(settings: &mut Settings, _: &WorkloadFacts) -> Result<PolicyPlan, ConfigError> {
+    if pays_every_round(settings) {
+        let message = "`gandiva` moves in steps of 10 s, so `every-round` overhead would leave its jobs no time to work";
+        return Err(ConfigError::new(&["overhead.mode", "policy"], message));
+    }
+    let packs = shares_are_measured(settings);
+    let can_hold = |shape: &Shape, tasks: &Tasks| {
+        tasks.gpus() <= shape.total_gpus()
+            && shape.node.covers(tasks.pair() * tasks.gpus().min(shape.node.gpus))
+    };
+    let mut placement = PlacementPlan::by_policy().can_hold(can_hold);
+    if packs {
+        placement = placement.names_gpus().reads_footprints();
+    }
+    let plan = PolicyPlan::new(move |start| Gandiva {
+        packs,
+        gpus_per_node: start.shape.node.gpus,
+        classes: BTreeMap::new(),
+        free_nodes: (0..start.shape.nodes).map(NodeId).collect(),
+        admitted: Vec::new(),
+        layout: Layout::default(),
+    });
+    Ok(plan
+        .placed_by(placement)
+        .in_steps(STEP_S)
+        .needs_equal_nodes()
+        .needs_one_gpu_workers()
+        .needs_fixed_cluster("it divides a fixed number of nodes among the job sizes, and slices time where others queue, so it has no demand to rent nodes for")
+        .cost(300.0))
 }
 
-fn multiple_after(time: Time, step_s: f64) -> Time {
-    Time(((time.0 / step_s).floor() + 1.0) * step_s)
+struct Gandiva {
+    packs: bool,
+    gpus_per_node: u32,
+    /// By job size.
+    classes: BTreeMap<u32, SizeClass>,
+    free_nodes: VecDeque<NodeId>,
+    /// The jobs that have joined a set in this round.
+    admitted: Vec<JobId>,
+    layout: Layout,
 }
 
 impl Gandiva {
-    /// Credits the active jobs, turns the slices and drops the jobs that end.
+    /// Turns the slices, and drops the jobs that have ended and the sets that this leaves empty.
     fn advance(&mut self, round: &mut Round) {
-        let now = round.now();
-        let (elapsed_s, turns) = (now - self.last_step, now.0 % SLICE_S == 0.0);
+        let turns = round.now().0 % SLICE_S == 0.0;
         for class in self.classes.values_mut() {
-            for set in &mut class.sets {
-                set.credit(elapsed_s);
-                if turns {
-                    set.tenants.rotate_left(set.active);
-                }
-                if set.soonest_s - elapsed_s <= 2.0 * END_TOLERANCE_S {
-                    set.tenants.retain(|tenant| {
-                        let ends = tenant.run_s > 0.0
-                            && tenant.duration_s - tenant.run_s <= END_TOLERANCE_S;
-                        if ends {
-                            round.end_untimed(tenant.job, tenant.run_s);
-                            set.fill -= u64::from(tenant.share);
-                            class.placed_jobs -= 1;
-                        }
-                        !ends
-                    });
-                }
+            let has_ends = round.ended().iter().any(|&job| round.job(job).gpus == class.slots.gpus);
+            if turns || has_ends {
+                class.advance(round, turns, &mut self.free_nodes);
             }
-            let before = class.sets.len();
-            class.sets.retain(|set| !set.tenants.is_empty());
-            self.free_nodes += (before - class.sets.len()) as u32 * class.nodes_per_set;
         }
-        self.last_step = now;
     }
 
-    fn admit(&mut self, round: &mut Round) {
+    /// Lets the waiting jobs join sets, oldest first.
+    fn admit(&mut self, round: &Round) {
         for job in round.arrivals() {
             let gpus = round.job(job).gpus;
-            let share = if self.measured { MemoryPack::share(round, job) } else { WHOLE_GPU };
-            let class =
-                self.classes.entry(gpus).or_insert_with(|| Class::new(gpus, round.shape.node.gpus));
-            class.waiting.push_back(Tenant {
-                job,
-                share,
-                duration_s: round.remaining_s(job),
-                run_s: 0.0,
-            });
+            let share = if self.packs {
+                measured_share(round.workload().model(round.job(job)))
+            } else {
+                WHOLE_GPU
+            };
+            let new_class = || SizeClass::new(Slots::new(gpus, self.gpus_per_node, self.packs));
+            self.classes
+                .entry(gpus)
+                .or_insert_with(new_class)
+                .waiting
+                .push_back(Member { job, share });
         }
         loop {
-            let placeable = self
+            let free_nodes = self.free_nodes.len();
+            let admissible = self
                 .classes
                 .values_mut()
-                .filter_map(|class| Some((class.placeable(self.free_nodes)?, class)));
-            let Some((job, class)) = placeable.min_by_key(|(job, _)| *job) else { break };
-            class.place_first(&mut self.free_nodes);
-            round.start_untimed(job);
+                .filter_map(|class| Some((class.admissible(free_nodes)?, class)));
+            let Some((job, class)) = admissible.min_by_key(|(job, _)| *job) else { break };
+            class.admit_first(&mut self.free_nodes);
+            self.admitted.push(job);
         }
     }
 
     /// Returns whether any class grew or shrank, after which the next step may do more.
-    fn rebalance(&mut self, total_gpus: u64) -> bool {
-        let total_demand: u64 = self.classes.values().map(Class::demand).sum();
+    fn rebalance(&mut self, round: &mut Round) -> bool {
+        let total_demand: u64 = self.classes.values().map(SizeClass::demand).sum();
         let mut changed = false;
-        for class in self.classes.values_mut().filter(|class| class.placed_jobs > 0) {
-            let fair_share = (u128::from(class.demand()) * u128::from(total_gpus)
-                / u128::from(total_demand)) as u64;
-            let wanted =
-                class.demand().min(fair_share).div_ceil(u64::from(class.slots * class.gpus)).max(1);
-            changed |= class.resize(wanted as usize, &mut self.free_nodes);
+        for class in self.classes.values_mut().filter(|class| class.demand() > 0) {
+            let fair_share = u128::from(class.demand()) * u128::from(round.total_gpus())
+                / u128::from(total_demand);
+            let gpus_per_set = u64::from(class.slots.count * class.slots.gpus);
+            let wanted = class.demand().min(fair_share as u64).div_ceil(gpus_per_set).max(1);
+            changed |= class.resize(round, wanted as usize, &mut self.free_nodes);
         }
         changed
-    }
-
-    /// Chooses each set's active jobs. Returns the step at which the first of them ends, and whether
-    /// any set has jobs that await a slice.
-    fn activate(&mut self) -> (Time, bool) {
-        let (mut soonest_s, mut slicing) = (f64::INFINITY, false);
-        for class in self.classes.values_mut() {
-            let room = class.room();
-            for set in &mut class.sets {
-                set.activate(room);
-                soonest_s = soonest_s.min(set.soonest_s);
-                slicing |= set.is_overfull();
-            }
-        }
-        let end = Time(((self.last_step.0 + soonest_s - END_TOLERANCE_S) / STEP_S).ceil() * STEP_S);
-        (end.max(multiple_after(self.last_step, STEP_S)), slicing)
-    }
-
-    /// Turns slices until the step at which something else happens, at `horizon` at the latest.
-    fn run_ahead(&mut self, horizon: Time) -> Time {
-        let mut slices = 0;
-        loop {
-            let (end, slicing) = self.activate();
-            let (event, turn) = (end.min(horizon), multiple_after(self.last_step, SLICE_S));
-            if !slicing || event <= turn {
-                return event;
-            }
-            if slices == MOST_SLICES_PER_ROUND {
-                return turn;
-            }
-            for set in self.classes.values_mut().flat_map(|class| &mut class.sets) {
-                set.credit(turn - self.last_step);
-                set.tenants.rotate_left(set.active);
-            }
-            self.last_step = turn;
-            slices += 1;
-        }
-    }
-
-    fn usage(&self, gpus_per_node: u32) -> OwnUsage {
-        let mut usage = OwnUsage::default();
-        for class in self.classes.values() {
-            for set in &class.sets {
-                let busy_gpus = class.gpus * class.slots.min(set.active as u32);
-                usage.busy_gpus += busy_gpus;
-                usage.fragmented_gpus += busy_gpus.next_multiple_of(gpus_per_node) - busy_gpus;
-                usage.untimed_jobs += set.active as u32;
-            }
-        }
-        usage
     }
 }
 
@@ -173,14 +131,24 @@ impl Policy for Gandiva {
     fn schedule(&mut self, round: &mut Round) {
         self.advance(round);
         self.admit(round);
-        let unsettled = self.rebalance(round.total_gpus().into());
-        let horizon = round.next_arrival().min(if unsettled {
-            multiple_after(round.now(), STEP_S)
-        } else {
-            Time::NEVER
-        });
-        let next_step = self.run_ahead(horizon);
-        round.own_usage = Some(self.usage(round.shape.node.gpus));
-        round.wake_at(next_step);
+        if self.rebalance(round) {
+            round.wake_at(round.now().multiple_after(STEP_S));
+        }
+        let mut is_slicing = false;
+        for class in self.classes.values_mut() {
+            for set in &mut class.sets {
+                set.activate(round, class.slots, &mut self.layout);
+                is_slicing |= set.is_overfull();
+            }
+        }
+        // A job has started once it is in a set, even if its first slice has yet to come.
+        for job in self.admitted.drain(..) {
+            if !round.is_placed(job) {
+                round.suspend(job);
+            }
+        }
+        if is_slicing {
+            round.wake_at(round.now().multiple_after(SLICE_S));
+        }
     }
 }

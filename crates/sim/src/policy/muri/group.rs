@@ -1,17 +1,19 @@
 //! Jobs that share one set of GPUs.
 
+use smallvec::SmallVec;
+
 use super::mixes::{MixId, Mixes};
-use super::rules::MOST_MEMBERS;
+use super::rules::MAX_MEMBERS;
 use crate::JobId;
 
 const NOBODY: u32 = u32::MAX;
 
 /// In arrival order, so that equal sets compare equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Members([u32; MOST_MEMBERS]);
+pub struct Members([u32; MAX_MEMBERS]);
 
 impl Members {
-    pub const NONE: Self = Self([NOBODY; MOST_MEMBERS]);
+    pub const NONE: Self = Self([NOBODY; MAX_MEMBERS]);
 
     /// The member in whose name the GPUs are held.
     #[inline]
@@ -24,6 +26,10 @@ impl Members {
         self.0.iter().filter(|&&job| job != NOBODY).count()
     }
 
+    pub fn to_vec(self) -> SmallVec<[JobId; MAX_MEMBERS]> {
+        self.iter().collect()
+    }
+
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = JobId> + use<> {
         self.0.into_iter().take_while(|&job| job != NOBODY).map(JobId)
@@ -31,14 +37,14 @@ impl Members {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Group {
+pub struct JobGroup {
     pub members: Members,
     pub mix: MixId,
     /// Where each member stands in its line.
-    positions: [u32; MOST_MEMBERS],
+    positions: [u32; MAX_MEMBERS],
 }
 
-impl Group {
+impl JobGroup {
     #[inline]
     pub fn of_one(job: JobId, position: usize, mix: MixId) -> Self {
         let alone = |value| [value, NOBODY, NOBODY, NOBODY];
@@ -56,8 +62,8 @@ impl Group {
     pub fn merged(&self, other: &Self, mixes: &mut Mixes) -> Self {
         // Read from opposite ends, each fills the other's gaps. That leaves one rise and one fall,
         // which two layers of comparisons sort with no branch to mispredict.
-        let mut both: [u64; MOST_MEMBERS] =
-            std::array::from_fn(|at| self.member(at).min(other.member(MOST_MEMBERS - 1 - at)));
+        let mut both: [u64; MAX_MEMBERS] =
+            std::array::from_fn(|at| self.member(at).min(other.member(MAX_MEMBERS - 1 - at)));
         for (a, b) in [(0, 2), (1, 3), (0, 1), (2, 3)] {
             (both[a], both[b]) = (both[a].min(both[b]), both[a].max(both[b]));
         }
@@ -66,6 +72,22 @@ impl Group {
             mix: mixes.union(self.mix, other.mix),
             positions: both.map(|member| member as u32),
         }
+    }
+
+    /// The group of `jobs`, for a time when their positions do not matter. `None` if there are none.
+    pub fn of(jobs: impl Iterator<Item = JobId>, mixes: &mut Mixes) -> Option<Self> {
+        let alone: SmallVec<[Self; MAX_MEMBERS]> =
+            jobs.map(|job| Self::of_one(job, 0, mixes.of_job(job))).collect();
+        alone.into_iter().reduce(|group, next| group.merged(&next, mixes))
+    }
+
+    /// Without the member that stands last. `None` for a group of one.
+    pub fn without_last(&self, mixes: &mut Mixes) -> Option<Self> {
+        let mut alone: SmallVec<[Self; MAX_MEMBERS]> =
+            self.dissolved(|job| mixes.of_job(job)).collect();
+        alone.sort_unstable_by_key(Self::first);
+        alone.pop();
+        alone.into_iter().reduce(|group, next| group.merged(&next, mixes))
     }
 
     /// The members as groups of one.

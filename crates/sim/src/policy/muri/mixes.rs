@@ -3,15 +3,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::matching::{MOST_WEIGHT, Weight};
-use super::rules::{MOST_MEMBERS, Rules};
+use super::matching::{MAX_WEIGHT, Weight};
+use super::rules::{MAX_MEMBERS, Rules};
 use super::timing::{self, StageTimes};
-use crate::{JobId, Workload};
+use crate::JobId;
+use crate::policy::Start;
 
 /// Matching works in whole numbers, so efficiencies are rounded to this many steps.
 const WEIGHT_STEPS: f64 = (1 << 24) as f64;
 /// Only a workload whose jobs nearly all differ comes to this many unions.
-const MOST_UNIONS: usize = 1 << 18;
+const MAX_UNIONS: usize = 1 << 18;
 
 const NO_KIND: u32 = u32::MAX;
 
@@ -20,7 +21,7 @@ const NO_KIND: u32 = u32::MAX;
 pub struct MixId(pub u32);
 
 /// Ascending, so with any [`NO_KIND`] last.
-pub type Kinds = [u32; MOST_MEMBERS];
+pub type Kinds = [u32; MAX_MEMBERS];
 
 struct Mix {
     kinds: Kinds,
@@ -32,6 +33,7 @@ struct Mix {
 
 pub struct Mixes {
     rules: Rules,
+    time_scale: f64,
     /// In ascending order of their times, so that no result depends on the order of the models.
     kinds: Vec<StageTimes>,
     kind_of_job: Vec<u32>,
@@ -41,7 +43,8 @@ pub struct Mixes {
 }
 
 impl Mixes {
-    pub fn new(workload: &Workload, rules: Rules) -> Self {
+    pub fn new(start: &Start, rules: Rules) -> Self {
+        let workload = start.workload;
         let times = |model: &crate::Model| model.stages.map(StageTimes::from).unwrap_or_default();
         let order = |times: &StageTimes| {
             [times.load_s, times.gpu_s, times.network_s].map(super::Score::from)
@@ -60,6 +63,7 @@ impl Mixes {
         };
         Self {
             rules,
+            time_scale: timing::time_scale(start.iteration_factor(), &rules),
             kind_of_job: workload
                 .jobs
                 .iter()
@@ -115,7 +119,7 @@ impl Mixes {
 
     /// Starts afresh once the tables are large, and then calls `forget`: all [`MixId`]s have lapsed.
     pub fn bound_memory(&mut self, forget: impl FnOnce()) {
-        if self.unions.len() > MOST_UNIONS {
+        if self.unions.len() > MAX_UNIONS {
             self.mixes.truncate(self.kinds.len());
             self.ids.clear();
             self.unions.clear();
@@ -134,7 +138,8 @@ impl Mixes {
             let members = &members.map(Option::unwrap_or_default)[..size];
             let iteration_s = Some(timing::iteration_s(members, &self.rules)).filter(|&s| s > 0.0);
             let efficiency = iteration_s.map_or(0.0, |time| timing::efficiency(members, time));
-            let weight = ((efficiency * WEIGHT_STEPS + 0.5) as Weight).clamp(1, MOST_WEIGHT);
+            let weight = ((efficiency * WEIGHT_STEPS + 0.5) as Weight).clamp(1, MAX_WEIGHT);
+            let iteration_s = iteration_s.map(|time| time * self.time_scale);
             self.mixes.push(Mix { kinds, size, iteration_s, weight });
             MixId(self.mixes.len() as u32 - 1)
         });

@@ -1,43 +1,45 @@
 //! `muri-s` and `muri-l`: jobs of one size take turns on the load, GPU and network stages of the
 //! same GPUs (Zhao et al., SIGCOMM 2022).
 //!
-//! A round picks candidates from the front of each size's line, merges them into groups for as long
+//! A regrouping picks candidates from the front of each size's line, merges them into groups for as long
 //! as they want more GPUs than there are, and refills the cluster with the groups, largest first.
 //! It looks at the candidates only, however many jobs wait.
 
+mod assignment;
 mod group;
 mod line;
 mod matching;
 mod mixes;
 mod pairing;
 mod rules;
-mod seats;
 mod timing;
 
 use super::trial::{Offer, Trial};
 use super::{Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::config::{ConfigError, Settings};
-use crate::{JobId, Round};
-use group::Group;
+use crate::{JobId, Round, Time};
+use assignment::Assignment;
+use group::JobGroup;
 use line::{Line, Ticket};
 use mixes::Mixes;
 use pairing::Pairing;
 use rules::{Matching, Rules};
-use seats::Seats;
 
 pub(super) static MURI_S: PolicyDef = PolicyDef::new(
     "muri-s",
     "Least remaining time x GPUs first, with jobs interleaved on the same GPUs.",
     |settings, _| plan(settings, |round, job| round.remaining_s(job)),
 )
-.params(rules::PARAMS);
+.params(rules::PARAMS)
+.version(2);
 
 pub(super) static MURI_L: PolicyDef = PolicyDef::new(
     "muri-l",
     "Least attained service first, with jobs interleaved on the same GPUs.",
     |settings, _| plan(settings, |round, job| round.run_s(job)),
 )
-.params(rules::PARAMS);
+.params(rules::PARAMS)
+.version(2);
 
 /// A job's key is `seconds` times its GPUs.
 fn plan(
@@ -47,17 +49,19 @@ fn plan(
     let rules = Rules::read(settings)?;
     let cost = if rules.matching == Matching::Blossom { 150.0 } else { 60.0 };
     let plan = PolicyPlan::new(move |start| Muri::new(start, rules, seconds));
-    Ok(PolicyPlan { networked: false, ..plan.needs_stages().refills().cost(cost) })
+    let plan = plan.needs_stages().needs_one_gpu_workers().has_guests().cost(cost);
+    // Under `every-round` a refill's layout is taken to be made afresh in each round.
+    Ok(if rules.interval_s > 0.0 && rules.pays_every_round { plan } else { plan.refills() })
 }
 
 /// The unfinished jobs of one size.
-struct Class {
+struct SizeClass {
     gpus: u32,
     line: Line,
-    groups: Vec<Group>,
+    groups: Vec<JobGroup>,
 }
 
-impl Class {
+impl SizeClass {
     /// The place of the class's job at `position` in the list of all jobs. Between rounds that list
     /// is in descending order of size, and arrivals are appended to it; ties keep this order.
     #[inline]
@@ -71,20 +75,49 @@ struct Muri<F> {
     rules: Rules,
     seconds: F,
     /// Largest first.
-    classes: Vec<Class>,
+    classes: Vec<SizeClass>,
     /// The classes that have candidates, in the order of their first jobs.
     contenders: Vec<usize>,
     mixes: Mixes,
     pairing: Pairing,
     trial: Trial,
-    seats: Seats,
+    assignment: Assignment,
     /// The classes still on offer, each with the rank and position of its next job.
     heads: Vec<((Score, i64), usize, usize)>,
-    by_key: Vec<(usize, Group)>,
+    by_key: Vec<(usize, JobGroup)>,
+    /// The earliest time of the next regrouping.
+    next_regrouping: Time,
+    /// As of the last round.
+    total_gpus: u32,
+    /// The first job to arrive since the last one, and those that have ended since.
+    first_arrival: JobId,
+    ended: Vec<JobId>,
 }
 
 impl<F: Fn(&Round, JobId) -> f64> Policy for Muri<F> {
     fn schedule(&mut self, round: &mut Round) {
+        self.trial.admit_arrivals(round);
+        self.ended.extend_from_slice(round.ended());
+        // Nodes that have just been rented would otherwise stand idle.
+        let has_grown =
+            round.total_gpus() > std::mem::replace(&mut self.total_gpus, round.total_gpus());
+        if has_grown || round.now() >= self.next_regrouping {
+            self.regroup(round);
+            self.next_regrouping = round.now() + self.rules.interval_s;
+            self.first_arrival = JobId(round.first_arrival().0 + round.arrivals().len() as u32);
+            self.ended.clear();
+            return;
+        }
+        self.assignment.drop_ended(round, &mut self.mixes);
+        for job in round.arrivals() {
+            self.assignment.start_alone(round, job, &self.mixes);
+        }
+        round.wake_at(self.next_regrouping);
+    }
+}
+
+impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
+    fn regroup(&mut self, round: &mut Round) {
         self.mixes.bound_memory(|| self.pairing.forget());
         self.sort_lines(round);
         let excess = self.pick_candidates(round) - i64::from(round.total_gpus());
@@ -99,43 +132,50 @@ impl<F: Fn(&Round, JobId) -> f64> Policy for Muri<F> {
         }
         self.refill(round, all_fit);
     }
-}
 
-impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
     fn new(start: &Start, rules: Rules, seconds: F) -> Self {
         Self {
             rules,
             seconds,
             classes: Vec::new(),
             contenders: Vec::new(),
-            mixes: Mixes::new(start.workload, rules),
+            mixes: Mixes::new(start, rules),
             pairing: Pairing::default(),
             trial: Trial::default(),
-            seats: Seats::new(start.workload.jobs.len()),
+            assignment: Assignment::new(start.workload.jobs.len()),
             heads: Vec::new(),
             by_key: Vec::new(),
+            next_regrouping: Time(f64::NEG_INFINITY),
+            total_gpus: 0,
+            first_arrival: JobId(0),
+            ended: Vec::new(),
         }
     }
 
     fn sort_lines(&mut self, round: &Round) {
-        self.trial.admit_arrivals(round);
-        for job in round.arrivals() {
+        let arrivals =
+            self.first_arrival.0..round.first_arrival().0 + round.arrivals().len() as u32;
+        for job in arrivals.map(JobId).filter(|&job| !round.has_ended(job)) {
             let gpus = round.job(job).gpus;
             let index = self.classes.partition_point(|class| class.gpus > gpus);
             if self.classes.get(index).is_none_or(|class| class.gpus != gpus) {
-                self.classes.insert(index, Class { gpus, line: Line::default(), groups: vec![] });
+                self.classes
+                    .insert(index, SizeClass { gpus, line: Line::default(), groups: vec![] });
             }
             self.classes[index].line.append(job);
         }
+        if self.ended.len() > 1 {
+            self.ended.sort_unstable();
+        }
         for class in &mut self.classes {
             let gpus = f64::from(class.gpus);
-            class.line.sort(round.ended(), |job| Score::from((self.seconds)(round, job) * gpus));
+            class.line.sort(&self.ended, |job| Score::from((self.seconds)(round, job) * gpus));
         }
     }
 
     /// Makes each candidate a group of one. Returns the GPUs that they want.
     fn pick_candidates(&mut self, round: &mut Round) -> i64 {
-        let first_arrival = round.first_arrival();
+        let first_arrival = self.first_arrival;
         self.heads.clear();
         for (index, class) in self.classes.iter_mut().enumerate() {
             class.groups.clear();
@@ -155,7 +195,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
                     class.line.watch(end);
                     class.groups.extend((position..end).map(|position| {
                         let job = class.line.at(position).job;
-                        Group::of_one(job, position, self.mixes.of_job(job))
+                        JobGroup::of_one(job, position, self.mixes.of_job(job))
                     }));
                     end
                 }
@@ -178,7 +218,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
                 if excess <= 0 {
                     return excess;
                 }
-                let Class { gpus, groups, .. } = &mut self.classes[index];
+                let SizeClass { gpus, groups, .. } = &mut self.classes[index];
                 let wanted = excess.unsigned_abs().div_ceil(u64::from(*gpus)) as usize;
                 let merges = self.pairing.merge(groups, wanted, &mut self.mixes);
                 excess -= merges as i64 * i64::from(*gpus);
@@ -192,7 +232,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
 
     fn merge_by_rank(&mut self, mut excess: i64) -> i64 {
         for &index in &self.contenders {
-            let Class { gpus, groups, .. } = &mut self.classes[index];
+            let SizeClass { gpus, groups, .. } = &mut self.classes[index];
             groups.dedup_by(|next, run| {
                 let merges = excess > 0 && run.members.len() < self.rules.group_size;
                 if merges {
@@ -208,7 +248,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
     /// Dissolves the groups that are slower than their members one after the other, and keeps those
     /// that a refill in order of key places.
     fn unpack(&mut self, round: &mut Round, all_fit: bool) {
-        let is_slow = |group: &Group| {
+        let is_slow = |group: &JobGroup| {
             let solo_s = || group.members.iter().map(|job| round.solo_iteration_s(job));
             self.mixes.iteration_s(group.mix).is_some_and(|time| time > solo_s().sum())
         };
@@ -241,12 +281,36 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
         if !all_fit {
             self.trial.begin(round);
             for class in &mut self.classes {
-                class.groups.sort_unstable_by_key(Group::first);
-                class.groups.retain(|group| {
-                    self.trial.offer(round, group.members.host(), class.gpus) == Offer::Taken
-                });
+                class.groups.sort_unstable_by_key(JobGroup::first);
+                if round.only_counts() {
+                    class.groups.retain(|_| self.trial.count(class.gpus) == Offer::Taken);
+                } else {
+                    class
+                        .groups
+                        .retain_mut(|group| place(round, group, &mut self.trial, &mut self.mixes));
+                }
             }
         }
-        self.seats.assign(round, self.classes.iter().flat_map(|class| &class.groups), &self.mixes);
+        self.assignment.assign(
+            round,
+            self.classes.iter().flat_map(|class| &class.groups),
+            &self.mixes,
+        );
+    }
+}
+
+/// Places a group, leaving out the members at the back for which no nodes have the CPUs, the memory
+/// or the GPU type.
+fn place(round: &mut Round, group: &mut JobGroup, trial: &mut Trial, mixes: &mut Mixes) -> bool {
+    loop {
+        match trial.place(round, &group.members.to_vec()) {
+            Offer::Taken => return true,
+            Offer::SizeRefused => return false,
+            Offer::Refused => {}
+        }
+        let shape = round.cluster().map(|cluster| cluster.shape());
+        let could_help = shape.is_some_and(|shape| !shape.is_unlimited() || shape.groups.len() > 1);
+        let Some(smaller) = group.without_last(mixes).filter(|_| could_help) else { return false };
+        *group = smaller;
     }
 }

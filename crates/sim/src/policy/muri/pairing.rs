@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::group::Group;
+use super::group::JobGroup;
 use super::matching::{Matcher, Pairs};
 use super::mixes::{MixId, Mixes};
 
 const NONE: u32 = u32::MAX;
 /// Bounds the memory of past matchings.
-const MOST_REMEMBERED_PAIRS: usize = 1 << 17;
+const MAX_REMEMBERED_PAIRS: usize = 1 << 17;
 
 /// The groups of one mix that are not yet paired, as a list threaded through `Pairing::next`.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub struct Pairing {
 impl Pairing {
     /// Merges up to `wanted` pairs of a maximum-weight matching, in the order of the later partner,
     /// whose place the merged group takes. Returns how many.
-    pub fn merge(&mut self, groups: &mut Vec<Group>, wanted: usize, mixes: &mut Mixes) -> usize {
+    pub fn merge(&mut self, groups: &mut Vec<JobGroup>, wanted: usize, mixes: &mut Mixes) -> usize {
         if !self.take_stock(groups, mixes) {
             return 0;
         }
@@ -68,7 +68,7 @@ impl Pairing {
     }
 
     /// Lists the groups that have room for some other. Returns whether there are any.
-    fn take_stock(&mut self, groups: &[Group], mixes: &Mixes) -> bool {
+    fn take_stock(&mut self, groups: &[JobGroup], mixes: &Mixes) -> bool {
         let (smallest, second) = groups.iter().fold((usize::MAX, usize::MAX), |(a, b), group| {
             let size = group.members.len();
             (a.min(size), b.min(a.max(size)))
@@ -106,7 +106,7 @@ impl Pairing {
         let counts = self.stocks.iter().map(|stock| stock.count);
         let weight = |a: usize, b: usize| mixes.weight(self.stocks[a].mix, self.stocks[b].mix);
         self.pairs_left.extend_from_slice(self.matcher.solve(counts, weight));
-        if self.remembered_pairs.len() > MOST_REMEMBERED_PAIRS {
+        if self.remembered_pairs.len() > MAX_REMEMBERED_PAIRS {
             self.forget();
         }
         let start = self.remembered_pairs.len();
@@ -115,7 +115,7 @@ impl Pairing {
     }
 
     /// Goes down the groups, giving each the earliest later partner that the matching allows.
-    fn choose_partners(&mut self, groups: &[Group]) {
+    fn choose_partners(&mut self, groups: &[JobGroup]) {
         self.partner.clear();
         self.partner.resize(groups.len(), NONE);
         for (index, group) in groups.iter().enumerate() {

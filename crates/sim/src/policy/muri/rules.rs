@@ -1,17 +1,18 @@
 //! The parameters of `muri-s` and `muri-l`.
 
 use crate::config::{ConfigError, Decl, Fallback, Kind, Param, Settings, Value};
+use crate::policy::pays_every_round;
 
 /// The most jobs that can take turns on one set of GPUs.
-pub const MOST_MEMBERS: usize = 4;
+pub const MAX_MEMBERS: usize = 4;
 
 /// As Muri's authors measured it, for groups of 2, 3 and 4.
-const MEASURED_CONTENTION: [f64; MOST_MEMBERS - 1] = [1.33, 1.5, 1.37];
+const MEASURED_CONTENTION: [f64; MAX_MEMBERS - 1] = [1.33, 1.5, 1.37];
 
 static GROUP_SIZE: Param<u32> = Param::count(
     "muri.group_size",
-    (2, MOST_MEMBERS as u32),
-    MOST_MEMBERS as u32,
+    (2, MAX_MEMBERS as u32),
+    MAX_MEMBERS as u32,
     "The most jobs that share one set of GPUs.",
 );
 static ORDERING: Param<&str> = Param::choice(
@@ -35,9 +36,21 @@ static UNPACK: Param<bool> = Param::flag(
     true,
     "Dissolves a group that is slower than its members one after the other.",
 );
+static INTERVAL_S: Param<f64> = Param::float(
+    "muri.interval_s",
+    Kind::between(0.0, 1e12),
+    360.0,
+    "The least time between two regroupings, as in Muri's scheduler. In between, an arrival takes free GPUs and a job that ends leaves its group. Muri's simulator has 0.",
+);
 
-pub static PARAMS: &[&Decl] =
-    &[&GROUP_SIZE.decl, &ORDERING.decl, &MATCHING.decl, &CONTENTION.decl, &UNPACK.decl];
+pub static PARAMS: &[&Decl] = &[
+    &GROUP_SIZE.decl,
+    &ORDERING.decl,
+    &MATCHING.decl,
+    &CONTENTION.decl,
+    &UNPACK.decl,
+    &INTERVAL_S.decl,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ordering {
@@ -57,19 +70,21 @@ pub struct Rules {
     pub ordering: Ordering,
     pub matching: Matching,
     /// From groups of two up.
-    pub contention: [f64; MOST_MEMBERS - 1],
+    pub contention: [f64; MAX_MEMBERS - 1],
     pub unpack: bool,
+    pub interval_s: f64,
+    pub pays_every_round: bool,
 }
 
 impl Rules {
     pub fn read(settings: &mut Settings) -> Result<Self, ConfigError> {
         let group_size = settings.get(&GROUP_SIZE) as usize;
         let (given, in_use) = (settings.get(&CONTENTION), group_size - 1);
-        if !(in_use..MOST_MEMBERS).contains(&given.len()) {
+        if !(in_use..MAX_MEMBERS).contains(&given.len()) {
             return Err(ConfigError::new(
                 &[CONTENTION.decl.name, GROUP_SIZE.decl.name],
                 format!(
-                    "contention takes one factor for each size of group from 2 up to {group_size} (and {MOST_MEMBERS} at most), but has {}",
+                    "contention takes one factor for each size of group from 2 up to {group_size} (and {MAX_MEMBERS} at most), but has {}",
                     given.len()
                 ),
             ));
@@ -90,6 +105,8 @@ impl Rules {
             },
             contention,
             unpack: settings.get(&UNPACK),
+            interval_s: settings.get(&INTERVAL_S),
+            pays_every_round: pays_every_round(settings),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! How long one iteration of a group takes.
 
-use super::rules::{MOST_MEMBERS, Ordering, Rules};
+use super::rules::{MAX_MEMBERS, Ordering, Rules};
 use crate::Stages;
 
 /// The contention factors were measured against solo runs that were this much slower than their stages.
@@ -33,11 +33,17 @@ pub fn iteration_s(members: &[StageTimes], rules: &Rules) -> f64 {
         [a, b] => a.load_s.max(b.gpu_s + b.network_s) + b.load_s.max(a.gpu_s + a.network_s),
         _ => cycle_s(members),
     };
-    let mut order = [StageTimes::default(); MOST_MEMBERS];
+    let mut order = [StageTimes::default(); MAX_MEMBERS];
     let order = &mut order[..members.len()];
     order.copy_from_slice(members);
     each_order(order, 0, &mut |order| chosen = choose(chosen, cycle_s(order)));
     chosen * (rules.contention[members.len() - 2] / SOLO_FACTOR)
+}
+
+/// What [`iteration_s`] is multiplied by where jobs alone take `iteration_factor` times their profile.
+pub fn time_scale(iteration_factor: f64, rules: &Rules) -> f64 {
+    // Muri's simulator slows lone jobs by its factor, and takes group times to include it.
+    if rules.pays_every_round { iteration_factor / SOLO_FACTOR } else { iteration_factor }
 }
 
 /// The share of an iteration for which the average one of four resources is busy.

@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use gpusweep_sim::cluster::{GpuId, NodeId};
 use gpusweep_sim::{Event, Job, Place, RunOptions, Time, What, Workload};
 use gpusweep_words::{counted, hint};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -116,6 +117,7 @@ struct Narrator<'w> {
 struct Past {
     /// `None` while the job runs.
     waiting_since: Option<Time>,
+    has_run: bool,
     preemptions: usize,
 }
 
@@ -146,7 +148,8 @@ impl<'w> Narrator<'w> {
                 self.arrival(job)
             }
             What::Runs(place) => {
-                let verb = if past.preemptions == 0 { "starts" } else { "resumes" };
+                let verb =
+                    if std::mem::replace(&mut past.has_run, true) { "resumes" } else { "starts" };
                 let waited = past.waiting_since.take().map(|since| now - since);
                 let place = self.place(&place);
                 match waited {
@@ -169,14 +172,15 @@ impl<'w> Narrator<'w> {
                 seconds(restart_s),
                 seconds(iteration_s)
             ),
-            What::TakesGpus { gpus, exclusive } => {
-                let numbers: Vec<String> = gpus.iter().map(u32::to_string).collect();
-                let verb = if exclusive { "takes" } else { "shares" };
-                format!(
-                    "{verb} GPU{} {}",
-                    if gpus.len() == 1 { "" } else { "s" },
-                    numbers.join(", ")
-                )
+            What::Suspended => {
+                past.waiting_since = Some(now);
+                "waits for a time slice".to_owned()
+            }
+            What::Reserves { node, held, gpus } => {
+                format!("reserves {}", part_of(node, held.gpus, gpus))
+            }
+            What::Unreserves { node, held, gpus } => {
+                format!("no longer reserves {}", part_of(node, held.gpus, gpus))
             }
             What::Ends => {
                 let preemptions = counted(past.preemptions, "preemption");
@@ -206,15 +210,24 @@ impl<'w> Narrator<'w> {
 
     fn place(&self, place: &Place) -> String {
         let pieces = place.pieces.iter().map(|piece| match piece.held.gpus {
-            0 => format!("node {} (servers)", piece.node.0),
+            0 if piece.workers == 0 => format!("node {} (servers)", piece.node.0),
             gpus => format!("node {} ({})", piece.node.0, counted(gpus as usize, "GPU")),
         });
         match place.host {
             Some(host) => format!(" on the GPUs of job {}", self.workload.label(host)),
+            None if place.whole_gpus == 0 && !place.gpus.is_empty() => {
+                format!(
+                    " on {}, sharing {}",
+                    pieces.collect::<Vec<_>>().join(", "),
+                    numbers(place.gpus)
+                )
+            }
             None if !place.pieces.is_empty() => {
                 format!(" on {}", pieces.collect::<Vec<_>>().join(", "))
             }
-            None if place.gpus > 0 => format!(" on {}", counted(place.gpus as usize, "GPU")),
+            None if place.whole_gpus > 0 => {
+                format!(" on {}", counted(place.whole_gpus as usize, "GPU"))
+            }
             None => String::new(),
         }
     }
@@ -223,4 +236,14 @@ impl<'w> Narrator<'w> {
 /// To the millisecond, without trailing zeros.
 fn seconds(duration_s: f64) -> String {
     format!("{} s", (duration_s * 1e3).round() / 1e3)
+}
+
+fn numbers(gpus: &[GpuId]) -> String {
+    let numbers: Vec<String> = gpus.iter().map(|gpu| gpu.0.to_string()).collect();
+    format!("GPU{} {}", if gpus.len() == 1 { "" } else { "s" }, numbers.join(", "))
+}
+
+fn part_of(node: NodeId, count: u32, gpus: &[GpuId]) -> String {
+    let part = if gpus.is_empty() { counted(count as usize, "GPU") } else { numbers(gpus) };
+    format!("{part} of node {}", node.0)
 }

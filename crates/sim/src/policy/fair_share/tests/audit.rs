@@ -6,8 +6,9 @@ use crate::{Round, Time};
 
 /// Nodes are not overcommitted, pools and caps hold, gangs are whole, and the engine agrees.
 pub(in super::super) fn check_books(books: &Books, round: &Round) {
-    let whole = round.shape.node;
-    let mut left = vec![(whole, whole); round.shape.nodes as usize];
+    let cluster = round.cluster().unwrap();
+    let whole = cluster.shape().node;
+    let mut left = vec![(whole, whole); cluster.shape().nodes as usize];
     let take = |left: &mut crate::cluster::Resources, need| {
         assert!(left.covers(need), "a node is overcommitted at {:?}", books.now);
         *left = *left - need;
@@ -39,6 +40,7 @@ pub(in super::super) fn check_books(books: &Books, round: &Round) {
     }
     for (node, expected) in (0..).zip(left) {
         assert_eq!((books.nodes[node].vacant, books.nodes[node].spare), expected);
+        assert_eq!(cluster.free(crate::cluster::NodeId(node)).gpus, expected.0.gpus);
     }
     for (class, gpus) in books.rules.classes.iter().zip(class_gpus) {
         assert!(gpus <= class.cap, "{class:?} holds {gpus} GPUs");
@@ -52,23 +54,23 @@ pub(in super::super) fn check_ample(books: &mut Books, counter: &mut Counter) {
     assert!(counter.counted.iter().all(|&job| books.jobs[job].count == books.jobs[job].demand));
 }
 
-/// Each victim of a plan may be taken for `needy`, and gives up space on a node where it is seated.
+/// Each victim of a plan may be taken for `needy`, and gives up space on a node where it is sited.
 pub(in super::super) fn check_victims(
     books: &Books,
     needy: Age,
     doomed: &[WorkerId],
-    seats: &[u32],
+    sites: &[u32],
 ) {
     let workers = doomed.iter().map(|&id| books.worker(id));
     for job in workers.clone().map(|worker| worker.job) {
         let (victim, class) = (&books.jobs[job], books.class_of(job));
         assert!(class.is_preemptible());
-        assert!(victim.started == Time::NEVER || books.now >= books.thaws(job));
+        assert!(victim.started == Time::NEVER || books.now >= books.min_run_end(job));
         if victim.count > 0 {
             assert!(books.rules.preemption.threshold > 0, "defragmentation is off");
             assert!(class.priority >= books.class_of(needy).priority);
         }
-        let helps = workers.clone().any(|worker| worker.job == job && seats.contains(&worker.node));
+        let helps = workers.clone().any(|worker| worker.job == job && sites.contains(&worker.node));
         assert!(helps, "{victim:?} is stopped for nothing");
     }
 }

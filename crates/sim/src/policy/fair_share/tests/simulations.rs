@@ -6,8 +6,10 @@ use super::super::books::Books;
 use super::super::count::Counter;
 use super::super::roster::Roster;
 use super::super::rules::Rules;
+use crate::Request;
 use crate::cluster::Shape;
 use crate::config::{Settings, Value};
+use crate::placement::DemandRule;
 use crate::random::Stream;
 use crate::{
     Event, Footprint, Job, Model, Outcome, Registry, RunOptions, Status, Time, What, Workload,
@@ -185,9 +187,10 @@ fn work_in_a_worse_tier_leaves_the_counts_of_a_better_one_alone() {
         let Scenario { given, mut workload, .. } = Scenario::new(seed, 10.0);
         let settings = &mut Settings::new(&given);
         let rules = Arc::new(Rules::read(settings, &workload.facts()).unwrap());
-        let shape = Shape::read(settings);
-        workload.jobs.retain(|job| rules.can_hold(&shape, job.gpus));
-        let roster = Roster::new(&rules, &workload, shape.node).unwrap();
+        let shape = Shape::read(settings).unwrap();
+        let tasks_of = |job: &Job| DemandRule::default().tasks(&Request::default(), job.gpus);
+        workload.jobs.retain(|job| rules.can_hold(&shape, &tasks_of(job)));
+        let roster = Roster::new(&rules, &workload, shape.node, tasks_of).unwrap();
         let mut books = Books::new(rules, &roster, &workload, &shape);
         let mut counter = Counter::new(&books, shape.node.gpus);
         let (better, worse): (Vec<_>, Vec<_>) =

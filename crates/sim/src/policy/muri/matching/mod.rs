@@ -17,11 +17,11 @@ use transport::Transport;
 /// 0 stands for two kinds that cannot pair.
 pub type Weight = i32;
 /// The general matcher adds up a few weights in 32 bits.
-pub const MOST_WEIGHT: Weight = 1 << 28;
+pub const MAX_WEIGHT: Weight = 1 << 28;
 
 /// Beyond this the search costs more than the general matcher. A set of kinds is one `u64`.
-const MOST_KINDS: usize = 64;
-const MOST_STEPS: usize = 400;
+const MAX_KINDS: usize = 64;
+const MAX_STEPS: usize = 400;
 
 /// `count` pairs of two kinds, which may be the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +79,7 @@ impl Matcher {
         counts: impl Iterator<Item = u32>,
         weight: impl FnMut(usize, usize) -> Weight,
     ) -> &[Pairs] {
-        self.solve_within(MOST_STEPS, counts, weight)
+        self.solve_within(MAX_STEPS, counts, weight)
     }
 
     fn solve_within(
@@ -99,7 +99,7 @@ impl Matcher {
         self.branches.clear();
         self.barred.clear();
         self.barred.resize(self.weights.kinds, 0);
-        if self.weights.kinds > MOST_KINDS || self.search(0).is_err() {
+        if self.weights.kinds > MAX_KINDS || self.search(0).is_err() {
             self.best = general::complete(&self.relaxed[0], &self.counts, &self.weights);
         }
         let weights = &self.weights;

@@ -6,7 +6,7 @@
 //! those pairs together.
 
 use super::transport::Transport;
-use super::{MOST_KINDS, Weights};
+use super::{MAX_KINDS, Weights};
 
 /// Moats meet halfway, so they are measured in fractions of a weight.
 const FINE: i64 = 256;
@@ -76,7 +76,7 @@ impl Parity {
         self.odd_kinds = (relaxed.counts().zip(0..))
             .fold(0, |set, (count, kind)| set | u64::from(count % 2) << kind);
         let kinds = relaxed.counts().count();
-        assert!(kinds <= MOST_KINDS);
+        assert!(kinds <= MAX_KINDS);
         self.sets.clear();
         self.sets.extend((0..kinds).map(|kind| 1 << kind));
         let mut with_halves = None;

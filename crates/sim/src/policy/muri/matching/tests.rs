@@ -16,7 +16,7 @@ impl Problem {
         let mut weights = vec![vec![0; kinds]; kinds];
         for (a, b) in (0..kinds).flat_map(|a| (0..=a).map(move |b| (a, b))) {
             weights[a][b] = match style {
-                0 => 1 + random.below(MOST_WEIGHT as usize),
+                0 => 1 + random.below(MAX_WEIGHT as usize),
                 1 => random.below(4),
                 2 => own[a] + own[b] + random.below(3) * random.below(1000),
                 _ => random.below(1000).saturating_sub(700),
@@ -69,7 +69,7 @@ fn check(cases: usize, kinds: std::ops::Range<usize>, most_items: usize) {
         let kinds = kinds.start + random.below(kinds.len());
         let problem = Problem::random(&mut random, kinds, most_items);
         let expected = problem.weight_by_library();
-        for steps in [MOST_STEPS, 0] {
+        for steps in [MAX_STEPS, 0] {
             let pairs = problem.solve(&mut matcher, steps);
             assert_eq!(problem.weight_of(&pairs), expected, "case {case} with {steps} steps");
             assert_eq!(pairs, problem.solve(&mut Matcher::default(), steps), "case {case}");
@@ -101,5 +101,5 @@ fn rounding_the_relaxed_solution_is_not_enough() {
         (weights[a][b], weights[b][a]) = (weight, weight);
     }
     let problem = Problem { counts: vec![1; 6], weights };
-    assert_eq!(problem.weight_of(&problem.solve(&mut Matcher::default(), MOST_STEPS)), 21);
+    assert_eq!(problem.weight_of(&problem.solve(&mut Matcher::default(), MAX_STEPS)), 21);
 }

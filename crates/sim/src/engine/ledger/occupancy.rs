@@ -1,0 +1,271 @@
+//! Who runs on each GPU, in the runs that name or share GPUs.
+
+use prefetch_index::prefetch_index;
+use smallvec::SmallVec;
+
+use super::{Holding, Ledger, Refusal, Site};
+use crate::WHOLE_GPU;
+use crate::cluster::{Cluster, GpuId, NodeId, Resources, Shape};
+use crate::engine::{BySeat, Seat};
+use crate::placement::{Layout, Tasks};
+
+pub(super) type Gpus = SmallVec<[GpuId; 8]>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Gpu {
+    pub seats: SmallVec<[Seat; 4]>,
+    is_reserved: bool,
+    /// The last choice that included it.
+    chosen_in: u64,
+}
+
+impl Gpu {
+    #[inline]
+    fn is_busy(&self) -> bool {
+        self.is_reserved || !self.seats.is_empty()
+    }
+}
+
+pub(super) struct Occupancy {
+    pub gpus: Vec<Gpu>,
+    /// Still there for a job that has just been released.
+    pub of_seat: BySeat<Gpus>,
+    pub busy_on_node: Vec<u32>,
+    pub busy_gpus: u32,
+    pub fragmented_gpus: u32,
+    choice: u64,
+    pub chosen: Vec<GpuId>,
+}
+
+impl Occupancy {
+    pub fn new(shape: &Shape) -> Self {
+        Self {
+            gpus: vec![Gpu::default(); (shape.nodes * shape.node.gpus) as usize],
+            of_seat: BySeat::default(),
+            busy_on_node: vec![0; shape.nodes as usize],
+            busy_gpus: 0,
+            fragmented_gpus: 0,
+            choice: 0,
+            chosen: Vec::new(),
+        }
+    }
+
+    /// Fills `self.chosen` with the GPUs of `workers` that have `gpus_each`: the `named` ones, or
+    /// with none the lowest that are free.
+    pub fn choose(
+        &mut self,
+        workers: &[(NodeId, u32)],
+        gpus_each: u32,
+        mut named: &[GpuId],
+        share: u32,
+        cluster: &Cluster,
+    ) -> Result<(), Refusal> {
+        self.choice += 1;
+        self.chosen.clear();
+        let is_named = !named.is_empty();
+        for &(node, count) in workers {
+            let count = (count * gpus_each) as usize;
+            let wanted = self.chosen.len() + count;
+            if is_named {
+                let Some(here) = named.split_off(..count) else { return Err(miscounted()) };
+                self.choose_named(node, here, share, cluster)?;
+                continue;
+            }
+            for gpu in cluster.free_gpus_of(node) {
+                let chosen_in = &mut self.gpus[gpu.index()].chosen_in;
+                if self.chosen.len() < wanted
+                    && std::mem::replace(chosen_in, self.choice) != self.choice
+                {
+                    self.chosen.push(gpu);
+                }
+            }
+            if self.chosen.len() < wanted {
+                let asked = Resources { gpus: count as u32, ..Default::default() };
+                return Err(Refusal::NodeFull { node, asked, free: cluster.free(node) });
+            }
+        }
+        if named.is_empty() { Ok(()) } else { Err(miscounted()) }
+    }
+
+    #[inline]
+    fn choose_named(
+        &mut self,
+        node: NodeId,
+        gpus: &[GpuId],
+        share: u32,
+        cluster: &Cluster,
+    ) -> Result<(), Refusal> {
+        let (first, count) = (node.0 * cluster.shape().node.gpus, cluster.gpus(node));
+        for &gpu in gpus {
+            if gpu.0.wrapping_sub(first) >= count {
+                let rule = format!(
+                    "a worker's GPUs are on its node, but node {} has no GPU {}",
+                    node.0, gpu.0
+                );
+                return Err(Refusal::Malformed(rule.into()));
+            }
+            if std::mem::replace(&mut self.gpus[gpu.index()].chosen_in, self.choice) == self.choice
+            {
+                let rule = format!("a job has each GPU once, but GPU {} was named twice", gpu.0);
+                return Err(Refusal::Malformed(rule.into()));
+            }
+            if share > 0 && share > cluster.free_share(gpu) {
+                return Err(Refusal::GpuFull { gpu, asked: share, free: cluster.free_share(gpu) });
+            }
+        }
+        self.chosen.extend_from_slice(gpus);
+        Ok(())
+    }
+
+    pub fn set_reserved(&mut self, gpus: &[GpuId], is_reserved: bool, cluster: &Cluster) {
+        for &number in gpus {
+            let gpu = &mut self.gpus[number.index()];
+            gpu.is_reserved = is_reserved;
+            if gpu.seats.is_empty() {
+                self.count_busy(number, is_reserved, cluster);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn prefetch_seat(&self, seat: Seat) {
+        self.of_seat.prefetch(seat);
+    }
+
+    #[inline]
+    pub fn prefetch_gpus(&self, seat: Seat) {
+        for gpu in &self.of_seat[seat] {
+            prefetch_index(&self.gpus, gpu.index());
+        }
+    }
+
+    #[inline]
+    fn count_busy(&mut self, gpu: GpuId, is_busy: bool, cluster: &Cluster) {
+        let node = cluster.node_of(gpu);
+        let busy = &mut self.busy_on_node[node.index()];
+        if is_busy {
+            self.fragmented_gpus += if *busy == 0 { cluster.gpus(node) } else { 0 };
+            self.fragmented_gpus -= 1;
+            self.busy_gpus += 1;
+            *busy += 1;
+        } else {
+            *busy -= 1;
+            self.busy_gpus -= 1;
+            self.fragmented_gpus += 1;
+            self.fragmented_gpus -= if *busy == 0 { cluster.gpus(node) } else { 0 };
+        }
+    }
+}
+
+#[cold]
+fn miscounted() -> Refusal {
+    Refusal::Malformed("a layout names all of a job's GPUs, or none".into())
+}
+
+#[cold]
+pub(super) fn unnamed() -> Refusal {
+    Refusal::Malformed(
+        "only a placement that declares `names_gpus` names GPUs or shares of them".into(),
+    )
+}
+
+impl Ledger {
+    /// Empty unless the run names GPUs.
+    #[inline]
+    pub fn gpus_of(&self, seat: Seat) -> &[GpuId] {
+        let gpus = self.occupancy.as_ref().and_then(|occupancy| occupancy.of_seat.get(seat));
+        gpus.map_or(&[], |gpus| gpus)
+    }
+
+    #[inline]
+    pub fn seats_on(&self, gpu: GpuId) -> &[Seat] {
+        self.occupancy.as_ref().map_or(&[], |occupancy| &occupancy.gpus[gpu.index()].seats)
+    }
+
+    pub fn names_gpus(&self) -> bool {
+        self.occupancy.is_some()
+    }
+
+    /// Settles which GPUs a holding that is about to be booked has, or discards it.
+    #[inline(never)]
+    pub(super) fn choose_gpus(
+        &mut self,
+        seat: Seat,
+        holding: &Holding,
+        tasks: &Tasks,
+        layout: &Layout,
+    ) -> Result<(), Refusal> {
+        let result = match &mut self.occupancy {
+            Some(occupancy) => {
+                let chosen = occupancy.choose(
+                    &layout.workers,
+                    tasks.worker.gpus,
+                    &layout.gpus,
+                    holding.gpu_share,
+                    &self.cluster,
+                );
+                chosen.map(|()| {
+                    let gpus = &mut occupancy.of_seat[seat];
+                    gpus.clear();
+                    gpus.extend_from_slice(&occupancy.chosen);
+                })
+            }
+            None if layout.gpus.is_empty() && layout.gpu_share.is_none() => Ok(()),
+            None => Err(unnamed()),
+        };
+        if result.is_err() {
+            self.discard(*holding);
+        }
+        result
+    }
+
+    #[inline]
+    pub(super) fn occupy_gpus(&mut self, seat: Seat, holding: &Holding) {
+        self.edit_gpus(seat, holding, true, |seats| seats.push(seat));
+    }
+
+    #[inline]
+    pub(super) fn vacate_gpus(&mut self, seat: Seat, holding: &Holding) {
+        self.edit_gpus(seat, holding, false, |seats| {
+            let at = seats.iter().position(|&other| other == seat);
+            seats.swap_remove(at.expect("a job is listed on its GPUs"));
+        });
+    }
+
+    #[inline(always)]
+    fn edit_gpus(
+        &mut self,
+        seat: Seat,
+        holding: &Holding,
+        is_taken: bool,
+        edit: impl Fn(&mut SmallVec<[Seat; 4]>),
+    ) {
+        let Some(occupancy) = &mut self.occupancy else { return };
+        if matches!(holding.site, Site::Anywhere) {
+            return;
+        }
+        let gpus = std::mem::take(&mut occupancy.of_seat[seat]);
+        for &number in &gpus {
+            let gpu = &mut occupancy.gpus[number.index()];
+            let was_busy = gpu.is_busy();
+            edit(&mut gpu.seats);
+            if was_busy != gpu.is_busy() {
+                occupancy.count_busy(number, is_taken, &self.cluster);
+            }
+        }
+        match holding.gpu_share {
+            0 => {}
+            WHOLE_GPU => self.cluster.mark_whole(&gpus, is_taken),
+            share => {
+                for &gpu in &gpus {
+                    let free = self.cluster.free_share(gpu);
+                    let change = self
+                        .cluster
+                        .set_free_share(gpu, if is_taken { free - share } else { free + share });
+                    self.free_gpus = self.free_gpus.strict_add_signed(change);
+                }
+            }
+        }
+        occupancy.of_seat[seat] = gpus;
+    }
+}

@@ -1,0 +1,69 @@
+//! A policy's say in how fast its running jobs get on. Each of these commits the round first.
+
+use super::Round;
+use crate::JobId;
+use crate::engine::Seat;
+
+impl Round<'_> {
+    /// Sets a placed job's iteration time, until it is next preempted; infinity halts it. The engine
+    /// then applies the speed of its GPUs and adds the network. This makes the round's placements so
+    /// far final, like the methods below.
+    #[inline]
+    pub fn set_iteration_s(&mut self, job: JobId, iteration_s: f64) {
+        match self.running_seat(job) {
+            Some(seat) if iteration_s > 0.0 => self.progress.set_compute_s(seat, iteration_s),
+            Some(_) => self.break_rule(job, "an iteration time is positive"),
+            None => {}
+        }
+    }
+
+    /// Gives a placed job a restart cost other than its own, until it is next preempted. If it has
+    /// just resumed, that is what it pays.
+    #[inline]
+    pub fn set_restart_s(&mut self, job: JobId, restart_s: f64) {
+        if let Some(seat) = self.running_seat_for(job, restart_s) {
+            self.progress.set_restart_s(seat, restart_s);
+        }
+    }
+
+    /// Has a placed job pay its restart cost, in place of any that is still unpaid.
+    #[inline]
+    pub fn charge_restart(&mut self, job: JobId) {
+        if let Some(seat) = self.running_seat(job) {
+            self.progress.charge_restart(seat);
+        }
+    }
+
+    /// Has a placed job hold its GPUs for so much longer before it gets any work done.
+    pub fn delay(&mut self, job: JobId, delay_s: f64) {
+        if let Some(seat) = self.running_seat_for(job, delay_s) {
+            self.progress.update_in(seat, |running| running.unpaid_s += delay_s);
+        }
+    }
+
+    /// Has a placed job do so many of its iterations again.
+    pub fn lose_work(&mut self, job: JobId, iterations: f64) {
+        if let Some(seat) = self.running_seat_for(job, iterations) {
+            self.progress.update_in(seat, |running| running.lose(iterations));
+        }
+    }
+
+    #[inline]
+    fn running_seat(&mut self, job: JobId) -> Option<Seat> {
+        self.commit();
+        let seat = if job.0 < self.arrivals.end { self.progress.seat(job) } else { None };
+        if seat.is_none() {
+            self.break_rule(job, "only a placed job has a pace");
+        }
+        seat
+    }
+
+    #[inline]
+    fn running_seat_for(&mut self, job: JobId, cost: f64) -> Option<Seat> {
+        if (0.0..f64::INFINITY).contains(&cost) {
+            return self.running_seat(job);
+        }
+        self.break_rule(job, "a cost is finite and not negative");
+        None
+    }
+}

@@ -1,0 +1,41 @@
+//! What a job asks of a node besides its number of GPUs.
+
+use std::sync::Arc;
+
+/// A whole GPU, in the thousandths that shares are given in.
+pub const WHOLE_GPU: u32 = 1000;
+
+/// A job is a number of equal *workers*, none of which can span nodes. Many jobs have one request.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    /// A job's GPUs are a multiple of this. A job with no GPUs has 0 here, and one worker.
+    pub worker_gpus: u32,
+    /// Thousandths of a GPU. Below [`WHOLE_GPU`] only for a job of one GPU.
+    pub gpu_share: u32,
+    /// A worker's CPUs, where the trace states them.
+    pub cpu_thousandths: Option<u64>,
+    /// A worker's memory in tenths of a MiB, where the trace states it.
+    pub memory_tenths: Option<u64>,
+    /// The GPU types that will do. Empty for any.
+    pub gpu_types: Vec<Arc<str>>,
+}
+
+/// Workers of one whole GPU of any type.
+impl Default for Request {
+    fn default() -> Self {
+        Self {
+            worker_gpus: 1,
+            gpu_share: WHOLE_GPU,
+            cpu_thousandths: None,
+            memory_tenths: None,
+            gpu_types: Vec::new(),
+        }
+    }
+}
+
+impl Request {
+    /// Whether each worker is exactly one GPU.
+    pub fn has_one_gpu_workers(&self) -> bool {
+        self.worker_gpus == 1 && self.gpu_share == WHOLE_GPU
+    }
+}

@@ -1,0 +1,105 @@
+//! The combinations of policy, placement, cluster and jobs that no run can honour.
+
+use crate::config::{ConfigError, Settings};
+use crate::engine::overhead::pays_every_round;
+use crate::placement::{GpuDetail, PlacementPlan};
+use crate::policy::PolicyPlan;
+use crate::supply::Supply;
+use crate::{Request, WHOLE_GPU, WorkloadFacts};
+
+/// Following each GPU takes up to 100 bytes for it.
+const MAX_NAMED_GPUS: u64 = 32_000_000;
+
+const MENU: &str = "autoscaler.menu";
+const TRACE: &str = "workload.trace";
+
+pub(super) struct Parts<'a> {
+    pub policy_name: &'a str,
+    pub policy: &'a PolicyPlan,
+    /// The placement's name, or the policy's if it brings its own.
+    pub placed_by: &'a str,
+    pub placement: &'a PlacementPlan,
+    pub facts: &'a WorkloadFacts,
+}
+
+impl Parts<'_> {
+    pub fn check_renting(&self, settings: &Settings) -> Result<(), ConfigError> {
+        if !Supply::is_rented_in(settings) {
+            return Ok(());
+        }
+        if let Some(reason) = self.policy.fixed_cluster_because {
+            let message =
+                format!("`{}` cannot run under the autoscaler: {reason}", self.policy_name);
+            return Err(ConfigError::new(&["policy", MENU], message));
+        }
+        if pays_every_round(settings) {
+            let message = "the overhead mode `every-round` cannot run under the autoscaler: each tick would cost every running job a restart";
+            return Err(ConfigError::new(&["overhead.mode", MENU], message));
+        }
+        let is_special =
+            |request: &Request| !request.has_one_gpu_workers() || !request.gpu_types.is_empty();
+        self.refuse_jobs(
+            is_special,
+            MENU,
+            "the autoscaler rents nodes only for workers of one whole GPU of any type",
+        )
+    }
+
+    pub fn check_cluster(&self, supply: &Supply, gpu_detail: GpuDetail) -> Result<(), ConfigError> {
+        let (shape, policy) = (&supply.shape, self.policy_name);
+        let refuse = |key: &str, message: String| {
+            let mut keys = supply.describe().1;
+            keys.insert(0, key.to_owned());
+            Err(ConfigError::blaming(keys, message))
+        };
+        if self.policy.needs_equal_nodes && shape.groups.len() > 1 {
+            return refuse(
+                "policy",
+                format!("`{policy}` needs equal nodes, but the cluster has several groups"),
+            );
+        }
+        if self.policy.needs_one_gpu_workers {
+            let reason = format!("`{policy}` runs only workers of one whole GPU");
+            self.refuse_jobs(|request| !request.has_one_gpu_workers(), "policy", &reason)?;
+        }
+        if !self.placement.reads_requests {
+            let reason =
+                format!("the placement `{}` takes every worker to be one GPU", self.placed_by);
+            self.refuse_jobs(|request| request.worker_gpus == 0, "placement", &reason)?;
+        }
+        if self.placement.build.is_none() {
+            if shape.has_speeds() {
+                return refuse(
+                    "placement",
+                    "`count` puts jobs on no node, so it cannot honour a group's speed".to_owned(),
+                );
+            }
+            let needs_node =
+                |request: &Request| request.gpu_share < WHOLE_GPU || !request.gpu_types.is_empty();
+            self.refuse_jobs(needs_node, "placement", "`count` knows only whole GPUs of any type")?;
+        }
+        let gpus = u64::from(shape.nodes) * u64::from(shape.node.gpus);
+        if gpu_detail > GpuDetail::PerNode && !supply.is_rented() && gpus > MAX_NAMED_GPUS {
+            let message = format!(
+                "this run of `{policy}` follows each GPU and is limited to {MAX_NAMED_GPUS} GPUs, but the cluster has {gpus}"
+            );
+            return refuse("cluster.gpus_per_node", message);
+        }
+        Ok(())
+    }
+
+    fn refuse_jobs(
+        &self,
+        asks: impl Fn(&Request) -> bool,
+        key: &str,
+        reason: &str,
+    ) -> Result<(), ConfigError> {
+        match self.facts.job_asking(asks) {
+            Some(job) => Err(ConfigError::new(
+                &[key, TRACE],
+                format!("{reason}, and job {job} asks for something else"),
+            )),
+            None => Ok(()),
+        }
+    }
+}

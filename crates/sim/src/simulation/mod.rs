@@ -1,0 +1,206 @@
+//! A checked configuration, and its run.
+
+mod configure;
+mod limits;
+mod rounds;
+
+use std::borrow::Cow;
+use std::sync::atomic::AtomicBool;
+
+pub use configure::fixed_gpus;
+
+use crate::engine::network::Bandwidths;
+use crate::engine::overhead::{Overhead, OverheadMode};
+use crate::engine::packing::Misfits;
+use crate::engine::{Abort, Detail, Engine, Observer, Setup};
+use crate::oversize::Oversize;
+use crate::placement::{DemandRule, GpuDetail, PlacementPlan};
+use crate::policy::{Policy, PolicyPlan, Start};
+use crate::report::Report;
+use crate::supply::{Bill, Nodes, Supply};
+use crate::{Needs, Outcome, RunError, Status, Workload, metrics};
+
+/// What to do besides simulating. None of it changes a result.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct RunOptions<'a> {
+    /// Sample the cluster at this positive step, from the first arrival.
+    pub timeline_s: Option<f64>,
+    /// Checked in every round.
+    pub cancel: Option<&'a AtomicBool>,
+    pub observer: Option<&'a mut Observer<'a>>,
+}
+
+/// When a count of GPUs can stand in for a refill of the nodes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Counts {
+    Never,
+    WithoutSomeSizes,
+    Always,
+    /// Always, and the nodes need not be followed at all: see [`Detail::Packed`].
+    WithoutNodes,
+}
+
+/// A checked configuration: a pure function from a workload to an outcome.
+pub struct Simulation {
+    policy_name: &'static str,
+    policy: PolicyPlan,
+    /// `None` for a placement that the policy brings.
+    placement_name: Option<&'static str>,
+    placement: PlacementPlan,
+    gpu_detail: GpuDetail,
+    supply: Supply,
+    demand: DemandRule,
+    overhead: Overhead,
+    bandwidths: Option<Bandwidths>,
+    oversize: Oversize,
+    counts: Counts,
+    is_unlimited: bool,
+    warmup_jobs: usize,
+    jobs: usize,
+}
+
+impl Simulation {
+    pub fn needs(&self) -> Needs {
+        let footprints = self.policy.needs.footprints
+            || self.placement.reads_footprints
+            || self.bandwidths.is_some();
+        Needs { footprints, iteration_times: self.bandwidths.is_some(), ..self.policy.needs }
+    }
+
+    /// Under the autoscaler, the most that its limits allow.
+    pub fn total_gpus(&self) -> u64 {
+        self.supply.max_gpus().into()
+    }
+
+    /// Whether the spec's placement takes GPUs wherever they are. `None` for a run that uses none
+    /// on nodes.
+    pub fn scatters(&self) -> Option<bool> {
+        let is_chosen = self.placement_name.is_some() && self.placement.build.is_some();
+        is_chosen.then_some(self.placement.scatters)
+    }
+
+    /// The workload with its oversize jobs dropped or clipped: the jobs of [`Outcome::jobs`].
+    pub fn as_run<'a>(&self, workload: &'a Workload) -> Cow<'a, Workload> {
+        self.oversize.apply(workload).0
+    }
+
+    /// The GPU counts whose jobs do not fit, each with the count that it is clipped to unless it is
+    /// dropped.
+    pub fn oversize(&self) -> impl Iterator<Item = (u32, Option<u32>)> + '_ {
+        self.oversize.changes()
+    }
+
+    /// The run's rough cost, in jobs under `fifo`, so that a sweep can start its slow runs first.
+    pub fn cost_hint(&self) -> f64 {
+        let mut gpus = self.supply.max_gpus();
+        let mut per_job = self.policy.cost;
+        if self.supply.is_rented() {
+            // A rented cluster has no more in use than its jobs ask for, whatever its limits.
+            gpus = gpus.min(512);
+            per_job += 20.0;
+        }
+        let may_lay_out = matches!(self.counts, Counts::Never | Counts::WithoutSomeSizes);
+        if self.policy.refills && self.placement.build.is_some() && may_lay_out {
+            per_job += f64::from(gpus) / 4.0;
+        }
+        self.jobs as f64 * per_job
+    }
+
+    /// `workload` is the one whose facts were given to [`Registry::configure`](crate::Registry::configure),
+    /// with [`Self::needs`] met.
+    pub fn run(&self, workload: &Workload, options: RunOptions) -> Result<Outcome, RunError> {
+        let (workload, oversize_jobs) = self.oversize.apply(workload);
+        let workload = &*workload;
+        let is_steady = self.overhead.mode != OverheadMode::EveryRound
+            && self.bandwidths.is_none()
+            && !self.supply.shape.has_speeds();
+        let start = Start {
+            workload,
+            shape: &self.supply.shape,
+            overhead: self.overhead,
+            demand: self.demand,
+            is_steady,
+        };
+        let mut policy = (self.policy.build)(&start);
+
+        let setup = self.setup(workload, options.observer.is_some());
+        let observer = options.observer.map(|observer| observer as &mut Observer);
+        let mut engine = Engine::new(setup, workload, options.timeline_s, observer);
+        let (status, bill) = self.play(&mut engine, policy.as_mut(), options.cancel)?;
+
+        let measured = workload.measured_jobs();
+        let setting = metrics::Setting {
+            sampled_jobs: (measured.start + self.warmup_jobs).min(measured.end)..measured.end,
+            oversize_jobs,
+            max_gpus: (!self.is_unlimited).then(|| self.supply.max_gpus()),
+        };
+        let mut report = Report {
+            metrics: metrics::measure(&mut engine, &status, &setting),
+            breakdowns: Vec::new(),
+            classes: None,
+            sampled_jobs: setting.sampled_jobs,
+        };
+        if status == Status::Ok {
+            policy.report(engine.round(), &mut report);
+            if let Some(bill) = bill {
+                bill.report(&engine, &mut report);
+            }
+        }
+        let Report { metrics, breakdowns, classes, .. } = report;
+        let (jobs, timeline) = engine.into_results();
+        Ok(Outcome { status, metrics, breakdowns, jobs, measured, classes, timeline })
+    }
+
+    fn play(
+        &self,
+        engine: &mut Engine,
+        policy: &mut dyn Policy,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<(Status, Option<Bill>), RunError> {
+        let ended = match self.supply.nodes(engine) {
+            Nodes::Fixed(nodes) => rounds::play_all(engine, policy, nodes, cancel),
+            Nodes::Rented(nodes) => rounds::play_all(engine, policy, *nodes, cancel),
+        };
+        ended.map_err(|abort| match (abort, self.placement_name) {
+            (Abort::Placement(rule), Some(name)) => {
+                RunError::BrokenRule { role: "placement", name, rule }
+            }
+            (Abort::Policy(rule) | Abort::Placement(rule), _) => {
+                RunError::BrokenRule { role: "policy", name: self.policy_name, rule }
+            }
+            (Abort::Other(error), _) => error,
+        })
+    }
+
+    fn setup(&self, workload: &Workload, is_watched: bool) -> Setup {
+        let (detail, placement) = match &self.placement.build {
+            None => (Detail::Count, None),
+            // Someone who is watching wants to see nodes, even where counting gives the same result.
+            Some(_) if self.counts == Counts::WithoutNodes && !is_watched => (Detail::Packed, None),
+            Some(build) => (Detail::Nodes, Some(build())),
+        };
+        let misfits = match self.counts {
+            Counts::Never | Counts::WithoutNodes => None,
+            Counts::Always => Some(Misfits::default()),
+            Counts::WithoutSomeSizes => Some(Misfits::new(
+                &self.supply.shape,
+                self.placement.counting,
+                &self.demand,
+                workload,
+            )),
+        };
+        Setup {
+            shape: self.supply.first_shape(),
+            detail,
+            placement,
+            gpu_detail: self.gpu_detail,
+            demand: self.demand,
+            misfits,
+            overhead: self.overhead,
+            bandwidths: self.bandwidths,
+            may_preempt: self.policy.preempts,
+            step_s: self.policy.step_s,
+        }
+    }
+}

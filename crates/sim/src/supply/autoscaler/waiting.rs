@@ -1,0 +1,273 @@
+//! From the waiting jobs to the planner's demand.
+//!
+//! An overloaded queue holds far more than the limits could ever cover. The planner is therefore
+//! given only as many jobs as there could be room for, and more of them if some cannot be covered.
+
+use std::collections::BTreeSet;
+
+use smallvec::SmallVec;
+
+use super::config::Config;
+use super::planner::amounts::{Vector, fits};
+use super::planner::backlog::Bundles;
+use super::planner::market::{Aim, Decision, Stock};
+use crate::placement::{Cut, Fit, Tasks};
+use crate::policy::Policy;
+use crate::{JobId, Round};
+
+/// After passing over so many jobs, the rest of the queue is taken by size and not searched.
+const MAX_PASSED_OVER: usize = 32;
+
+fn bundles(tasks: &Tasks, cut: Cut, config: &Config) -> Bundles {
+    let per_bundle = if cut == Cut::Workers { 1 } else { config.largest.gpus };
+    let need = |workers: u32| {
+        if workers == tasks.workers { tasks.on_one_node() } else { tasks.pair() * workers }
+    };
+    let bundles = [(per_bundle, tasks.workers / per_bundle), (tasks.workers % per_bundle, 1)]
+        .into_iter()
+        .filter(|&(size, count)| size > 0 && count > 0)
+        .map(|(size, count)| (config.need(need(size)), count));
+    Bundles { bundles: bundles.collect(), spread: false }
+}
+
+/// What the autoscaler must know of the policy and the placement that it serves.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::supply) struct Scheduling {
+    /// For jobs of placement variant 0, and for the others.
+    pub cuts: [Cut; 2],
+    /// No job starts before those ahead of it in the queue.
+    pub in_order: bool,
+}
+
+impl Scheduling {
+    /// Whether a job would be covered if it were the only one.
+    pub fn can_hold(&self, tasks: &Tasks, config: &Config) -> bool {
+        let site = Site { config, stocks: &config.no_stock(), free: &[], free_gpus: 0 };
+        let is_covered =
+            |cut: Cut| site.decide(&[&bundles(tasks, cut, config)]).uncovered.is_empty();
+        let [usual, other] = self.cuts;
+        is_covered(usual) && (other == usual || is_covered(other))
+    }
+}
+
+/// The fleet as the planner sees it.
+pub(super) struct Site<'a> {
+    pub config: &'a Config,
+    pub stocks: &'a [Stock],
+    pub free: &'a [Vector],
+    /// On ready and booting nodes.
+    pub free_gpus: u32,
+}
+
+impl Site<'_> {
+    /// Scores ignore the limit on nodes, and may spend it on types too small for a lone gang.
+    fn decide(&self, gangs: &[&Bundles]) -> Decision {
+        let aiming = |aim| self.config.market.decide(self.stocks, self.free, gangs, aim);
+        let decision = aiming(Aim::BestScore);
+        if gangs.len() == 1 && !decision.uncovered.is_empty() && self.stocks.len() > 1 {
+            return aiming(Aim::FewestNodes);
+        }
+        decision
+    }
+
+    /// No more than so many bundles of `need` can be covered.
+    fn room_for(&self, need: &[u64]) -> u64 {
+        let times_in = |free: &[u64]| {
+            let each = free.iter().zip(need).filter_map(|(free, &need)| free.checked_div(need));
+            each.min().unwrap_or(0)
+        };
+        let budget = self.config.market.budget(self.stocks);
+        let on_sale = self.config.market.offers.iter().zip(self.stocks).map(|(offer, stock)| {
+            times_in(&offer.capacity) * u64::from(budget.min(offer.max_workers - stock.total()))
+        });
+        let with_room = self.free.iter().filter(|free| fits(need, free));
+        on_sale.chain(with_room.map(|free| times_in(free))).sum()
+    }
+}
+
+/// Jobs that are all the same to the planner.
+struct JobKind {
+    fit: Fit,
+    bundles: Bundles,
+    unfinished: u32,
+}
+
+impl JobKind {
+    /// The job's largest bundle, and how many of them it has.
+    fn largest(&self) -> &(Vector, u32) {
+        &self.bundles.bundles[0]
+    }
+}
+
+/// Bounds on what a plan can still cover: a job beyond them is not worth planning for.
+struct Reach<'a> {
+    site: &'a Site<'a>,
+    gpus: u32,
+    /// Each largest bundle seen so far, with the room that is left for more like it.
+    bundles: SmallVec<[(&'a Vector, u64); 8]>,
+}
+
+impl<'a> Reach<'a> {
+    fn new(site: &'a Site) -> Self {
+        let gpus = site.free_gpus + site.config.gpus_on_sale(site.stocks);
+        Self { site, gpus, bundles: SmallVec::new() }
+    }
+
+    /// Counts a job in, if it is within reach.
+    fn take(&mut self, kind: &'a JobKind) -> bool {
+        if kind.fit.gpus > self.gpus {
+            return false;
+        }
+        let (need, count) = kind.largest();
+        let at = self.bundles.iter().position(|&(known, _)| known == need).unwrap_or_else(|| {
+            self.bundles.push((need, self.site.room_for(need)));
+            self.bundles.len() - 1
+        });
+        let Some(left) = self.bundles[at].1.checked_sub((*count).into()) else { return false };
+        (self.bundles[at].1, self.gpus) = (left, self.gpus - kind.fit.gpus);
+        true
+    }
+}
+
+pub(super) struct WaitingJobs {
+    scheduling: Scheduling,
+    kinds: Vec<JobKind>,
+    /// The numbers of the kinds, in ascending order of size.
+    by_size: Vec<usize>,
+    /// For each job that has arrived.
+    kind_of: Vec<u32>,
+    /// Stands in for the queue of a policy that gives none.
+    unfinished: BTreeSet<JobId>,
+}
+
+impl WaitingJobs {
+    pub fn new(scheduling: Scheduling) -> Self {
+        let (kinds, by_size, kind_of, unfinished) = Default::default();
+        Self { scheduling, kinds, by_size, kind_of, unfinished }
+    }
+
+    /// Takes in the round's arrivals and ends.
+    pub fn follow(&mut self, round: &Round, config: &Config) {
+        for job in round.arrivals() {
+            let fit = round.fit(job);
+            let found = self.by_size.binary_search_by_key(&fit, |&kind| self.kinds[kind].fit);
+            let kind = found.map(|at| self.by_size[at]).unwrap_or_else(|at| {
+                self.by_size.insert(at, self.kinds.len());
+                let cut = self.scheduling.cuts[usize::from(fit.variant > 0)];
+                let bundles = bundles(&round.tasks(job), cut, config);
+                self.kinds.push(JobKind { fit, bundles, unfinished: 0 });
+                self.kinds.len() - 1
+            });
+            self.kinds[kind].unfinished += 1;
+            self.kind_of.push(kind as u32);
+            self.unfinished.insert(job);
+        }
+        for job in round.ended() {
+            self.kinds[self.kind_of[job.index()] as usize].unfinished -= 1;
+            self.unfinished.remove(job);
+        }
+    }
+
+    pub fn has_waiting_jobs(&self, round: &Round) -> bool {
+        self.unfinished.len() > round.placed_jobs().count()
+    }
+
+    pub fn plan(&self, round: &Round, policy: &dyn Policy, site: &Site) -> Decision {
+        if self.scheduling.in_order {
+            return self.plan_in_order(self.queue(round, policy), site);
+        }
+        let (decision, covered) = self.plan_passing_over(round, policy, site);
+        // With nothing running, the policy may be waiting for its first job, which in turn waits
+        // for the nodes that later jobs keep from being terminated.
+        if round.placed_jobs().next().is_none()
+            && let Some(first) = self.queue(round, policy).next()
+            && !covered.contains(&first)
+        {
+            return self.decide(&[first], site);
+        }
+        decision
+    }
+
+    /// New nodes would not start a job that waits behind one that cannot be covered.
+    fn plan_in_order(&self, queue: impl Iterator<Item = usize>, site: &Site) -> Decision {
+        let mut reach = Reach::new(site);
+        let mut jobs: Vec<usize> = queue.take_while(|&at| reach.take(&self.kinds[at])).collect();
+        loop {
+            let decision = self.decide(&jobs, site);
+            let Some(&first) = decision.uncovered.first() else { return decision };
+            // It may yet be covered once the jobs behind it take nothing.
+            jobs.truncate((first + 1).min(jobs.len() - 1));
+        }
+    }
+
+    /// Also gives the kinds of the jobs that are covered.
+    fn plan_passing_over(
+        &self,
+        round: &Round,
+        policy: &dyn Policy,
+        site: &Site,
+    ) -> (Decision, Vec<usize>) {
+        let mut wanted: Vec<u32> = self.kinds.iter().map(|kind| kind.unfinished).collect();
+        for job in round.placed_jobs() {
+            wanted[self.kind_of[job.index()] as usize] -= 1;
+        }
+        loop {
+            let mut left_out = wanted.clone();
+            let mut jobs = self.pick(self.queue(round, policy), &mut left_out, site);
+            let decision = self.decide(&jobs, site);
+            // Where one job is not covered, later ones like it would not be either.
+            for &job in decision.uncovered.iter().rev() {
+                let kind = jobs.remove(job);
+                wanted[kind] -= 1 + std::mem::take(&mut left_out[kind]);
+            }
+            if decision.uncovered.is_empty() || left_out.iter().all(|&count| count == 0) {
+                return (decision, jobs);
+            }
+        }
+    }
+
+    /// The first jobs that are within reach, taking them out of each kind's `wanted`.
+    fn pick(
+        &self,
+        queue: impl Iterator<Item = usize>,
+        wanted: &mut [u32],
+        site: &Site,
+    ) -> Vec<usize> {
+        let (mut jobs, mut reach, mut passed_over) = (Vec::new(), Reach::new(site), 0);
+        let mut take = |kind: usize| {
+            let is_taken = wanted[kind] > 0 && reach.take(&self.kinds[kind]);
+            if is_taken {
+                wanted[kind] -= 1;
+                jobs.push(kind);
+            }
+            is_taken
+        };
+        for kind in queue {
+            passed_over += usize::from(!take(kind));
+            if passed_over == MAX_PASSED_OVER {
+                for &kind in &self.by_size {
+                    while take(kind) {}
+                }
+                break;
+            }
+        }
+        jobs
+    }
+
+    fn decide(&self, jobs: &[usize], site: &Site) -> Decision {
+        site.decide(&jobs.iter().map(|&kind| &self.kinds[kind].bundles).collect::<Vec<_>>())
+    }
+
+    /// The kind of each waiting job, in the policy's order.
+    fn queue<'a>(
+        &'a self,
+        round: &'a Round,
+        policy: &'a dyn Policy,
+    ) -> impl Iterator<Item = usize> + 'a {
+        let jobs = policy.queue().unwrap_or_else(|| Box::new(self.unfinished.iter().copied()));
+        let is_waiting = |&job: &JobId| {
+            job.index() < self.kind_of.len() && !round.is_placed(job) && !round.has_ended(job)
+        };
+        jobs.filter(is_waiting).map(|job| self.kind_of[job.index()] as usize)
+    }
+}

@@ -1,0 +1,125 @@
+//! Where a run's nodes come from: a fixed cluster, or the autoscaler. Neither knows which policy runs.
+
+pub mod autoscaler;
+mod bill;
+mod fixed;
+
+pub(crate) use bill::{Bill, METRICS};
+pub(crate) use fixed::{FixedNodes, PARAMS};
+
+use crate::Time;
+use crate::cluster::Shape;
+use crate::config::{ConfigError, Settings};
+use crate::engine::Engine;
+use crate::placement::{PlacementPlan, Tasks};
+use crate::policy::{Policy, PolicyPlan};
+use autoscaler::{Autoscaler, Config, Scheduling};
+
+/// The nodes of one run, as its loop sees them.
+pub(crate) trait NodeSupply {
+    /// Whether it holds rounds of its own, in which the policy may have no part.
+    const HAS_ROUNDS: bool;
+
+    /// When it next wants a round.
+    fn next_round(&self) -> Time;
+
+    /// Whether nodes are on their way, so that a run in which nothing works is not stuck.
+    fn expects_nodes(&self) -> bool;
+
+    /// Before the round's arrivals. Returns whether there are new nodes to tell the policy of.
+    fn before_policy(&mut self, engine: &mut Engine) -> bool;
+
+    fn after_policy(&mut self, engine: &mut Engine, policy: &dyn Policy, was_called: bool);
+
+    /// `None` if the nodes have no price.
+    fn into_bill(self, engine: &Engine) -> Option<Bill>;
+}
+
+/// A point's settings for its nodes.
+pub(crate) struct Supply {
+    /// The fixed cluster, or a bound on the rented one.
+    pub shape: Shape,
+    source: Source,
+}
+
+enum Source {
+    /// With the price of a node of each group, in millionths per hour.
+    Fixed(Option<Vec<u64>>),
+    Rented(Box<Config>, Scheduling),
+}
+
+/// What a [`Supply`] gives one run.
+pub(crate) enum Nodes<'a> {
+    Fixed(FixedNodes<'a>),
+    Rented(Box<Autoscaler<'a>>),
+}
+
+impl Supply {
+    pub fn read(
+        settings: &mut Settings,
+        policy: &PolicyPlan,
+        placement: &PlacementPlan,
+    ) -> Result<Self, ConfigError> {
+        let on_nodes = placement.build.is_some();
+        if Self::is_rented_in(settings) {
+            let scheduling = Scheduling { cuts: placement.cuts, in_order: policy.in_order };
+            let config = Config::read(settings, on_nodes)?;
+            return Ok(Self {
+                shape: config.shape(),
+                source: Source::Rented(Box::new(config), scheduling),
+            });
+        }
+        let shape = if on_nodes { Shape::read(settings)? } else { Shape::read_size(settings)? };
+        let prices = fixed::read_prices(settings, &shape)?;
+        Ok(Self { shape, source: Source::Fixed(prices) })
+    }
+
+    pub fn is_rented_in(settings: &Settings) -> bool {
+        !Config::menu(settings).is_empty()
+    }
+
+    pub fn is_rented(&self) -> bool {
+        matches!(self.source, Source::Rented(..))
+    }
+
+    /// The cluster when the first job arrives.
+    pub fn first_shape(&self) -> Shape {
+        match self.source {
+            Source::Fixed(_) => self.shape.clone(),
+            Source::Rented(..) => Shape::uniform(0, self.shape.nodes_per_switch, self.shape.node),
+        }
+    }
+
+    pub fn max_gpus(&self) -> u32 {
+        match &self.source {
+            Source::Fixed(_) => self.shape.total_gpus(),
+            Source::Rented(config, _) => config.gpus_on_sale(&config.no_stock()),
+        }
+    }
+
+    /// Whether nodes can be rented for a job. `None` for a fixed cluster.
+    pub fn can_rent(&self, tasks: &Tasks) -> Option<bool> {
+        let Source::Rented(config, scheduling) = &self.source else { return None };
+        Some(scheduling.can_hold(tasks, config))
+    }
+
+    /// The cluster in words, and the parameters that limit its size.
+    pub fn describe(&self) -> (String, Vec<String>) {
+        match &self.source {
+            Source::Fixed(_) => (self.shape.to_string(), self.shape.keys()),
+            Source::Rented(config, _) => (config.to_string(), config.limit_keys()),
+        }
+    }
+
+    pub fn nodes(&self, engine: &Engine) -> Nodes<'_> {
+        match &self.source {
+            Source::Fixed(prices) => {
+                Nodes::Fixed(FixedNodes { shape: &self.shape, prices: prices.as_deref() })
+            }
+            Source::Rented(config, scheduling) => {
+                let period = engine.round().workload().measured_period();
+                Nodes::Rented(Box::new(Autoscaler::new(config, *scheduling, period)))
+            }
+        }
+    }
+}

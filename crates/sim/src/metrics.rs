@@ -71,7 +71,11 @@ pub(crate) struct Setting {
 /// A stalled run reports only counts: its times would describe the lucky jobs alone.
 pub(crate) fn measure(engine: &mut Engine, status: &Status, setting: &Setting) -> Values {
     let results = &engine.results()[engine.round().workload().measured_jobs()];
-    let preemptions: u64 = results.iter().map(|job| u64::from(job.preemptions)).sum();
+    let (mut preemptions, mut moves) = (0, 0);
+    for job in results {
+        preemptions += u64::from(job.preemptions);
+        moves += u64::from(job.moves);
+    }
     let mut values = Vec::with_capacity(METRICS.len());
     values.extend([
         (&JOBS, results.len() as f64),
@@ -80,7 +84,7 @@ pub(crate) fn measure(engine: &mut Engine, status: &Status, setting: &Setting) -
         (&UNFINISHED, engine.unfinished_measured_jobs() as f64),
     ]);
     if engine.counts_moves() {
-        values.push((&MOVES, results.iter().map(|job| u64::from(job.moves)).sum::<u64>() as f64));
+        values.push((&MOVES, moves as f64));
     }
     if let (Status::Ok, Some(first)) = (status, results.first()) {
         let period_s = engine.measured_s();

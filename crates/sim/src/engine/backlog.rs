@@ -42,9 +42,11 @@ impl Backlog {
         let mut backlog_gpu_s = 0.0;
         for &id in &self.unfinished {
             let job = workload.job(id);
-            let duration_s = job.iterations * progress.solo_iteration_s(id);
+            let iteration_s = progress.model_iteration_s(job.model);
+            let duration_s = job.iterations * iteration_s;
             let ideal_remaining_s = (duration_s - (progress.now - job.submit)).max(0.0);
-            backlog_gpu_s += (progress.remaining_s(id) - ideal_remaining_s) * f64::from(job.gpus);
+            let remaining_s = progress.iterations_left(id) * iteration_s;
+            backlog_gpu_s += (remaining_s - ideal_remaining_s) * f64::from(job.gpus);
         }
         self.samples_gpu_s.push(backlog_gpu_s);
     }

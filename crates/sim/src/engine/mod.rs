@@ -88,7 +88,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The next arrival, end or round that the policy has asked for.
-    #[inline]
+    #[inline(always)]
     pub fn next_event(&self) -> Time {
         let mut end = self.round.progress.next_end();
         if let Some(step_s) = self.step_s {
@@ -100,7 +100,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Moves the clock, and frees what the jobs that end then held.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, now: Time) -> Result<(), RunError> {
         let round = &mut self.round;
         self.usage.pass(round, now)?;
@@ -125,7 +125,7 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn admit_arrivals(&mut self) {
         let round = &mut self.round;
         round.arrivals.start = round.arrivals.end;
@@ -151,7 +151,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Lets a policy decide, then starts, moves and stops jobs to match.
-    #[inline]
+    #[inline(always)]
     pub fn decide(&mut self, policy: impl FnOnce(&mut Round<'a>)) {
         self.round.wake = Time::NEVER;
         self.round.moves.moved.clear();
@@ -160,7 +160,7 @@ impl<'a> Engine<'a> {
         self.round.nodes_changed = false;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close_round(&mut self) -> Result<(), Abort> {
         let round = &mut self.round;
         round.close();

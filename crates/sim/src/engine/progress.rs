@@ -189,7 +189,7 @@ impl<'a> Progress<'a> {
         self.models[self.jobs[job.index()].model as usize].restart_s
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn iterations_left(&self, job: JobId) -> f64 {
         match self.running_job(job) {
             Some(running) => running.iterations_left(self.now),

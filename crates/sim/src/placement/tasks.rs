@@ -32,7 +32,8 @@ pub struct Tasks {
     pub gpu_share: u32,
     pub worker: Resources,
     pub server: Resources,
-    max_memory_on_one_node: u64,
+    /// What the whole job is charged if it is on one node.
+    pub on_one_node: Resources,
 }
 
 impl Tasks {
@@ -52,13 +53,6 @@ impl Tasks {
         self.worker + self.server
     }
 
-    /// The whole job on one node.
-    #[inline]
-    pub fn on_one_node(&self) -> Resources {
-        let all = self.pair() * self.workers;
-        Resources { memory_tenths: all.memory_tenths.min(self.max_memory_on_one_node), ..all }
-    }
-
     /// How many workers a node of so many GPUs has GPUs for.
     #[inline]
     pub fn workers_within(&self, gpus: u32) -> u32 {
@@ -75,15 +69,13 @@ impl Tasks {
         Self {
             worker: self.worker + guest.worker.without_gpus(),
             server: self.server + guest.server,
-            max_memory_on_one_node: self
-                .max_memory_on_one_node
-                .saturating_add(guest.max_memory_on_one_node),
+            on_one_node: self.on_one_node + guest.on_one_node.without_gpus(),
             ..self
         }
     }
 
     pub(crate) fn resized(self, workers: u32) -> Self {
-        Self { workers, ..self }
+        Self { workers, on_one_node: self.pair() * workers, ..self }
     }
 }
 
@@ -186,13 +178,16 @@ impl Rates {
             gpu_share: self.gpu_share,
             worker: self.worker,
             server: Resources::default(),
-            max_memory_on_one_node: self.max_memory_on_one_node,
+            on_one_node: self.worker,
         };
         tasks.workers = tasks.workers_within(gpus);
         if tasks.workers > 1 {
             tasks.server = self.server;
             tasks.server.memory_tenths += self.server_memory_per_worker * u64::from(tasks.workers);
+            tasks.on_one_node = tasks.pair() * tasks.workers;
         }
+        let memory_tenths = &mut tasks.on_one_node.memory_tenths;
+        *memory_tenths = self.max_memory_on_one_node.min(*memory_tenths);
         tasks
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn plan<C: NodeChoice>() -> PlacementPlan {
 
 pub(super) fn can_hold(shape: &Shape, tasks: &Tasks) -> bool {
     if tasks.gpus() <= shape.node.gpus {
-        return shape.node.covers(tasks.on_one_node());
+        return shape.node.covers(tasks.on_one_node);
     }
     let per_node = tasks.workers_within(shape.node.gpus);
     per_node > 0
@@ -66,7 +66,7 @@ impl<C: NodeChoice> Placement for Consolidating<C> {
         if demand.gpus > cluster.gpus_per_node() {
             return place_on_several::<C>(demand.tasks, cluster, layout);
         }
-        let Some(node) = C::single(cluster, demand.tasks.on_one_node()) else { return false };
+        let Some(node) = C::single(cluster, demand.tasks.on_one_node) else { return false };
         layout.add_workers(node, demand.tasks.workers);
         true
     }

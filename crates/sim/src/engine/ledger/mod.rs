@@ -214,7 +214,7 @@ impl Ledger {
             && workers == tasks.workers
             && node.0 < self.cluster.shape().nodes
         {
-            let held = tasks.on_one_node();
+            let held = tasks.on_one_node;
             pieces::check_room(node, Resources { gpus: whole_gpus, ..held }, &self.cluster)?;
             holding.site = Site::Node { node, workers, held };
         } else {

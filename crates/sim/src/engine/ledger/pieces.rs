@@ -124,7 +124,7 @@ impl PieceBuilder {
                 traffic::crossing(size, tasks.workers, piece.workers, piece.shard_tenths);
         }
         if let [piece] = &mut pieces[..] {
-            (piece.held, piece.shard_tenths) = (tasks.on_one_node(), 0);
+            (piece.held, piece.shard_tenths) = (tasks.on_one_node, 0);
         }
     }
 }

@@ -154,7 +154,7 @@ impl<'a> Round<'a> {
         };
         layout.clear();
         if tasks.gpu_share < WHOLE_GPU && !*placement_shares_gpus {
-            let need = tasks.on_one_node().without_gpus();
+            let need = tasks.on_one_node.without_gpus();
             for gpu in cluster.partly_free_gpus(tasks.gpu_share) {
                 let (shape, node) = (cluster.shape(), cluster.node_of(gpu));
                 if cluster.free(node).covers(need) && suits(&shape.groups[shape.group_of(node)]) {

@@ -21,7 +21,7 @@ const MAX_PASSED_OVER: usize = 32;
 fn bundles(tasks: &Tasks, cut: Cut, config: &Config) -> Bundles {
     let per_bundle = if cut == Cut::Workers { 1 } else { config.largest.gpus };
     let need = |workers: u32| {
-        if workers == tasks.workers { tasks.on_one_node() } else { tasks.pair() * workers }
+        if workers == tasks.workers { tasks.on_one_node } else { tasks.pair() * workers }
     };
     let bundles = [(per_bundle, tasks.workers / per_bundle), (tasks.workers % per_bundle, 1)]
         .into_iter()

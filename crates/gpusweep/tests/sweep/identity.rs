@@ -18,8 +18,8 @@ fn hashes_are_pinned() {
     assert_eq!(
         hashes,
         [
-            "434c178b468c4760aa5178239cc141d4ef9c1dc6767ead8428b646c2df999fd3",
-            "1a7b93361117bf044818e8e9441af9f2421a4bda1e9c9aa10f985aff832c0275"
+            "64d8a6cef2e1150199a8bd13a66e8b8bc5350652885295e8638550484dfe9677",
+            "c9385fd9a3e26b874d99e0a7e84a628c7f8ba1157e141e1403f2e012363c4b2d"
         ],
         "{config}"
     );

@@ -32,6 +32,10 @@ grid.placement = ["yarn", "random", "skew"]
 cluster.nodes_per_switch = 4
 network.node_gbps = 10
 [[case]]
+cluster.cpus_per_node = 500
+[[case]]
+cluster.groups.a.nodes = 8
+[[case]]
 cluster.nodes = 1
 workload.oversize = "drop"
 [[case]]

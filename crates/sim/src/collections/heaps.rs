@@ -157,7 +157,9 @@ mod tests {
     fn pops_in_order_without_positions() {
         let (mut random, mut heaps) = (Stream::new(7, "heaps"), Heaps::without_removal(1));
         let mut entries: Vec<_> = (0..200).map(|item| (random.below(30), item)).collect();
-        entries.iter().for_each(|&(key, item)| heaps.set(0, item, key));
+        for &(key, item) in &entries {
+            heaps.set(0, item, key);
+        }
         entries.sort_unstable();
         assert!(std::iter::from_fn(|| heaps.pop(0)).eq(entries));
     }

@@ -40,7 +40,9 @@ impl MinTree {
         }
         let blocks = vec![Block([f64::INFINITY; WIDTH]); (first + len).div_ceil(WIDTH).max(1)];
         let mut tree = Self { blocks, first };
-        (0..len).for_each(|index| tree.set(index, value));
+        for index in 0..len {
+            tree.set(index, value);
+        }
         tree
     }
 

@@ -63,7 +63,9 @@ impl Account {
     #[inline]
     pub fn rewind(&mut self) {
         self.next_holder = 0;
-        self.queues.iter_mut().for_each(|queue| queue.next = 0);
+        for queue in &mut self.queues {
+            queue.next = 0;
+        }
     }
 
     /// The next uncounted gang for which `fits(order, workers)`: holders first, each kind by age.

@@ -146,7 +146,9 @@ impl Books {
         let mut by_age: Vec<usize> = (0..roster.jobs.len()).collect();
         by_age.sort_by_key(|&at| (workload.jobs[at].submit, Reverse(roster.jobs[at].gang.order())));
         let mut ages = vec![0; by_age.len()];
-        by_age.iter().enumerate().for_each(|(age, &at)| ages[at] = age);
+        for (age, &at) in by_age.iter().enumerate() {
+            ages[at] = age;
+        }
 
         let (mut orders, mut numbers) = (BTreeSet::new(), BTreeMap::new());
         for entry in &roster.jobs {
@@ -154,7 +156,9 @@ impl Books {
             numbers.insert((entry.class, entry.user), 0);
         }
         let orders: Vec<u32> = orders.into_iter().rev().collect();
-        numbers.values_mut().enumerate().for_each(|(at, number)| *number = at);
+        for (at, number) in numbers.values_mut().enumerate() {
+            *number = at;
+        }
 
         let member = |&at: &usize| {
             let entry = roster.jobs[at];

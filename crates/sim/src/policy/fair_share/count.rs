@@ -58,7 +58,9 @@ impl Counter {
                 self.count_starving(books, tier);
                 self.share_among_classes(books, tier);
                 let first_shared = self.counted.len();
-                tier.clone().for_each(|class| self.share_within(books, class));
+                for class in tier.clone() {
+                    self.share_within(books, class);
+                }
                 self.charge_pools(books, tier, first_shared);
                 self.hand_out_unused(books, tier);
             } else {
@@ -69,13 +71,19 @@ impl Counter {
 
     /// Stands in for [`Self::count`] when [`ample::is_ample`], but leaves out the running gangs.
     pub fn count_unsated(&mut self, books: &mut Books) {
-        self.counted.drain(..).for_each(|job| books.jobs[job].count = 0);
+        for job in self.counted.drain(..) {
+            books.jobs[job].count = 0;
+        }
         self.counted.extend(ample::unsated(books));
-        self.counted.iter().for_each(|&job| books.jobs[job].count = books.jobs[job].demand);
+        for &job in &self.counted {
+            books.jobs[job].count = books.jobs[job].demand;
+        }
     }
 
     fn reset(&mut self, books: &mut Books) {
-        self.counted.drain(..).for_each(|job| books.jobs[job].count = 0);
+        for job in self.counted.drain(..) {
+            books.jobs[job].count = 0;
+        }
         for (space, holes) in self.space.iter_mut().zip(&books.nodes.without_preemptible) {
             space.gather(std::slice::from_ref(holes));
         }

@@ -128,7 +128,9 @@ fn claim_up_to(books: &mut Books, job: Age, workers: u32, space: Space, sites: &
     let most = (workers - member.held()).min(books.below_cap(job) / member.gang.order());
     books.nodes.find(space, pools, member.gang.worker, most, sites);
     if member.held() + sites.len() as u32 >= member.gang.min_workers {
-        sites.iter().for_each(|&node| books.claim(job, node));
+        for &node in sites.iter() {
+            books.claim(job, node);
+        }
     }
 }
 

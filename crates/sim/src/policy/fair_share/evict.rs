@@ -114,16 +114,22 @@ impl Evictor {
             #[cfg(test)]
             super::tests::audit::check_victims(books, job, &self.doomed[for_cap..], &self.sites);
         }
-        self.sites.iter().for_each(|&node| books.nodes.unreserve(node, need));
+        for &node in &self.sites {
+            books.nodes.unreserve(node, need);
+        }
         self.victims.clear();
-        self.doomed.iter().for_each(|&id| set_doomed(books, id, false));
+        for &id in &self.doomed {
+            set_doomed(books, id, false);
+        }
         if fits {
             for &id in &self.doomed {
                 let is_counted = books.jobs[books.worker(id).job].count > 0;
                 books
                     .take_back(id, if is_counted { Cause::Defragmentation } else { Cause::Shrink });
             }
-            self.sites.iter().for_each(|&node| books.claim(job, node));
+            for &node in &self.sites {
+                books.claim(job, node);
+            }
         }
         self.doomed.clear();
         fits
@@ -160,7 +166,9 @@ impl Evictor {
                 missing - self.sites.len() as u32,
                 &mut self.found,
             );
-            self.found.iter().for_each(|&node| books.nodes.reserve(node, need));
+            for &node in &self.found {
+                books.nodes.reserve(node, need);
+            }
             self.sites.append(&mut self.found);
             if self.sites.len() == missing as usize {
                 return true;
@@ -241,7 +249,9 @@ impl Evictor {
         while !books.nodes[node].spare.covers(need) {
             let Some((_, id)) = first_victim(books, request, node, None) else {
                 self.victims.truncate(victims);
-                self.doomed.drain(doomed..).for_each(|id| set_doomed(books, id, false));
+                for id in self.doomed.drain(doomed..) {
+                    set_doomed(books, id, false);
+                }
                 return false;
             };
             self.doom(books, id);
@@ -260,7 +270,9 @@ impl Evictor {
         } else {
             self.doomed.push(id);
         }
-        self.doomed[start..].iter().for_each(|&id| set_doomed(books, id, true));
+        for &id in &self.doomed[start..] {
+            set_doomed(books, id, true);
+        }
     }
 
     /// A later victim can free so much that an earlier one fits beside the new sites. The first
@@ -286,7 +298,9 @@ impl Evictor {
             if staying == workers.len() {
                 self.doomed.drain(victim);
             } else {
-                workers[..staying].iter().for_each(|&id| set_doomed(books, id, true));
+                for &id in &workers[..staying] {
+                    set_doomed(books, id, true);
+                }
             }
         }
     }

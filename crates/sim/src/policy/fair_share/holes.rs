@@ -33,7 +33,9 @@ impl Holes {
         self.by_size.fill(0);
         self.total = 0;
         for part in parts {
-            self.by_size.iter_mut().zip(&part.by_size).for_each(|(count, more)| *count += more);
+            for (count, more) in self.by_size.iter_mut().zip(&part.by_size) {
+                *count += more;
+            }
             self.total += part.total;
         }
     }
@@ -42,7 +44,9 @@ impl Holes {
     #[inline]
     pub fn become_grant(&mut self, orders: &[u32], processes: &[u32]) {
         self.gather(&[]);
-        orders.iter().zip(processes).for_each(|(&order, &count)| self.add(order, count));
+        for (&order, &count) in orders.iter().zip(processes) {
+            self.add(order, count);
+        }
     }
 
     #[inline]

@@ -46,7 +46,9 @@ impl Ideal {
                     gpus: self.class_gpus[owner],
                 }));
                 level(&mut self.claims, self.left[pool]);
-                self.claims.iter().for_each(|claim| self.class_gpus[claim.owner] = claim.gpus);
+                for claim in &self.claims {
+                    self.class_gpus[claim.owner] = claim.gpus;
+                }
             }
             for (pool, left) in self.left.iter_mut().enumerate() {
                 *left -= within(pool).map(|class| self.class_gpus[class]).sum::<f64>();

@@ -35,7 +35,7 @@ use super::{Policy, PolicyDef, PolicyPlan, Start};
 use crate::config::{ConfigError, Settings};
 use crate::placement::PlacementPlan;
 use crate::{Round, WorkloadFacts};
-use roster::{Misfit, Roster};
+use roster::{Roster, Unrunnable};
 use rules::Rules;
 use scheduler::FairShare;
 
@@ -54,7 +54,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
     let build = move |start: &Start| -> Box<dyn Policy> {
         match Roster::new(&rules, start.workload, start.shape.node, |job| start.tasks(job)) {
             Ok(roster) => Box::new(FairShare::new(Arc::clone(&rules), roster, start)),
-            Err(misfit) => Box::new(Refusal(misfit)),
+            Err(unrunnable) => Box::new(Refusal(unrunnable)),
         }
     };
     let plan = PolicyPlan::boxed(build)
@@ -68,7 +68,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
 
 /// Fails a run in its first round, naming a job that would otherwise wait for ever. A point's
 /// check cannot find it, since that sees the workload's sizes but not its queues.
-struct Refusal(Misfit);
+struct Refusal(Unrunnable);
 
 impl Policy for Refusal {
     fn schedule(&mut self, round: &mut Round) {

@@ -51,7 +51,9 @@ pub(super) fn write(books: &Books, user_names: &[String], round: &Round, report:
     let (sum, squares): (f64, f64) = (ratios.iter().sum(), ratios.iter().map(|x| x * x).sum());
     report.metric(&JAIN_INDEX, sum * sum / (ratios.len() as f64 * squares));
     report.metric(&MIN_SHARE_RATIO, ratios.iter().copied().fold(f64::INFINITY, f64::min));
-    costs(&all).into_iter().for_each(|(metric, value)| report.metric(metric, value));
+    for (metric, value) in costs(&all) {
+        report.metric(metric, value);
+    }
     report.metric(&BLOCKED, books.tally.blocked_gpu_s);
     report.metric(&STARVED, books.tally.starved_jobs.into());
 
@@ -89,7 +91,9 @@ fn break_down(by: &'static str, name: &str, owner: &Owner, round: &Round, report
     add("allocated_gpu_s", owner.totals.allocated_gpu_s);
     add("ideal_gpu_s", owner.totals.ideal_gpu_s);
     add("share_ratio", share_ratio(&owner.totals));
-    costs(&owner.totals).into_iter().for_each(|(metric, value)| add(metric.name, value));
+    for (metric, value) in costs(&owner.totals) {
+        add(metric.name, value);
+    }
     if measured.is_empty() {
         return;
     }

@@ -28,7 +28,7 @@ pub(super) struct Roster {
 }
 
 /// A job that no epoch could ever start, and why.
-pub(super) type Misfit = (JobId, String);
+pub(super) type Unrunnable = (JobId, String);
 
 impl Roster {
     pub fn new(
@@ -36,7 +36,7 @@ impl Roster {
         workload: &Workload,
         node: Resources,
         tasks_of: impl Fn(&Job) -> Tasks,
-    ) -> Result<Self, Misfit> {
+    ) -> Result<Self, Unrunnable> {
         let sources = &rules.sources;
         let (users, user_of_job) = sources.users(workload);
         let mut class_random = Stream::new(sources.seed, "class");

@@ -48,7 +48,9 @@ impl Pairing {
         }
         self.match_stocks(mixes);
         self.choose_partners(groups);
-        self.stocks.iter().for_each(|stock| self.stock_of[stock.mix.0 as usize] = NONE);
+        for stock in &self.stocks {
+            self.stock_of[stock.mix.0 as usize] = NONE;
+        }
 
         let mut merges = 0;
         for (later, &earlier) in self.partner.iter().enumerate() {
@@ -92,7 +94,9 @@ impl Pairing {
             }
         }
         self.stocks.sort_unstable_by_key(|stock| mixes.kinds(stock.mix));
-        (0..).zip(&self.stocks).for_each(|(at, stock)| self.stock_of[stock.mix.0 as usize] = at);
+        for (at, stock) in (0..).zip(&self.stocks) {
+            self.stock_of[stock.mix.0 as usize] = at;
+        }
         true
     }
 

@@ -27,7 +27,9 @@ struct Shares {
 
 fn holes_of(counts: &[u32]) -> Holes {
     let mut holes = Holes::new(counts.len() as u32);
-    (1..).zip(counts).for_each(|(size, &count)| holes.add(size, count));
+    for (size, &count) in (1..).zip(counts) {
+        holes.add(size, count);
+    }
     holes
 }
 

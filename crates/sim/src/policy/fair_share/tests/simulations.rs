@@ -150,7 +150,9 @@ fn every_run_ends_and_its_gpu_time_is_work_lost_work_or_overhead() {
         assert_eq!(by_cause, metric("preemptions"));
         assert!(metric("user_jain_index") <= 1.0 + 1e-12);
         let names = ["shrink_preemptions", "defrag_preemptions", "lost_gpu_s", "starved_jobs"];
-        seen.iter_mut().zip(names).for_each(|(sum, name)| *sum += metric(name));
+        for (sum, name) in seen.iter_mut().zip(names) {
+            *sum += metric(name);
+        }
 
         // Reserved nodes have idle GPUs, and exiting workers are not allocated.
         if scenario.has("policy", |policy| policy.as_str() == Some("reserve")) {
@@ -196,7 +198,9 @@ fn work_in_a_worse_tier_leaves_the_counts_of_a_better_one_alone() {
         let (better, worse): (Vec<_>, Vec<_>) =
             (0..books.jobs.len()).partition(|&job| books.class_of(job).priority < 4);
         let [alone, together] = [&better, &worse].map(|arrivals| {
-            arrivals.iter().for_each(|&job| books.arrive(job));
+            for &job in arrivals {
+                books.arrive(job);
+            }
             counter.count(&mut books);
             better.iter().map(|&job| books.jobs[job].count).collect::<Vec<_>>()
         });

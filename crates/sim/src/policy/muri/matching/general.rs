@@ -16,7 +16,9 @@ pub fn complete(relaxed: &Transport, counts: &[u32], weights: &Weights) -> Vec<P
     let mut left = counts.to_vec();
     pairs.retain_mut(|pairs| {
         pairs.count = pairs.count.saturating_sub(outsiders);
-        pairs.kinds.iter().for_each(|&kind| left[kind as usize] -= pairs.count);
+        for &kind in &pairs.kinds {
+            left[kind as usize] -= pairs.count;
+        }
         pairs.count > 0
     });
     let items: Vec<usize> = (left.iter().enumerate())

@@ -118,7 +118,9 @@ impl Parity {
                 return None;
             }
             if width > 0 {
-                self.bridges.iter_mut().for_each(|bridge| bridge.loss -= width * pace(bridge));
+                for bridge in &mut self.bridges {
+                    bridge.loss -= width * pace(bridge);
+                }
             }
             self.join(a as usize, b as usize);
         }
@@ -133,7 +135,9 @@ impl Parity {
     fn join(&mut self, a: usize, b: usize) {
         let union = self.sets[a] | self.sets[b];
         if union != self.sets[a] {
-            members(union).for_each(|kind| self.sets[kind] = union);
+            for kind in members(union) {
+                self.sets[kind] = union;
+            }
         }
     }
 }

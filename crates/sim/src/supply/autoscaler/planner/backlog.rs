@@ -71,7 +71,9 @@ impl<'a> Backlog<'a> {
         if scoring == Scoring::ConserveGpu {
             lanes.sort_by_cached_key(|lane| Reverse(bulk(lane.need)));
             for (precedence, alike) in lanes.chunk_by_mut(|a, b| a.need == b.need).enumerate() {
-                alike.iter_mut().for_each(|lane| lane.precedence = precedence);
+                for lane in alike {
+                    lane.precedence = precedence;
+                }
             }
         }
         Self { lanes, len }
@@ -103,7 +105,9 @@ impl<'a> Backlog<'a> {
             (lane.precedence, lane.bundles[lane.landed + load.taken[number] as usize].0)
         }) {
             let Lane { need, spread_gang, .. } = self.lanes[first];
-            load.left.iter_mut().zip(need).for_each(|(left, need)| *left -= need);
+            for (left, need) in load.left.iter_mut().zip(need) {
+                *left -= need;
+            }
             load.taken[first] += 1;
             load.bundles += 1;
             open.retain(|&mut number| {
@@ -116,7 +120,9 @@ impl<'a> Backlog<'a> {
     }
 
     pub fn land(&mut self, load: &Load) {
-        self.lanes.iter_mut().zip(&load.taken).for_each(|(lane, &n)| lane.landed += n as usize);
+        for (lane, &n) in self.lanes.iter_mut().zip(&load.taken) {
+            lane.landed += n as usize;
+        }
         self.len -= load.bundles;
     }
 

@@ -117,7 +117,9 @@ impl Market {
                 removed[last[0]] = true;
                 continue;
             }
-            waiting.into_iter().for_each(|gang| removed[gang] = true);
+            for gang in waiting {
+                removed[gang] = true;
+            }
             let uncovered = (0..gangs.len()).filter(|&gang| removed[gang]).collect();
             let (launches, delayed) = self.throttle(stocks, purchases);
             return Decision { launches, delayed, occupied, uncovered };

@@ -79,7 +79,7 @@ impl Round<'_> {
         let is_placed = match layout {
             Some(layout) => {
                 self.search.layout = layout;
-                self.search.tasks = self.tasks(job);
+                self.search.set_tasks(self.job(job));
                 self.hold_found(job, self.seat(job)).is_ok()
             }
             None => self.place(job),
@@ -95,7 +95,7 @@ impl Round<'_> {
     /// Books `self.search.layout` for a host and its guests, or for none of them.
     pub(super) fn hold_party(&mut self, party: &[(JobId, Seat)]) -> Result<(), Refusal> {
         let (host, host_seat) = party[0];
-        self.search.tasks = self.tasks(host);
+        self.search.set_tasks(self.job(host));
         self.hold_found(host, host_seat)?;
         for (index, &(guest, seat)) in party.iter().enumerate().skip(1) {
             if let Err(refusal) = self.hold_guest(guest, seat, host, host_seat) {

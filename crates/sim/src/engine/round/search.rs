@@ -22,6 +22,8 @@ pub(super) struct Search {
     /// What the last search was for, and what it found.
     pub tasks: Tasks,
     pub layout: Layout,
+    /// The GPUs and the request that `tasks` stands for, if for one job.
+    tasks_for: Option<(u32, u32)>,
     lifted: Vec<(Seat, Holding)>,
 }
 
@@ -48,6 +50,7 @@ impl Search {
             opening_when_full,
             tasks: Tasks::default(),
             layout: Layout::default(),
+            tasks_for: None,
             lifted: Vec::new(),
         }
     }
@@ -55,6 +58,15 @@ impl Search {
     #[inline(always)]
     pub fn tasks_of(&self, job: &Job) -> Tasks {
         self.rates[job.request as usize].tasks(job.gpus)
+    }
+
+    /// Jobs tend to come in runs of one size, which then cost nothing here.
+    #[inline(always)]
+    pub fn set_tasks(&mut self, job: &Job) {
+        if self.tasks_for != Some((job.gpus, job.request)) {
+            self.tasks_for = Some((job.gpus, job.request));
+            self.tasks = self.tasks_of(job);
+        }
     }
 
     #[inline]
@@ -118,11 +130,10 @@ impl<'a> Round<'a> {
         if job.gpus > self.ledger.free_gpus {
             return false;
         }
-        let Search { placement: Some(placement), rates, tasks, layout, .. } = &mut self.search
-        else {
+        self.search.set_tasks(job);
+        let Search { placement: Some(placement), tasks, layout, .. } = &mut self.search else {
             return true;
         };
-        *tasks = rates[job.request as usize].tasks(job.gpus);
         layout.clear();
         let demand = Demand { gpus: job.gpus, tasks, model: self.workload.model(job) };
         placement.place(&demand, &self.ledger.cluster, layout)
@@ -136,6 +147,7 @@ impl<'a> Round<'a> {
         if first.gpus > self.largest_opening() {
             return false;
         }
+        self.search.tasks_for = None;
         let mut together = self.search.tasks_of(first);
         for &guest in &jobs[1..] {
             together = together.with_guest(&self.tasks(guest));

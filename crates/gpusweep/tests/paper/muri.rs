@@ -50,9 +50,9 @@ fn reference_paper_meets_every_tolerance_as_the_docs_and_manifests_say() {
     for figure in FIGURES {
         scratch.ok(&["verify", &manifest(figure)]);
         // The store has every run, so a manifest needs no trace.
-        scratch.ok(&["run", &manifest(figure), "--out", "again"]).says("0 simulated");
+        scratch.ok(&["run", &manifest(figure), "--out", figure]).says("0 simulated");
         let first = scratch.read(&format!("results/muri-figure-{figure}/runs.parquet"));
-        assert!(first == scratch.read("again/runs.parquet"), "figure {figure}");
+        assert!(first == scratch.read(&format!("{figure}/runs.parquet")), "figure {figure}");
     }
 }
 

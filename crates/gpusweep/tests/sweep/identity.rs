@@ -19,7 +19,7 @@ fn hashes_are_pinned() {
         hashes,
         [
             "64d8a6cef2e1150199a8bd13a66e8b8bc5350652885295e8638550484dfe9677",
-            "c9385fd9a3e26b874d99e0a7e84a628c7f8ba1157e141e1403f2e012363c4b2d"
+            "2471b05f239060737113c1ef06e8cc6e9ef696369aa31774a1996f43a41c99a5"
         ],
         "{config}"
     );

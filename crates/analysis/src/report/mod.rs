@@ -91,14 +91,13 @@ struct Column {
     cells: Vec<Shown>,
 }
 
-/// Seven digits are more than the page shows, and halve its size.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Shown {
     Empty,
     Exact(Value),
-    Rounded([f32; 1]),
-    WithInterval([f32; 3]),
+    Measured([f64; 1]),
+    WithInterval([f64; 3]),
 }
 
 fn data(runs: &RunTable, summary: &Summary<'_>, plotted: &[String]) -> Result<Data, Error> {
@@ -156,10 +155,8 @@ fn table(sheet: &Sheet, total: usize, extras: &[String]) -> Table {
         }
         Cell::Exact(value) => Shown::Exact(as_written(&value)),
         Cell::Measured(estimate) => match estimate.interval {
-            None => Shown::Rounded([estimate.value as f32]),
-            Some((low, high)) => Shown::WithInterval(
-                [estimate.value, low, high].map(|value| (value as f32).min(f32::MAX)),
-            ),
+            None => Shown::Measured([estimate.value]),
+            Some((low, high)) => Shown::WithInterval([estimate.value, low, high]),
         },
     };
     let columns = sheet.shown().into_iter().map(|column| Column {

@@ -161,6 +161,16 @@ fn a_column_of_an_export_is_mapped_or_refused() {
 }
 
 #[test]
+fn escape_bytes_do_not_reach_an_exported_table() {
+    let scratch = Scratch::new();
+    scratch.write("jobs.csv", "submit_s,duration_s,gpus,user\n0,60,1,a\x1b[2Jb\n");
+    scratch.write("s.toml", "[base.workload]\ntrace = 'jobs.csv'\nuser = \"a\\u001b[2Jb\"\n");
+    scratch.ok(&["run", "s.toml"]);
+    let runs = scratch.ok(&["export", "results/s", "--runs"]).prints("[2Jb").stdout;
+    assert!(!runs.contains('\x1b'), "{runs:?}");
+}
+
+#[test]
 fn stragglers_are_pointed_out_until_the_window_is_set() {
     let scratch = Scratch::new();
     scratch.write(

@@ -103,11 +103,11 @@ pub(super) fn excerpt(text: &[u8]) -> String {
 
 /// "a, b and c", cut short when there are many.
 pub(crate) fn listed(items: &[impl AsRef<str>]) -> String {
-    const MOST: usize = 16;
+    const MAX_LISTED: usize = 16;
     let mut words: Vec<String> =
-        items.iter().take(MOST).map(|item| excerpt(item.as_ref().as_bytes())).collect();
-    if items.len() > MOST {
-        words.push(format!("{} more", items.len() - MOST));
+        items.iter().take(MAX_LISTED).map(|item| excerpt(item.as_ref().as_bytes())).collect();
+    if items.len() > MAX_LISTED {
+        words.push(format!("{} more", items.len() - MAX_LISTED));
     }
     match words.split_last() {
         Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),

@@ -18,7 +18,7 @@ COVERAGE_SWEEP = Path(__file__).parent / "coverage" / "sweep.toml"
 POLICIES = (
     *("fifo", "fjf", "sjf", "easy", "smallest", "srtf", "srsf", "shortest-expected"),
     *("gittins", "dlas", "tiresias", "dlas-gpu-gittins", "dlas-gpu-pack", "multi-dlas-gpu"),
-    *("gandiva", "antman", "themis", "muri-s", "muri-l", "fair-share"),
+    *("gandiva", "antman", "themis", "muri-s", "muri-l", "fair-share", "ranked"),
 )
 
 MURI_PAPER: Settings = {

@@ -182,9 +182,19 @@ impl Spec {
                     places.push(axis.values.span(position));
                 }
             });
-            diagnostic = places.into_iter().min().into_iter().fold(diagnostic, Diagnostic::at);
+            if let Some(span) = places.into_iter().min() {
+                diagnostic = diagnostic.at(self.narrowed(span, error).unwrap_or(span));
+            }
         }
         diagnostic
+    }
+
+    /// The part of a text value that an error is about, unless the text is written with escapes.
+    fn narrowed(&self, span: Span, error: &ConfigError) -> Option<Span> {
+        let (text, part) = error.within.as_ref()?;
+        let written = self.sources[span.source].text.get(span.start..span.end)?;
+        let start = span.start + written.find(&**text)?;
+        Some(Span::new(span.source, start + part.start..start + part.end))
     }
 
     /// Shows diagnostics in the order of the file, each once.

@@ -6,6 +6,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod designs;
+mod expression;
 mod failures;
 mod folders;
 mod identity;

@@ -32,6 +32,9 @@ grid.placement = ["yarn", "random", "skew"]
 cluster.nodes_per_switch = 4
 network.node_gbps = 10
 [[case]]
+policy = "ranked"
+ranked = { key = "a * gpus", with.a = 1, preempt = false }
+[[case]]
 cluster.cpus_per_node = 500
 [[case]]
 cluster.groups.a.nodes = 8

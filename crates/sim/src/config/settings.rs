@@ -1,6 +1,7 @@
 //! One point's parameter values, and the record of which ones its run has read.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Decl, Fallback, FromValue, Kind, Param, Value};
@@ -19,6 +20,8 @@ pub struct ConfigError {
     pub keys: Vec<String>,
     pub message: String,
     pub kind: ConfigErrorKind,
+    /// The main key's text, and the bytes of it that are wrong.
+    pub within: Option<(Arc<str>, Range<usize>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +37,7 @@ impl ConfigError {
     }
 
     pub(crate) fn blaming(keys: Vec<String>, message: String) -> Self {
-        Self { keys, message, kind: ConfigErrorKind::Invalid }
+        Self { keys, message, kind: ConfigErrorKind::Invalid, within: None }
     }
 
     /// Marks the error as one that a larger cluster or workload could cure.

@@ -7,19 +7,19 @@ use crate::{Request, WHOLE_GPU};
 static DEMAND: Param<&str> = Param::choice(
     "workload.demand",
     &["recorded", "tiresias"],
-    "The CPUs and memory of a job. `recorded`: what its trace states, else the amounts per GPU below, else parameter-server rates. Those are 2 CPUs and 5 GB for each GPU, and in a job of g > 1 GPUs another 4 CPUs and 6 + 0.1 g GB. `tiresias`: those rates, but 5 GB in all for a job on one node, as in that simulator.",
+    "The CPUs and memory of a job. `recorded`: what its request states, else the amounts per GPU below, else parameter-server rates. Those are 2 CPUs and 5 GB for each GPU, and in a job of g > 1 GPUs another 4 CPUs and 6 + 0.1 g GB. `tiresias`: those rates, but 5 GB in all for a job on one node, as in that simulator.",
 );
 static CPUS_PER_GPU: Param<Option<f64>> = Param::optional(
     "workload.cpus_per_gpu",
     Kind::between(0.0, 1e4),
     "parameter-server rates",
-    "CPUs for each GPU of a job whose trace states none.",
+    "CPUs for each GPU of a job whose request states none.",
 );
 static MEMORY_GB_PER_GPU: Param<Option<f64>> = Param::optional(
     "workload.memory_gb_per_gpu",
     Kind::between(0.0, 1e5),
     "parameter-server rates",
-    "Memory for each GPU of a job whose trace states none.",
+    "Memory for each GPU of a job whose request states none.",
 );
 
 pub(crate) static PARAMS: &[&Decl] = &[&DEMAND.decl, &CPUS_PER_GPU.decl, &MEMORY_GB_PER_GPU.decl];

@@ -7,6 +7,7 @@ mod definition;
 mod dlas;
 mod easy;
 mod expected_size;
+mod expression;
 mod fair_share;
 mod fifo;
 mod fjf;
@@ -66,4 +67,5 @@ pub(crate) static BUILTIN: &[&PolicyDef] = &[
     &muri::MURI_S,
     &muri::MURI_L,
     &fair_share::FAIR_SHARE,
+    &expression::RANKED,
 ];

@@ -34,6 +34,31 @@ impl PolicyPlan {
 
 pub(super) struct Ranked<K, F> {
     key: F,
+    ranking: Ranking<K>,
+}
+
+impl<K: Ord + Copy, F: Fn(JobView) -> K> Ranked<K, F> {
+    pub fn new(key: F) -> Self {
+        Self { key, ranking: Ranking::default() }
+    }
+
+    pub fn has_running_jobs(&self) -> bool {
+        !self.ranking.running.is_empty()
+    }
+}
+
+impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Ranked<K, F> {
+    fn schedule(&mut self, round: &mut Round) {
+        self.ranking.schedule(round, |round, job| (self.key)(round.view(job)));
+    }
+
+    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
+        Some(self.ranking.queue())
+    }
+}
+
+/// The list of unfinished jobs, for keys that stand still while a job waits.
+pub(super) struct Ranking<K> {
     /// Best first.
     running: Vec<Entry<(K, i64)>>,
     refill: Refill<(K, i64)>,
@@ -41,42 +66,21 @@ pub(super) struct Ranked<K, F> {
     serial: i64,
 }
 
-impl<K: Ord + Copy, F: Fn(JobView) -> K> Ranked<K, F> {
-    pub fn new(key: F) -> Self {
-        Self { key, running: Vec::new(), refill: Refill::default(), serial: 1 }
-    }
-
-    pub fn has_running_jobs(&self) -> bool {
-        !self.running.is_empty()
-    }
-
-    #[inline]
-    fn rekey_running(&mut self, round: &Round) {
-        let first = self.serial;
-        self.serial += self.running.len() as i64;
-        for (index, entry) in (0..).zip(&mut self.running) {
-            let key = (self.key)(round.view(entry.job));
-            // A job whose key fell was behind every job that already has the new key, and one whose
-            // key rose was ahead of them.
-            match key.cmp(&entry.rank.0) {
-                Ordering::Less => entry.rank = (key, first + index),
-                Ordering::Greater => entry.rank = (key, index + 1 - self.serial),
-                Ordering::Equal => {}
-            }
-        }
-        // The stable sort is linear on a list that is nearly in order.
-        self.running.sort_by_key(|entry| entry.rank);
+impl<K: Ord + Copy> Default for Ranking<K> {
+    fn default() -> Self {
+        Self { running: Vec::new(), refill: Refill::default(), serial: 1 }
     }
 }
 
-impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Ranked<K, F> {
-    fn schedule(&mut self, round: &mut Round) {
+impl<K: Ord + Copy> Ranking<K> {
+    #[inline]
+    pub fn schedule(&mut self, round: &mut Round, key: impl Fn(&Round, JobId) -> K) {
         if !round.ended().is_empty() {
             self.running.retain(|entry| round.is_placed(entry.job));
         }
-        self.rekey_running(round);
-        for id in round.arrivals() {
-            self.refill.enqueue(round, id, ((self.key)(round.view(id)), self.serial));
+        self.rekey_running(round, &key);
+        for job in round.arrivals() {
+            self.refill.enqueue(round, job, (key(round, job), self.serial));
             self.serial += 1;
         }
         self.refill.run(round, self.running.iter().rev().copied());
@@ -89,7 +93,25 @@ impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Ranked<K, F> {
         }
     }
 
-    fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {
-        Some(self.refill.queue())
+    pub fn queue(&self) -> Box<dyn Iterator<Item = JobId> + '_> {
+        self.refill.queue()
+    }
+
+    #[inline]
+    fn rekey_running(&mut self, round: &Round, key: impl Fn(&Round, JobId) -> K) {
+        let first = self.serial;
+        self.serial += self.running.len() as i64;
+        for (index, entry) in (0..).zip(&mut self.running) {
+            let key = key(round, entry.job);
+            // A job whose key fell was behind every job that already has the new key, and one whose
+            // key rose was ahead of them.
+            match key.cmp(&entry.rank.0) {
+                Ordering::Less => entry.rank = (key, first + index),
+                Ordering::Greater => entry.rank = (key, index + 1 - self.serial),
+                Ordering::Equal => {}
+            }
+        }
+        // The stable sort is linear on a list that is nearly in order.
+        self.running.sort_by_key(|entry| entry.rank);
     }
 }

@@ -3,6 +3,7 @@
 mod checker;
 mod definitions;
 mod digests;
+mod expression;
 mod harness;
 mod layers;
 mod measured;

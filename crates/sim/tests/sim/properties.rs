@@ -10,6 +10,12 @@ use crate::checker::{Checker, Limits, NodeType, Sharing};
 use crate::harness::{configure, given, jobs, pick, random_workload, watch};
 
 const SEEDS: u64 = 24;
+const RANKED: [&str; 4] = [
+    "ranked.key=remaining_s/(1+gpus)",
+    "ranked.key=remaining_s-wait_s",
+    "ranked.key=-gpus ranked.preempt=false",
+    "ranked.key=-wait_s/estimate_s ranked.preempt=false ranked.pass_over=false",
+];
 const SIZES: [&[u32]; 2] = [&[1, 1, 2, 4, 8, 16], &[1, 2, 3, 4, 6, 9, 12]];
 
 /// Each policy's name, with each placement or with none if it brings its own.
@@ -61,13 +67,14 @@ fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (Stri
     let shares = pick(random, &["default", "measured"]);
     let settings = format!(
         "{combination} seed={} overhead.mode={mode} pack.shares={shares} dlas.limits=[400,1500] gittins.delta=300 \
-         dlas.promote={} antman.util_threshold={} antman.utilization={} muri.interval_s={} {}",
+         dlas.promote={} antman.util_threshold={} antman.utilization={} muri.interval_s={} {} {}",
         random.below(100),
         if mode == "every-round" { 0.0 } else { pick(random, &[0.0, 2.5]) },
         pick(random, &[0.05, 0.8, 2.5]),
         pick(random, &["profile", "fixed"]),
         pick(random, &[0, 90]),
         pick(random, &["", "", "network.node_gbps=10 network.switch_gbps=4"]),
+        if is(combination, "ranked") { pick(random, &RANKED) } else { "" },
     );
     let sharing = match shares {
         _ if is(combination, "antman") => Sharing::Opportunists,

@@ -15,6 +15,17 @@ pub struct JobView<'a> {
 
 impl<'a> JobView<'a> {
     #[inline]
+    pub fn id(&self) -> JobId {
+        self.id
+    }
+
+    /// How long all its work takes at solo speed.
+    #[inline]
+    pub fn duration_s(&self) -> f64 {
+        self.job().iterations * self.progress.solo_iteration_s(self.id)
+    }
+
+    #[inline]
     pub fn job(&self) -> &Job {
         self.workload.job(self.id)
     }

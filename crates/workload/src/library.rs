@@ -15,7 +15,6 @@ use crate::trace::{self, Options, Trace};
 
 /// A file that some point has read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Input {
     /// The path as the spec gives it, which is the value of its parameter.
     pub given: Arc<str>,

@@ -10,7 +10,6 @@ use crate::catalog;
 
 /// Traces that belong together, and in one folder of the data folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PublishedSet {
     /// Also the folder's name.
     pub name: &'static str,
@@ -21,7 +20,6 @@ pub struct PublishedSet {
 
 /// One file of a [`PublishedSet`], pinned to a commit on GitHub and to its content.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
 pub struct PublishedFile {
     set: String,
     /// Its name in the set's folder.

@@ -10,7 +10,6 @@ use crate::trace::{self, Stragglers, Trace};
 
 /// What a workload holds, and what its trace held besides.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// A value of `workload.format`, or `synthetic`.
     pub format: &'static str,
@@ -41,7 +40,6 @@ pub struct Summary {
 
 /// Quantile q of n values is the sorted value at index floor(n q).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Spread {
     pub min: f64,
     pub p50: f64,

@@ -7,7 +7,6 @@ use serde::Serialize;
 /// Why a row of a trace gave no job. A row counts once, even if several reasons apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Skip {
     /// A whole row behind a `#`.
     CommentedOut,

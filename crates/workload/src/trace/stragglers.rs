@@ -9,7 +9,6 @@ const DAY_S: f64 = 86_400.0;
 
 /// The few jobs from before an export's window. They stretch its span, and so thin its load.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Stragglers {
     pub jobs: usize,
     /// Where the window seems to begin, on the trace's clock.

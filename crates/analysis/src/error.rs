@@ -13,9 +13,9 @@ pub enum Error {
     /// A request that does not fit the table.
     #[error("{0}")]
     Invalid(String),
-    /// The [`JctSource`](crate::JctSource) failed.
-    #[error("cannot get the jobs of run {hash}: {cause}")]
-    Jobs { hash: String, cause: String },
+    /// A run's [`Details`](crate::Details) could not be read.
+    #[error("cannot get the details of run {hash}: {cause}")]
+    Details { hash: String, cause: String },
 }
 
 impl From<polars::error::PolarsError> for Error {

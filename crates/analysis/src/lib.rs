@@ -9,7 +9,8 @@
 //! every facet, at every x position, and in every pairing with a baseline.
 //!
 //! ```
-//! use gpusweep_analysis::{Output, ParamType, Presentation, Results, RunTable, Schema, Status, Value};
+//! use gpusweep_analysis::{NoDetails, Output, ParamType, Presentation, Results};
+//! use gpusweep_analysis::{RunTable, Schema, Status, Value};
 //!
 //! let mut schema = Schema::new("demo");
 //! let policy = schema.add_param("policy", ParamType::Text);
@@ -24,7 +25,7 @@
 //! runs.set_statuses(&[Status::Ok]);
 //! runs.set_metric(jct, &[1800.0]);
 //! let folder = tempfile::tempdir()?;
-//! let written = Output::create(folder.path())?.finish(&runs, &presentation, &mut |_| Ok(vec![]))?;
+//! let written = Output::create(folder.path())?.finish(&runs, &presentation, &mut NoDetails)?;
 //! print!("{}", written.table);
 //!
 //! let summary = Results::open(folder.path())?.summary_frame()?;
@@ -35,12 +36,15 @@
 mod arguments;
 mod compare;
 mod configurations;
+mod details;
 mod error;
 mod figure;
 mod folder;
 mod groups;
+mod names;
 mod output;
 mod pairing;
+pub mod pareto;
 mod parquet;
 mod presentation;
 mod report;
@@ -53,11 +57,12 @@ mod table;
 mod terminal;
 mod words;
 
+pub use details::{Details, NoDetails, Schedule, Stay, Window};
 pub use error::Error;
-pub use output::{JctSource, Output, Written, figure_files};
+pub use output::{Output, Written, figure_files};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
 pub use polars;
-pub use presentation::{Baseline, Figure, Presentation, Problem, check};
+pub use presentation::{Baseline, Figure, Presentation, Problem, Sampled, check};
 pub use results::{Query, Results};
 pub use sheet::{Format, Sheet, escape_markdown};
 pub use table::{

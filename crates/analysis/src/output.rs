@@ -10,12 +10,8 @@ use crate::pairing::Pairing;
 use crate::parquet::runs::Display;
 use crate::summary::Summary;
 use crate::{
-    DetailWriter, Error, Presentation, RunHash, RunTable, figure, parquet, report, terminal,
+    DetailWriter, Details, Error, Presentation, RunTable, figure, parquet, report, terminal,
 };
-
-/// Gives the completion times, in seconds, of one run's finished jobs. CDF figures call it for one
-/// run at a time, and only for the runs that they draw.
-pub type JctSource<'a> = dyn FnMut(&RunHash) -> Result<Vec<f64>, String> + 'a;
 
 /// The files in which [`Output::finish`] is expected to put the figures. `runs` needs no results yet.
 pub fn figure_files(runs: &RunTable, presentation: &Presentation) -> Vec<String> {
@@ -26,7 +22,7 @@ pub fn figure_files(runs: &RunTable, presentation: &Presentation) -> Vec<String>
     }
     let mut files = Vec::new();
     for stem in stems {
-        for extension in ["svg", "png", figure::HASHES_EXTENSION] {
+        for extension in figure::EXTENSIONS {
             files.push(format!("figures/{stem}.{extension}"));
         }
     }
@@ -90,7 +86,7 @@ impl Output {
         mut self,
         runs: &RunTable,
         presentation: &Presentation,
-        jcts: &mut JctSource<'_>,
+        details: &mut dyn Details,
     ) -> Result<Written, Error> {
         let display = Display::new(runs, presentation);
         self.folder.write("runs.parquet", |file| parquet::runs::write(file, runs, &display))?;
@@ -104,14 +100,9 @@ impl Output {
         self.folder.write("summary.parquet", |file| parquet::write(file, &summary.frame, None))?;
 
         let mut warnings = Vec::new();
-        let figures = figure::draw_all(&summary, presentation, jcts, &mut warnings)?;
+        let figures = figure::draw_all(&summary, presentation, details, &mut warnings)?;
         for figure in &figures {
-            let files = [
-                ("svg", figure.svg.as_bytes()),
-                ("png", figure.png.as_slice()),
-                (figure::HASHES_EXTENSION, figure.hashes.as_bytes()),
-            ];
-            for (extension, bytes) in files {
+            for (extension, bytes) in figure.files() {
                 let name = format!("figures/{}.{extension}", figure.name);
                 self.folder.write(&name, |file| file.write_all(bytes))?;
             }

@@ -12,16 +12,40 @@ pub struct Presentation {
     /// With none, a default figure is drawn.
     pub figures: Vec<Figure>,
     pub baseline: Option<Baseline>,
+    /// Whether the runs' timelines are kept.
+    pub has_timeline: bool,
+    /// With any, the default figure is a scatter for each.
+    pub sampled: Vec<Sampled>,
+}
+
+/// A parameter whose values are drawn from a range.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sampled {
+    pub key: String,
+    /// The position in the list, from 0, if the parameter is one.
+    pub item: Option<usize>,
+    pub is_log: bool,
 }
 
 impl Presentation {
     pub fn new(figures: Vec<Figure>, baseline: Option<Baseline>) -> Self {
-        Self { figures, baseline }
+        Self { figures, baseline, ..Self::default() }
     }
 
-    /// Whether a figure will call the [`JctSource`](crate::JctSource), so that per-job results must be kept.
+    /// Whether a figure will ask for [`Details::jobs`](crate::Details::jobs), so that per-job
+    /// results must be kept.
     pub fn needs_jobs(&self) -> bool {
-        self.figures.iter().any(|figure| figure.0.get("kind").is_some_and(|kind| kind == "cdf"))
+        self.cdfs().next().is_some()
+    }
+
+    /// Whether a figure needs the jobs' `duration_s` and `wait_s` too.
+    pub fn needs_job_table(&self) -> bool {
+        let mut names = self.cdfs().filter_map(|cdf| cdf.0.get("metric")).flat_map(figure::items);
+        names.any(|name| matches!(name.as_str(), Some("wait_s" | "duration_s" | "slowdown")))
+    }
+
+    fn cdfs(&self) -> impl Iterator<Item = &Figure> {
+        self.figures.iter().filter(|figure| figure.0.get("kind").is_some_and(|kind| kind == "cdf"))
     }
 
     pub(crate) fn selector(&self, runs: &RunTable) -> Option<Result<Selector, Flaw>> {
@@ -30,37 +54,55 @@ impl Presentation {
 }
 
 /// A `[[figure]]` table as written. Any table deserialises; [`check`] finds the mistakes.
-///
-/// | Key | Value |
-/// |---|---|
-/// | `kind` | `bar`, `line`, `cdf` or `heatmap` |
-/// | `name`, `title` | The file's stem, and the heading |
-/// | `metric` | A metric, or a list of them for a panel each; by default `mean_jct_s` |
-/// | `x` | A parameter or `label`; for `line` also a metric |
-/// | `y` | The parameter of a heat map's rows |
-/// | `series`, `facet` | A parameter or `label`, or a list of them |
-/// | `filter` | A table from parameters or `label` to a value or a list of values |
-/// | `baseline` | Draws ratios: `true` for `output.baseline`, or a [`Baseline`] |
-/// | `log_x`, `log_y` | Logarithmic axes |
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Figure(pub(crate) serde_json::Map<String, serde_json::Value>);
 
 impl Figure {
+    pub const KINDS: [&str; 7] =
+        ["bar", "line", "scatter", "cdf", "heatmap", "timeline", "schedule"];
+
+    /// What the `metric` of a `cdf` can be. The first is the default.
+    pub const JOB_QUANTITIES: [&str; 6] =
+        ["jct_s", "wait_s", "slowdown", "duration_s", "gpus", "preemptions"];
+
+    /// What the `metric` of a `timeline` can be. The first two are the default.
+    pub const TIMELINE_QUANTITIES: [&str; 5] =
+        ["busy_gpus", "waiting_jobs", "running_jobs", "fragmented_gpus", "free_gpus"];
+
     /// The keys of a figure, each with its help.
-    pub const KEYS: [(&str, &str); 12] = [
-        ("kind", "`bar`, `line`, `cdf` or `heatmap`."),
+    pub const KEYS: [(&str, &str); 28] = [
+        ("kind", "What to draw."),
         ("name", "The stem of the figure's files."),
         ("title", "The heading."),
-        ("metric", "A metric, or a list of them for a panel each."),
-        ("x", "The parameter, or `label`, along the x axis. A line figure also takes a metric."),
+        ("metric", "What is measured, or a list for a panel each."),
+        (
+            "x",
+            "The parameter, or `label`, along the x axis. A line or scatter also takes a metric.",
+        ),
         ("y", "The parameter, or `label`, of a heat map's rows."),
         ("series", "The parameters, or `label`, that get a colour for each value."),
         ("facet", "The parameters, or `label`, that get a panel for each value."),
         ("filter", "Keeps the runs that have one of the given values for each key."),
         ("baseline", "Draws ratios to this baseline, or to `output.baseline` if `true`."),
+        ("pareto", "Marks the Pareto front, where `x` is a metric."),
         ("log_x", "Makes the x axis logarithmic."),
         ("log_y", "Makes the y axis logarithmic."),
+        ("width", "`column`, `two-columns`, or a length in pt, in, cm or mm."),
+        ("height", "The height of each panel's plotting area, in pt, in, cm or mm."),
+        ("font_size", "The size of labels, in points. Default: 8."),
+        ("x_label", "The title of the x axis, or a list with one for each quantity along it."),
+        ("y_label", "The title of the y axis, or a list with one for each metric."),
+        ("unit", "The unit of `metric`, such as `h` or `%`."),
+        ("x_unit", "The unit of `x`, or of the time."),
+        ("x_limits", "The ends of the x axis, in its unit."),
+        ("y_limits", "The ends of the y axis, in its unit."),
+        ("names", "What to call values, parameters and metrics."),
+        ("order", "The values that come first among series, bars and panels."),
+        ("legend", "`top`, `bottom` or `none`."),
+        ("legend_title", "The words before the legend."),
+        ("intervals", "`band`, `whiskers` or `none`."),
+        ("footer", "Whether the notes are printed under the figure."),
     ];
 }
 

@@ -123,7 +123,7 @@ impl Selector {
 }
 
 /// TOML reads `cluster.nodes = 8` as a table within a table.
-fn flatten<'a>(prefix: &str, value: &'a Json, entries: &mut Vec<(String, &'a Json)>) {
+pub fn flatten<'a>(prefix: &str, value: &'a Json, entries: &mut Vec<(String, &'a Json)>) {
     let Json::Object(table) = value else { return entries.push((prefix.into(), value)) };
     for (name, inner) in table {
         flatten(

@@ -1,4 +1,4 @@
-//! Names and numbers as people read them.
+//! Text and numbers as people read them.
 
 pub use gpusweep_words::counted;
 
@@ -25,74 +25,4 @@ pub fn decimals(value: f64, digits: i32) -> usize {
 
 pub fn rounded(value: f64, digits: i32) -> String {
     format!("{value:.0$}", decimals(value, digits))
-}
-
-/// Splits `mean_jct_s` into `mean_jct` and `s`.
-pub fn split_unit(name: &str) -> (&str, Option<&'static str>) {
-    const UNITS: [(&str, &str); 11] = [
-        ("_gpu_s", "GPU-s"),
-        ("_gpu_hours", "GPU-h"),
-        ("_mb_per_s", "MB/s"),
-        ("_gb_per_s", "GB/s"),
-        ("_s", "s"),
-        ("_hours", "h"),
-        ("_mb", "MB"),
-        ("_gb", "GB"),
-        ("_gbps", "Gbit/s"),
-        ("_usd", "USD"),
-        ("_per_hour", "per hour"),
-    ];
-    let split = |&(suffix, unit)| Some((name.strip_suffix(suffix)?, Some(unit)));
-    UNITS.iter().find_map(split).unwrap_or((name, None))
-}
-
-/// `mean_jct_s` is "Mean JCT".
-pub fn metric_title(name: &str) -> String {
-    let (stem, unit) = split_unit(name);
-    let mut title = stem.replace('_', " ").replace("jct", "JCT").replace("gpu", "GPU");
-    if unit.is_some_and(|unit| unit.starts_with("GPU")) {
-        title.push_str(" GPU time");
-    }
-    let is_percentile = title.starts_with("p5") || title.starts_with("p9");
-    if !is_percentile && let Some(first) = title.get_mut(..1) {
-        first.make_ascii_uppercase();
-    }
-    title
-}
-
-#[derive(Clone, Debug)]
-pub struct Unit {
-    name: Option<&'static str>,
-    divisor: f64,
-}
-
-impl Unit {
-    /// The unit that a column's name ends in.
-    pub fn as_written(column: &str) -> Self {
-        Self { name: split_unit(column).1, divisor: 1.0 }
-    }
-
-    /// The unit in which values up to `largest` read best.
-    pub fn for_column(column: &str, largest: f64) -> Self {
-        const TIMES: [(f64, &str, f64); 3] =
-            [(10.0 * 86400.0, "days", 86400.0), (7200.0, "h", 3600.0), (600.0, "min", 60.0)];
-        let (name, divisor) = match split_unit(column).1 {
-            Some("s") => TIMES
-                .iter()
-                .find(|(from, ..)| largest >= *from)
-                .map_or((Some("s"), 1.0), |&(_, name, divisor)| (Some(name), divisor)),
-            Some("GPU-s") if largest >= 7200.0 => (Some("GPU-h"), 3600.0),
-            None if column == "gpu_allocation" || column.ends_with("_share") => (Some("%"), 0.01),
-            unit => (unit, 1.0),
-        };
-        Self { name, divisor }
-    }
-
-    pub fn convert(&self, value: f64) -> f64 {
-        value / self.divisor
-    }
-
-    pub fn after(&self, title: &str) -> String {
-        self.name.map_or_else(|| title.into(), |unit| format!("{title} ({unit})"))
-    }
 }

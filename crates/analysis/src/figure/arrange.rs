@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::dimension::{Dimension, thin};
-use super::plan::{Kind, MAX_PANELS, Plan};
+use super::dimension::Dimension;
+use super::plan::{Along, Kind, MAX_PANELS, Plan};
+use super::wording::Wording;
 use crate::groups::Groups;
 use crate::table::{Code, Key, NULL};
 use crate::words::counted;
@@ -16,11 +17,14 @@ use crate::words::counted;
 const MAX_SERIES: usize = 24;
 const MAX_CATEGORIES: usize = 40;
 const MAX_LINE_POINTS: usize = 200;
-/// In all, where x is a metric.
-const MAX_POINTS: usize = 1000;
+/// Each is simulated again.
+const MAX_SCHEDULES: usize = 4;
 
 pub struct Arrangement<'a> {
     pub groups: &'a Groups<'a>,
+    pub wording: Wording<'a>,
+    /// Those that tell the slots apart.
+    pub keys: Vec<Key>,
     pub facet: Dimension<'a>,
     pub series: Dimension<'a>,
     pub x: Dimension<'a>,
@@ -40,12 +44,14 @@ pub struct Slot {
 }
 
 impl<'a> Arrangement<'a> {
-    pub fn new(groups: &'a Groups<'a>, plan: &Plan, omissions: &mut Vec<String>) -> Self {
+    pub fn new(groups: &'a Groups<'a>, plan: &'a Plan, omissions: &mut Vec<String>) -> Self {
         let runs = groups.runs;
+        let wording = Wording::new(runs, &plan.look);
         let mut kept = groups.kept_by(&plan.filter);
         let rows = groups.first_rows_of(&kept);
         let (mut series, mut facet) = (plan.series.clone().unwrap_or_default(), plan.facet.clone());
-        let splitting = if plan.kind == Kind::Heatmap { &mut facet } else { &mut series };
+        let has_series = !matches!(plan.kind, Kind::Heatmap | Kind::Schedule);
+        let splitting = if has_series { &mut series } else { &mut facet };
         splitting.extend(extra_keys(groups, plan, &kept, &rows));
 
         let x_limit = if plan.kind == Kind::Line { MAX_LINE_POINTS } else { MAX_CATEGORIES };
@@ -55,11 +61,32 @@ impl<'a> Arrangement<'a> {
             }
             dimension
         };
-        let spreading = |keys| Dimension::new(runs, keys, &rows, true);
-        let facet = limited(spreading(facet), MAX_PANELS / plan.metrics.len().max(1), "facets");
-        let series = limited(Dimension::new(runs, series, &rows, false), MAX_SERIES, "series");
-        let x = limited(spreading(plan.x.into_iter().collect()), x_limit, "x values");
-        let y = limited(spreading(plan.y.into_iter().collect()), MAX_CATEGORIES, "y values");
+        let facet_limit = match plan.kind {
+            Kind::Schedule => MAX_SCHEDULES,
+            _ => MAX_PANELS / plan.panels_per_facet(),
+        };
+        let spreading = |wording, keys| Dimension::new(wording, keys, &rows, true);
+        let facet = limited(spreading(wording, facet), facet_limit, "facets");
+        let series = limited(Dimension::new(wording, series, &rows, false), MAX_SERIES, "series");
+        // Numbers along a line have an order of their own.
+        let is_scale = plan.kind == Kind::Line
+            && plan.x.is_some_and(|key| runs.column(key).number(1).is_some());
+        let x_wording = if is_scale { wording.unordered() } else { wording };
+        let x = limited(spreading(x_wording, plan.x.into_iter().collect()), x_limit, "x values");
+        let y = spreading(wording, plan.y.into_iter().collect());
+        let y = limited(y, MAX_CATEGORIES, "y values");
+
+        let mut placed = [&facet.keys[..], &series.keys, &x.keys, &y.keys].concat();
+        if !plan.along.is_empty() {
+            let varying = groups.varying_keys(kept.iter().copied());
+            placed.extend(runs.shown_keys(&varying, &rows));
+        }
+        let mut keys = Vec::new();
+        for key in placed {
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
 
         // Where two groups claim a slot, the one that uses more of its keys wins.
         kept.sort_by_cached_key(|&group| {
@@ -72,8 +99,7 @@ impl<'a> Arrangement<'a> {
             let (xs, ys) = (x.positions(row), y.positions(row));
             for facet in facet.positions(row) {
                 for (&x, &y) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
-                    // Against a metric, every group is a point of its own.
-                    let point = plan.x_metric.map(|_| group);
+                    let point = (!plan.along.is_empty()).then_some(group);
                     slots.entry((facet, series, x, y, point)).or_insert(Slot {
                         facet,
                         series,
@@ -84,13 +110,32 @@ impl<'a> Arrangement<'a> {
                 }
             }
         }
-        let mut slots: Vec<Slot> = slots.into_values().collect();
-        if plan.x_metric.is_some()
-            && let Some(total) = thin(&mut slots, MAX_POINTS)
-        {
-            omissions.push(format!("Only {MAX_POINTS} of {total} points are shown."));
-        }
-        Self { groups, facet, series, x, y, slots }
+        Self { groups, wording, keys, facet, series, x, y, slots: slots.into_values().collect() }
+    }
+
+    /// A slot's value of each of [`Self::keys`].
+    pub fn settings(&self, slot: Slot) -> Vec<(Key, Code)> {
+        let levels = [(&self.facet, slot.facet), (&self.x, slot.x), (&self.y, slot.y)];
+        let setting = |&key: &Key| {
+            let mut shown = levels.iter().flat_map(|(dimension, level)| dimension.settings(*level));
+            shown
+                .find(|setting| setting.0 == key)
+                .unwrap_or((key, self.groups.code(slot.group, key)))
+        };
+        self.keys.iter().map(setting).collect()
+    }
+
+    /// The title of a slot's mark, which ends in `value`.
+    pub fn title(&self, slot: Slot, value: &str) -> String {
+        let settings = self.wording.describe(self.settings(slot).into_iter());
+        if settings.is_empty() { value.into() } else { format!("{settings}: {value}") }
+    }
+
+    /// For figures of single runs: says so, if their configurations have more.
+    pub fn first_seed_note(&self) -> Option<String> {
+        let mut groups = self.slots.iter().map(|slot| self.groups.rows(slot.group));
+        let seed = self.groups.seed(groups.find(|rows| rows.len() > 1)?[0])?;
+        Some(format!("Shows only the first seed, {seed}."))
     }
 
     /// The parameter values that a slot stands for, including those that its group ignores.
@@ -105,7 +150,8 @@ impl<'a> Arrangement<'a> {
     pub fn notes(&self, plan: &Plan) -> Vec<String> {
         let (groups, runs) = (self.groups, self.groups.runs);
         let mut notes = Vec::new();
-        let held = plan.filter.only(|key| !plan.keys().any(|shown| shown == key)).describe(runs);
+        let held = plan.filter.held().filter(|(key, _)| !plan.keys().any(|shown| shown == *key));
+        let held = self.wording.describe(held);
         if !held.is_empty() {
             notes.push(format!("Filter: {held}."));
         }
@@ -113,7 +159,12 @@ impl<'a> Arrangement<'a> {
         let shown: FxHashSet<usize> = self.slots.iter().map(|slot| slot.group).collect();
         let shown: Vec<usize> = shown.into_iter().collect();
         let dimensions = [&self.facet, &self.series, &self.x, &self.y];
-        let placed: Vec<Key> = dimensions.iter().flat_map(|each| &each.keys).copied().collect();
+        let mut placed: Vec<Key> = dimensions.iter().flat_map(|each| &each.keys).copied().collect();
+        for along in &plan.along {
+            if let Along::Param { key, .. } = along {
+                placed.push(*key);
+            }
+        }
         // A label names all that its case sets.
         if !placed.contains(&Key::Label) {
             let varying = groups.varying_keys(shown.iter().copied());
@@ -123,14 +174,16 @@ impl<'a> Arrangement<'a> {
                     && !placed.contains(key)
                     && !plan.filter.held().any(|(held, _)| held == *key)
             });
-            let names: Vec<&str> = unseen.into_iter().map(|key| runs.key_name(key)).collect();
+            let names: Vec<String> =
+                unseen.into_iter().map(|key| self.wording.title(runs.key_name(key))).collect();
             if !names.is_empty() {
-                notes.push(format!("The runs also differ in {}.", names.join(", ")));
+                notes.push(format!("The runs also differ in: {}.", names.join(", ")));
             }
         }
 
         let troubled = shown.iter().filter(|&&group| groups.sample_rows(group).is_empty()).count();
-        if troubled > 0 {
+        // A schedule is how one finds out why a run stalled.
+        if troubled > 0 && plan.kind != Kind::Schedule {
             let troubled = counted(troubled, "configuration");
             notes.push(format!("Left out, with a stalled or failed seed: {troubled}."));
         }
@@ -167,7 +220,7 @@ fn extra_keys(groups: &Groups<'_>, plan: &Plan, kept: &[usize], rows: &[usize]) 
             placed.extend(varying.iter().copied().find(separates));
         }
     }
-    if plan.x_metric.is_none() {
+    if plan.along.is_empty() {
         placed.extend(runs.splitting_keys(&placed, &varying, rows));
     }
     placed.split_off(planned)

@@ -1,11 +1,38 @@
 //! An axis: its title, and its range or categories.
 
+use super::look::AxisLook;
 use crate::stats::Estimate;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Axis {
     pub title: String,
     pub scale: Scale,
+}
+
+impl Axis {
+    /// With the figure's own label and limits, if it has any. The axis shows this one of its
+    /// quantities.
+    pub fn new(look: &AxisLook, quantity: usize, title: String, scale: Scale) -> Self {
+        let scale = match (look.limits, scale) {
+            (Some(range), Scale::Log(_)) if range.0 > 0.0 => Scale::Log(range),
+            (Some(range), Scale::Log(_) | Scale::Linear { .. }) => {
+                Scale::Linear { range, step: None }
+            }
+            (_, scale) => scale,
+        };
+        Self { title: look.title(quantity, title), scale }
+    }
+
+    pub fn holds(&self, value: f64) -> bool {
+        let (low, high) = self.scale.range();
+        (low..=high).contains(&value)
+    }
+}
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self::Categories(vec![])
+    }
 }
 
 #[derive(Clone)]
@@ -37,7 +64,8 @@ impl Scale {
             return Self::Log((low / margin, high * margin));
         }
         let floor = if least >= 0.0 { 0.0 } else { f64::MIN };
-        let low = if from_zero { low.min(0.0) } else { low }.max(floor);
+        // An axis that starts just above zero would pass for one that starts at it.
+        let low = if from_zero || low < 0.15 * high { low.min(0.0) } else { low }.max(floor);
         let span = match high - low {
             span if span > 1e-6 * high.abs() => span,
             _ if high == 0.0 => 20.0,

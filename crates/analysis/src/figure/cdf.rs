@@ -1,101 +1,133 @@
-//! Distributions of job completion times.
+//! Distributions of a quantity over the measured jobs.
 
 use super::arrange::Arrangement;
 use super::axis::{Axis, Scale, extent};
 use super::chart::{Chart, Panel, Point};
 use super::plan::Plan;
-use crate::stats::Estimate;
-use crate::words::Unit;
-use crate::{Error, JctSource};
+use crate::stats::{Domain, Estimate};
+use crate::{Details, Error, JobRow, Value};
 
 /// Finer than a panel's pixels, so a curve needs no more, however many jobs it has.
 const STEPS: usize = 400;
 const MAX_SEEDS: usize = 30;
+/// As in the metric `mean_slowdown`.
+const SLOWDOWN_FLOOR_S: f64 = 10.0;
 
-/// A number of jobs, and the time by which they had all completed.
+/// A number of jobs, and the value that none of them exceeds.
 type Step = (f64, f64);
 
 pub fn chart(
     arrangement: &Arrangement<'_>,
     plan: &Plan,
-    jcts: &mut JctSource<'_>,
+    details: &mut dyn Details,
     omissions: &mut Vec<String>,
-) -> Result<Option<Chart>, Error> {
-    let (groups, runs) = (arrangement.groups, arrangement.groups.runs);
-    let mut chart = Chart::new(arrangement, plan);
-    let mut curves = Vec::new();
+) -> Result<Chart, Error> {
+    let groups = arrangement.groups;
+    let mut chart = Chart::new(arrangement, plan, &["metric", "value", "share", "overloaded"]);
+    // By quantity, then by slot.
+    let mut curves = vec![Vec::new(); plan.quantities.len()];
     for slot in &arrangement.slots {
-        let mut pooled = Vec::new();
+        let mut pooled = vec![Vec::new(); curves.len()];
         for &row in groups.sample_rows(slot.group).iter().take(MAX_SEEDS) {
-            let hash = runs.hashes().get(row).unwrap_or_default();
-            let times = const_hex::decode_to_array(hash)
-                .map_err(|cause| cause.to_string())
-                .and_then(|hash| jcts(&hash))
-                .map_err(|cause| Error::Jobs { hash: hash.into(), cause })?;
-            pooled.extend(condense(times.into_iter().map(|time| (1.0, time)).collect()));
+            let mut steps = vec![Vec::new(); curves.len()];
+            let mut add = |job: JobRow<'_>| {
+                for (steps, name) in steps.iter_mut().zip(&plan.quantities) {
+                    steps.extend(quantity(name, &job).map(|value| (1.0, value)));
+                }
+            };
+            super::of_run(groups.runs, row, |hash| details.jobs(hash, &mut add))?;
+            for (pooled, steps) in pooled.iter_mut().zip(steps) {
+                pooled.extend(condense(steps));
+            }
             chart.rows.push(row);
         }
-        curves.push(condense(pooled));
+        for (curves, pooled) in curves.iter_mut().zip(pooled) {
+            curves.push(condense(pooled));
+        }
     }
-    let seeds = arrangement
-        .slots
-        .iter()
-        .map(|slot| groups.sample_rows(slot.group).len())
-        .max()
-        .unwrap_or(0);
+    let seeds = arrangement.slots.iter().map(|slot| groups.sample_rows(slot.group).len());
+    let seeds = seeds.max().unwrap_or(0);
     if seeds > MAX_SEEDS {
         omissions.push(format!("Only the first {MAX_SEEDS} of {seeds} seeds are used."));
     } else if seeds > 1 {
         chart.notes.insert(0, "Each curve pools the jobs of its seeds.".into());
     }
-
-    let times: Vec<f64> = curves.iter().flatten().map(|&(_, time)| time).collect();
-    if times.is_empty() {
-        return Ok(None);
+    for (index, curves) in curves.iter().enumerate() {
+        add_panels(&mut chart, arrangement, plan, index, curves);
     }
-    let is_log = plan.log_x.unwrap_or(true);
-    let unit =
-        Unit::for_column("jct_s", if is_log { 0.0 } else { extent(times.iter().copied()).1 });
-    let times: Vec<_> = times.into_iter().map(|time| Estimate::exact(unit.convert(time))).collect();
-    let x = Axis {
-        title: unit.after("Job completion time"),
-        scale: Scale::around(&times, Some(is_log), true),
-    };
-    let y = Axis {
-        title: "Jobs completed (%)".into(),
-        scale: Scale::Linear { range: (0.0, 102.0), step: Some(20.0) },
-    };
-    let panel = |title| Panel { title, x: x.clone(), y: y.clone(), color: None, points: vec![] };
-    chart.panels = arrangement.facet.names(false).into_iter().map(panel).collect();
-    for (slot, curve) in arrangement.slots.iter().zip(curves) {
-        let total: f64 = curve.iter().map(|&(jobs, _)| jobs).sum();
-        let is_overloaded = groups.is_overloaded(slot.group) == Some(true);
-        let mut done = 0.0;
-        for (jobs, time) in curve {
-            let point = |done: f64| Point {
-                series: slot.series,
-                x: Estimate::exact(unit.convert(time)),
-                row: 0,
-                value: Estimate::exact(100.0 * done / total),
-                has_marker: false,
-                is_overloaded,
-            };
-            chart.panels[slot.facet].points.extend([point(done), point(done + jobs)]);
-            done += jobs;
-        }
-    }
-    Ok(Some(chart))
+    Ok(chart)
 }
 
-/// Sorts steps by time, and merges neighbours until about [`STEPS`] are left.
+/// `None` for a job that is not measured, or did not end.
+fn quantity(name: &str, job: &JobRow<'_>) -> Option<f64> {
+    let jct_s = Some(job.end_s - job.submit_s).filter(|jct_s| job.measured && jct_s.is_finite())?;
+    Some(match name {
+        "jct_s" => jct_s,
+        "wait_s" => Domain::of(name).snap(job.wait_s?),
+        "slowdown" => (jct_s / job.duration_s?.max(SLOWDOWN_FLOOR_S)).max(1.0),
+        "duration_s" => job.duration_s?,
+        "gpus" => job.gpus.into(),
+        "preemptions" => job.preemptions.into(),
+        _ => unreachable!("the plan has checked the name"),
+    })
+}
+
+/// One for each facet, of the quantity at `index`.
+fn add_panels(
+    chart: &mut Chart,
+    arrangement: &Arrangement<'_>,
+    plan: &Plan,
+    index: usize,
+    curves: &[Vec<Step>],
+) {
+    let (name, look, groups) = (plan.quantities[index], &plan.look, arrangement.groups);
+    let values = || curves.iter().flatten().map(|&(_, value)| value);
+    let starts_at_zero = look.x.limits.is_some_and(|(low, _)| low <= 0.0);
+    let is_log = look.x.log.unwrap_or(name != "preemptions" && !starts_at_zero);
+    let unit = look.x.unit(name, if is_log { 0.0 } else { extent(values()).1 });
+    let shown: Vec<_> = values().map(|value| Estimate::exact(unit.convert(value))).collect();
+    let title = unit.after(&arrangement.wording.title(name));
+    let x = Axis::new(&look.x, index, title, Scale::around(&shown, Some(is_log), true));
+    let percents = Scale::Linear { range: (0.0, 102.0), step: Some(20.0) };
+    let y = Axis::new(&look.y, 0, "Share of jobs (%)".into(), percents);
+
+    let first = chart.panels.len();
+    for title in arrangement.facet.names(false) {
+        chart.panels.push(Panel { title, x: x.clone(), y: y.clone(), ..Panel::default() });
+    }
+    for (&slot, curve) in arrangement.slots.iter().zip(curves) {
+        let total: f64 = curve.iter().map(|&(jobs, _)| jobs).sum();
+        let is_overloaded = groups.is_overloaded(slot.group) == Some(true);
+        let settings = arrangement.settings(slot);
+        let mut points = Vec::new();
+        let mut done = 0.0;
+        for &(jobs, value) in curve {
+            for done in [done, done + jobs] {
+                let place = (unit.convert(value), 100.0 * done / total);
+                points.push(Point::on_curve(slot.series, place, is_overloaded));
+            }
+            done += jobs;
+            let (value, share) = (Value::Float(value), Value::Float(done / total));
+            let cells = [name.into(), value, share, Value::Bool(is_overloaded)];
+            chart.numbers.push(groups.runs, &settings, cells.map(Some));
+        }
+        if let Some(point) = points.first_mut() {
+            point.title = arrangement.title(slot, &format!("{name} of {total} jobs"));
+        }
+        chart.panels[first + slot.facet].points.extend(points);
+    }
+}
+
+/// Sorts steps by value, and merges neighbours until about [`STEPS`] are left. Each step's count
+/// stays exact at its own value.
 fn condense(mut steps: Vec<Step>) -> Vec<Step> {
     steps.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.total_cmp(&b.0)));
     let least = steps.iter().map(|&(jobs, _)| jobs).sum::<f64>() / STEPS as f64;
     let mut merged: Vec<Step> = Vec::new();
-    for (jobs, time) in steps {
+    for (jobs, value) in steps {
         match merged.last_mut() {
-            Some(last) if last.0 < least => *last = (last.0 + jobs, time),
-            _ => merged.push((jobs, time)),
+            Some(last) if last.0 < least || last.1 == value => *last = (last.0 + jobs, value),
+            _ => merged.push((jobs, value)),
         }
     }
     merged

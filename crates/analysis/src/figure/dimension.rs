@@ -1,15 +1,16 @@
 //! One way in which a figure sets runs apart: its panels, colours, x positions or rows.
 
-use std::path::Path;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::wording::Wording;
+use crate::RunTable;
+use crate::names::{Unit, speaks_for_itself};
 use crate::table::{Code, Key, NULL};
-use crate::{RunTable, Value};
 
 /// Some keys, and the combinations of their values that are drawn. With no keys there is one level.
 pub struct Dimension<'a> {
     runs: &'a RunTable,
+    wording: Wording<'a>,
     pub keys: Vec<Key>,
     levels: Vec<Vec<Code>>,
     index: FxHashMap<Vec<Code>, usize>,
@@ -19,16 +20,20 @@ pub struct Dimension<'a> {
 
 impl<'a> Dimension<'a> {
     /// Call [`thin_to`](Self::thin_to) next.
-    pub fn new(runs: &'a RunTable, keys: Vec<Key>, rows: &[usize], spreads: bool) -> Self {
+    pub fn new(wording: Wording<'a>, keys: Vec<Key>, rows: &[usize], spreads: bool) -> Self {
+        let runs = wording.runs;
         let groups = runs.group_by(&keys, rows);
         let mut dimension =
-            Self { runs, keys, levels: vec![], index: FxHashMap::default(), spreads };
+            Self { runs, wording, keys, levels: vec![], index: FxHashMap::default(), spreads };
         let mut levels: Vec<Vec<Code>> =
             groups.iter().map(|rows| dimension.codes(rows[0])).collect();
         dimension.drop_spreading(&mut levels);
 
-        let rank =
-            |&key: &Key| runs.levels(key, rows.iter().copied()).into_iter().zip(0usize..).collect();
+        let rank = |&key: &Key| {
+            let mut codes = runs.levels(key, rows.iter().copied());
+            codes.sort_by_cached_key(|&code| wording.rank(key, code));
+            codes.into_iter().zip(0usize..).collect()
+        };
         let ranks: Vec<FxHashMap<Code, usize>> = dimension.keys.iter().map(rank).collect();
         levels.sort_by_cached_key(|level| {
             level
@@ -109,55 +114,31 @@ impl<'a> Dimension<'a> {
         numbers.map(|number| number.filter(|number| number.is_finite())).collect()
     }
 
-    /// The key that titles this dimension, unless its values speak for themselves.
-    pub fn title(&self) -> Option<&'a str> {
+    /// What the levels are, unless their names speak for themselves.
+    pub fn title(&self) -> Option<String> {
         let &[key] = self.keys.as_slice() else { return None };
-        Some(self.runs.key_name(key)).filter(|name| !speaks_for_itself(name))
+        let name = self.runs.key_name(key);
+        (!speaks_for_itself(name)).then(|| Unit::as_written(name).after(&self.wording.title(name)))
     }
 
     /// The levels' names. Under a [`title`](Self::title) they are bare values.
     pub fn names(&self, is_titled: bool) -> Vec<String> {
-        let is_bare = is_titled && self.keys.len() == 1;
-        let name = |level| {
-            let parts = self.settings(level).filter_map(|(key, code)| {
-                let (name, value) = (self.runs.key_name(key), self.short_value(key, code)?);
-                Some(if is_bare || speaks_for_itself(name) {
-                    value
-                } else {
-                    format!("{name} = {value}")
-                })
-            });
-            let name = parts.collect::<Vec<_>>().join(", ");
-            if name.is_empty() && is_titled { "not set".into() } else { name }
+        let name = |level: usize| {
+            let name = match self.keys[..] {
+                [key] if is_titled => self.wording.value(key, self.levels[level][0]),
+                _ => Some(self.wording.describe(self.settings(level))),
+            };
+            let name = name.filter(|name| !name.is_empty());
+            name.unwrap_or_else(|| if is_titled { "not set".into() } else { String::new() })
         };
         (0..self.len()).map(name).collect()
-    }
-
-    /// A trace goes by its file's stem, unless two share one.
-    fn short_value(&self, key: Key, code: Code) -> Option<String> {
-        fn stem(value: &Value) -> Option<&str> {
-            Path::new(value.as_str()?).file_stem()?.to_str()
-        }
-        let column = self.runs.column(key);
-        let Some(value) = column.value(code) else {
-            return self.runs.null_name(key).map(Into::into);
-        };
-        let is_unique =
-            || column.values.iter().filter(|other| stem(other) == stem(value)).count() == 1;
-        let short =
-            stem(value).filter(|_| self.runs.key_name(key) == "workload.trace" && is_unique());
-        Some(short.map_or_else(|| value.to_string(), Into::into))
     }
 }
 
 /// Keeps at most `limit` items, evenly spread. Returns their former number if any were dropped.
-pub fn thin<T: Clone>(items: &mut Vec<T>, limit: usize) -> Option<usize> {
+fn thin<T: Clone>(items: &mut Vec<T>, limit: usize) -> Option<usize> {
     let total = Some(items.len()).filter(|&total| total > limit)?;
     *items =
         (0..limit).map(|step| items[step * (total - 1) / (limit - 1).max(1)].clone()).collect();
     Some(total)
-}
-
-fn speaks_for_itself(key: &str) -> bool {
-    matches!(key, "label" | "policy" | "workload.trace")
 }

@@ -1,6 +1,6 @@
-//! Figures, in four steps: a table from the spec becomes a checked [`Plan`]; `arrange` puts each
-//! group of runs in its panel, series and position; `chart` and `cdf` work out the numbers and the
-//! axes; and `draw` renders them with kuva.
+//! Figures, in four steps: `read` makes a checked [`Plan`] of a table from the spec; `arrange` puts
+//! each group of runs in its panel, series and position; `means`, `cdf`, `timeline` or `schedule`
+//! works out the [`Chart`]; and `draw` renders it with kuva.
 
 mod arrange;
 mod axis;
@@ -9,28 +9,57 @@ mod chart;
 mod default;
 mod dimension;
 mod draw;
+mod export;
+mod grid;
+mod legend;
+mod lines;
+mod look;
 mod marks;
+mod means;
+mod measure;
+mod numbers;
 mod plan;
-mod png;
+mod read;
+mod schedule;
+mod shapes;
+mod style;
 mod text;
+mod timeline;
+mod wording;
 
 use crate::groups::Groups;
 use crate::summary::Summary;
 use crate::words::counted;
-use crate::{Error, JctSource, Presentation, RunTable};
+use crate::{Details, Error, Presentation, RunHash, RunTable};
 use arrange::Arrangement;
-pub use plan::plan_all;
+use chart::Chart;
 use plan::{Kind, Plan};
+pub use read::{items, plan_all};
 
-pub const HASHES_EXTENSION: &str = "hashes.txt";
+const HASHES_EXTENSION: &str = "hashes.txt";
+pub const EXTENSIONS: [&str; 5] = ["svg", "png", "pdf", "csv", HASHES_EXTENSION];
 
 pub struct Drawn {
     /// The stem of the figure's files.
     pub name: String,
     pub svg: String,
     pub png: Vec<u8>,
+    pub pdf: Vec<u8>,
+    /// Its numbers.
+    pub csv: String,
     /// The runs that it was drawn from, one hash a line.
     pub hashes: String,
+    /// The sentences of its footer, whether that is drawn or not.
+    #[allow(dead_code)]
+    pub notes: Vec<String>,
+}
+
+impl Drawn {
+    /// Each file's extension and content.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let (svg, csv, hashes) = (self.svg.as_bytes(), self.csv.as_bytes(), self.hashes.as_bytes());
+        EXTENSIONS.into_iter().zip([svg, &self.png, &self.pdf, csv, hashes])
+    }
 }
 
 /// The names of the metrics that the spec's figures show.
@@ -49,36 +78,43 @@ pub fn plotted(runs: &RunTable, presentation: &Presentation) -> Vec<String> {
 pub fn draw_all(
     summary: &Summary<'_>,
     presentation: &Presentation,
-    jcts: &mut JctSource<'_>,
+    details: &mut dyn Details,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Drawn>, Error> {
-    let groups = summary.groups;
-    let mut drawn = Vec::new();
+    let runs = summary.groups.runs;
+    let (mut plans, mut charts) = (Vec::new(), Vec::new());
     // `check` has reported the figures that have no plan.
-    for plan in plan_all(groups.runs, presentation).iter().flatten() {
+    for plan in plan_all(runs, presentation).into_iter().flatten() {
         let mut omissions = Vec::new();
-        let figure = draw_one(summary, plan, jcts, &mut omissions)?;
-        if figure.is_none() {
+        let chart = chart(summary, &plan, details, &mut omissions)?;
+        if chart.is_none() {
             omissions.push("Not drawn, because no run has a value for it.".into());
         }
+        omissions.extend(wording::Wording::new(runs, &plan.look).strays());
         warnings
             .extend(omissions.iter().map(|omission| format!("figure `{}`: {omission}", plan.name)));
-        drawn.extend(figure);
+        if let Some(chart) = chart {
+            plans.push(plan);
+            charts.push(chart);
+        }
     }
-    if drawn.is_empty()
-        && let Some(plan) = default::plan(groups)
+    if charts.is_empty()
+        && let Some(plan) = default::plan(summary.groups, &presentation.sampled)
     {
-        drawn.extend(draw_one(summary, &plan, jcts, &mut Vec::new())?);
+        charts.extend(chart(summary, &plan, details, &mut Vec::new())?);
+        plans.push(plan);
     }
-    Ok(drawn)
+    style::assign(runs, &mut charts);
+    Ok(plans.iter().zip(charts).map(|(plan, chart)| render(runs, plan, chart)).collect())
 }
 
-fn draw_one(
+/// `None` when there is no value to draw.
+fn chart(
     all: &Summary<'_>,
     plan: &Plan,
-    jcts: &mut JctSource<'_>,
+    details: &mut dyn Details,
     omissions: &mut Vec<String>,
-) -> Result<Option<Drawn>, Error> {
+) -> Result<Option<Chart>, Error> {
     let runs = all.groups.runs;
     let seed = runs.seed();
     let shows_seeds = plan.keys().any(|key| Some(key) == seed);
@@ -88,25 +124,44 @@ fn draw_one(
     let own = own.transpose()?;
     let summary = own.as_ref().unwrap_or(all);
     let arrangement = Arrangement::new(summary.groups, plan, omissions);
-    let chart = match plan.kind {
-        Kind::Cdf => cdf::chart(&arrangement, plan, jcts, omissions)?,
-        _ => chart::build(summary, &arrangement, plan, omissions),
+    if arrangement.slots.is_empty() {
+        return Ok(None);
+    }
+    let mut chart = match plan.kind {
+        Kind::Cdf => cdf::chart(&arrangement, plan, details, omissions)?,
+        Kind::Timeline => timeline::chart(&arrangement, plan, details)?,
+        Kind::Schedule => schedule::chart(&arrangement, plan, details, omissions),
+        _ => means::chart(summary, &arrangement, plan, omissions),
     };
-    let Some(mut chart) = chart else { return Ok(None) };
 
-    if chart.panels.iter().flat_map(|panel| &panel.points).any(|point| point.is_overloaded) {
+    if chart.points().any(|point| point.is_overloaded) {
         let side = if chart.is_relative { ", here or in the baseline" } else { "" };
         chart.notes.push(format!(
             "{} marks overloaded runs{side}: the queue kept growing, so the value depends on the \
              workload's length.",
-            marks::OVERLOADED
+            shapes::OVERLOADED
         ));
     }
+    if plan.look.x.limits.or(plan.look.y.limits).is_some() {
+        let mut beyond = 0;
+        for panel in &chart.panels {
+            let marked = panel.points.iter().filter(|point| point.has_marker);
+            let holds = |x, y| panel.x.holds(x) && panel.y.holds(y);
+            beyond += marked.filter(|point| !holds(point.x.value, point.value.value)).count();
+        }
+        if beyond > 0 {
+            omissions.push(format!("Beyond the limits of the axes: {}.", counted(beyond, "value")));
+        }
+    }
+    chart.notes.extend(omissions.iter().cloned());
+    Ok(Some(chart).filter(|chart| !chart.is_empty()))
+}
+
+fn render(runs: &RunTable, plan: &Plan, mut chart: Chart) -> Drawn {
     let all_hashes = runs.hashes();
     let mut hashes: Vec<&str> = chart.rows.iter().filter_map(|&row| all_hashes.get(row)).collect();
     hashes.sort_unstable();
     hashes.dedup();
-    chart.notes.extend(omissions.iter().cloned());
     chart.notes.push(if hashes.len() <= 4 {
         let short: Vec<&str> = hashes.iter().map(|hash| &hash[..12]).collect();
         format!("Drawn from {}: {}.", counted(hashes.len(), "run"), short.join(", "))
@@ -114,6 +169,20 @@ fn draw_one(
         format!("Drawn from the {} runs in {}.{HASHES_EXTENSION}.", hashes.len(), plan.name)
     });
     let hashes = hashes.iter().fold(String::new(), |lines, hash| lines + hash + "\n");
-    let (svg, png) = draw::render(&chart, plan.title.as_deref(), &hashes);
-    Ok(Some(Drawn { name: plan.name.clone(), svg, png, hashes }))
+    let svg = draw::svg(&chart, plan, &hashes);
+    let tree = export::parse(&svg);
+    let (png, pdf, csv) = (export::png(&tree), export::pdf(&tree), chart.numbers.csv());
+    Drawn { name: plan.name.clone(), svg, png, pdf, csv, hashes, notes: chart.notes }
+}
+
+/// Asks for the details of the run in `row`.
+fn of_run<T>(
+    runs: &RunTable,
+    row: usize,
+    ask: impl FnOnce(&RunHash) -> Result<T, String>,
+) -> Result<T, Error> {
+    let hash = runs.hashes().get(row).unwrap_or_default();
+    let answer = const_hex::decode_to_array(hash).map_err(|cause| cause.to_string());
+    let answer = answer.and_then(|hash| ask(&hash));
+    answer.map_err(|cause| Error::Details { hash: hash.chars().take(12).collect(), cause })
 }

@@ -4,6 +4,7 @@ use kuva::render::color::Color;
 use kuva::render::render::{Primitive, TextAnchor};
 use kuva::render::render_utils::wrap_text;
 
+use super::shapes::INK;
 use crate::words::{decimals, printable};
 
 pub fn text(
@@ -25,6 +26,15 @@ pub fn text(
     }
 }
 
+/// Centred, and read from the bottom up.
+pub fn upright(at: (f64, f64), words: &str, size: u32) -> Primitive {
+    let mut text = text(at, words, size, TextAnchor::Middle, INK);
+    if let Primitive::Text { rotate, .. } = &mut text {
+        *rotate = Some(-90.0);
+    }
+    text
+}
+
 /// kuva would read text between dollar signs as mathematics.
 pub fn literal(words: &str) -> String {
     printable(words).replace('$', "\\$")
@@ -44,7 +54,7 @@ pub fn text_width(words: &str, size: u32) -> f64 {
 }
 
 /// How many characters of this size fit in `width`, for typical text.
-pub fn fitting(width: f64, size: u32) -> usize {
+fn fitting(width: f64, size: u32) -> usize {
     (width / (0.58 * f64::from(size))) as usize
 }
 
@@ -61,6 +71,20 @@ pub fn wrapped(words: &str, width: f64, size: u32) -> Vec<String> {
         .unwrap_or_default()
 }
 
+/// Like [`wrapped`], but two lines part before a remark in brackets, or else near the middle.
+pub fn balanced(words: &str, width: f64, size: u32) -> Vec<String> {
+    let lines = wrapped(words, width, size);
+    let words = lines.join(" ");
+    let longer = |at: usize| text_width(&words[..at], size).max(text_width(&words[at + 1..], size));
+    let remark =
+        words.find(" (").filter(|&at| words[at + 1..].contains(' ') && longer(at) <= width);
+    let spaces = words.match_indices(' ').map(|(at, _)| at);
+    match remark.or(spaces.min_by(|&a, &b| longer(a).total_cmp(&longer(b)))) {
+        Some(at) if lines.len() == 2 => vec![words[..at].into(), words[at + 1..].into()],
+        _ => lines,
+    }
+}
+
 /// Cuts out the middle, since names in a sweep tend to differ at their ends.
 pub fn shortened(words: &str, limit: usize) -> String {
     let chars: Vec<char> = words.chars().collect();
@@ -68,6 +92,11 @@ pub fn shortened(words: &str, limit: usize) -> String {
         return words.into();
     }
     chars[..limit / 2].iter().chain(&['…']).chain(&chars[chars.len() + 1 - limit / 2..]).collect()
+}
+
+/// Next to "10k", "1000" would be the widest label of the axis.
+pub fn log_tick_label(value: f64) -> String {
+    if (999.0..9999.0).contains(&value) { tick_label(value / 1e3) + "k" } else { tick_label(value) }
 }
 
 pub fn tick_label(value: f64) -> String {

@@ -1,4 +1,4 @@
-//! The four renderings of a sheet, each with its own escaping.
+//! A sheet as text, Markdown and CSV, each with its own escaping.
 
 use comfy_table::{CellAlignment, Table, presets};
 use polars::prelude::DataFrame;
@@ -19,7 +19,7 @@ fn lines(columns: &[Shown<'_>], escape: fn(&str) -> String) -> impl Iterator<Ite
 }
 
 impl Shown<'_> {
-    fn is_numeric(&self) -> bool {
+    pub(super) fn is_numeric(&self) -> bool {
         self.cells.iter().all(|cell| !matches!(cell, Cell::Text(_)))
     }
 }
@@ -65,37 +65,6 @@ pub fn escape_markdown(text: &str) -> String {
     escaped
 }
 
-pub fn latex(columns: &[Shown<'_>]) -> String {
-    let alignment: String =
-        columns.iter().map(|column| if column.is_numeric() { 'r' } else { 'l' }).collect();
-    let mut rows = lines(columns, escape_latex).map(|cells| cells.join(" & ") + " \\\\\n");
-    let (header, body) = (rows.next().unwrap_or_default(), rows.collect::<String>());
-    format!(
-        "\\begin{{tabular}}{{{alignment}}}\n\\hline\n{header}\\hline\n{body}\\hline\n\\end{{tabular}}\n"
-    )
-}
-
-fn escape_latex(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in printable(text).chars() {
-        match c {
-            '&' | '%' | '$' | '#' | '_' | '{' | '}' => escaped.extend(['\\', c]),
-            // At the start of a row, these would be read as an argument of the `\\` before it. Two
-            // hyphens would become a dash.
-            '[' | '*' if escaped.trim().is_empty() => escaped.extend(['{', c, '}']),
-            '-' if escaped.ends_with('-') => escaped.push_str("{}-"),
-            '\\' => escaped.push_str("\\textbackslash{}"),
-            '~' => escaped.push_str("\\textasciitilde{}"),
-            '^' => escaped.push_str("\\textasciicircum{}"),
-            '<' => escaped.push_str("\\textless{}"),
-            '>' => escaped.push_str("\\textgreater{}"),
-            '|' => escaped.push_str("\\textbar{}"),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
-}
-
 pub fn csv(frame: &DataFrame) -> String {
     const ROWS_AT_ONCE: usize = 4096;
     let mut writer = csv::Writer::from_writer(Vec::new());
@@ -114,7 +83,7 @@ pub fn csv(frame: &DataFrame) -> String {
     String::from_utf8(bytes).expect("the fields are UTF-8")
 }
 
-fn csv_field(cell: Option<&Value>) -> String {
+pub fn csv_field(cell: Option<&Value>) -> String {
     match cell {
         None => String::new(),
         Some(number @ (Value::Int(_) | Value::Float(_))) => number.to_string(),

@@ -2,11 +2,15 @@
 
 mod cell;
 mod formats;
+mod latex;
+mod paper;
 
 use polars::prelude::{Column, DataFrame, IdxCa};
 
 pub(crate) use self::cell::Cell;
+pub(crate) use self::formats::csv_field;
 pub use self::formats::escape_markdown;
+use self::paper::Paper;
 use crate::stats::{Domain, Estimate};
 use crate::table::{Key, OVERLOADED, column, indices};
 use crate::{Error, MetricId, RunTable, Value};
@@ -19,7 +23,7 @@ pub enum Format {
     /// Full precision, with the ends of each interval in columns of their own.
     Csv,
     Markdown,
-    /// A `tabular` that needs no package.
+    /// A `tabular` for a paper, which needs no package.
     Latex,
 }
 
@@ -102,8 +106,14 @@ impl Sheet {
             Format::Text => formats::text(&self.shown()),
             Format::Csv => formats::csv(&self.frame),
             Format::Markdown => formats::markdown(&self.shown()),
-            Format::Latex => formats::latex(&self.shown()),
+            Format::Latex => latex::flat(&Paper::new(&self.shown())),
         }
+    }
+
+    /// LaTeX with a column for each value of `key`, such as `workload.trace`. The sheet must be a
+    /// summary whose rows differ in it.
+    pub fn pivot(&self, key: &str) -> Result<String, Error> {
+        latex::pivoted(&Paper::new(&self.shown()), key)
     }
 
     /// Starts a sheet with the given keys of the given runs.

@@ -1,13 +1,11 @@
 use gpusweep_analysis::{RunTable, check};
 use serde_json::json;
 
+use crate::drawn::{FIRST_COLOR, Made, SECOND_COLOR, attribute, groups, labels, lines, svg};
 use crate::fixture::{Out, hash, presentation, seeded, table};
 
-const FIRST_COLOR: &str = "#0072b2";
-const SECOND_COLOR: &str = "#e69f00";
-
 /// fifo ignores the threshold. AntMan takes the threshold times as long as fifo.
-fn thresholds() -> RunTable {
+pub fn thresholds() -> RunTable {
     let mut rows = Vec::new();
     for nodes in [8, 16] {
         let jcts = |factor: f64| [90.0, 110.0].map(|jct| factor * jct * 16.0 / f64::from(nodes));
@@ -23,39 +21,6 @@ fn thresholds() -> RunTable {
     table(&["cluster.nodes", "policy", "seed", "antman.util_threshold"], &rows)
 }
 
-fn svg(runs: &RunTable, keys: &str) -> String {
-    Out::of(runs, &format!("[[figure]]\n{keys}")).text("figures/figure-1.svg")
-}
-
-fn labels(svg: &str) -> Vec<&str> {
-    svg.split("<text ").skip(1).map(|text| text.split(['>', '<']).nth(1).unwrap()).collect()
-}
-
-/// One attribute of each such element of this colour.
-fn attribute<'a>(svg: &'a str, tag: &str, color: &str, name: &str) -> Vec<&'a str> {
-    let elements =
-        svg.split('<').filter(|element| element.starts_with(tag) && element.contains(color));
-    elements
-        .map(|element| {
-            element.split(&format!(" {name}=\"")).nth(1).unwrap().split('"').next().unwrap()
-        })
-        .collect()
-}
-
-/// The y coordinates along each data line of this colour. The legend's line comes first.
-fn lines(svg: &str, color: &str) -> Vec<Vec<f64>> {
-    let ys = |path: &str| {
-        let numbers = path.split([' ', ',', 'M', 'L']).filter_map(|word| word.parse().ok());
-        numbers.skip(1).step_by(2).collect()
-    };
-    let stroke = format!("stroke=\"{color}\" stroke-width=\"2");
-    attribute(svg, "p", &stroke, if svg.contains("<polyline") { "points" } else { "d" })
-        .into_iter()
-        .skip(1)
-        .map(ys)
-        .collect()
-}
-
 #[test]
 fn a_policy_that_ignores_x_is_a_level_line_in_every_facet() {
     let svg =
@@ -66,18 +31,9 @@ fn a_policy_that_ignores_x_is_a_level_line_in_every_facet() {
         assert_eq!(*fifo, [fifo[0]; 3]);
         assert!(antman[0] > antman[1] && antman[1] > antman[2] && antman[2] > fifo[0]);
     }
-    for label in ["fifo", "antman", "Mean JCT (s)", "cluster.nodes = 16"] {
+    for label in ["FIFO", "AntMan", "Mean JCT (s)", "AntMan threshold", "Nodes = 16"] {
         assert!(labels(&svg).contains(&label), "{label}");
     }
-}
-
-#[test]
-fn a_line_on_top_of_another_is_dashed() {
-    let row =
-        |policy, nodes| json!({"policy": policy, "cluster.nodes": nodes, "mean_jct_s": nodes});
-    let rows = [row("fifo", 1), row("fifo", 2), row("srtf", 1), row("srtf", 2)];
-    let svg = svg(&table(&[], &rows), "kind = 'line'\nx = 'cluster.nodes'");
-    assert_eq!(attribute(&svg, "p", "dasharray", "stroke"), [SECOND_COLOR]);
 }
 
 #[test]
@@ -85,15 +41,13 @@ fn relative_bars_pair_with_a_baseline_that_the_filter_hides() {
     let keys = "kind = 'bar'\nx = 'antman.util_threshold'\nbaseline = 'fifo'\nfilter = { policy = 'antman', cluster.nodes = 16 }";
     let out = Out::of(&thresholds(), &format!("[[figure]]\n{keys}"));
     let svg = out.text("figures/figure-1.svg");
-    let heights: Vec<f64> = attribute(&svg, "rect", FIRST_COLOR, "height")
-        .iter()
-        .map(|height| height.parse().unwrap())
-        .collect();
+    let height = |bar: &&str| attribute(bar, "height").unwrap().parse().unwrap();
+    let heights: Vec<f64> = groups(&svg, "mark").iter().map(height).collect();
     assert_eq!(
         heights.iter().map(|height| (10.0 * height / heights[0]).round()).collect::<Vec<_>>(),
         [10.0, 20.0, 30.0]
     );
-    assert!(labels(&svg).contains(&"Mean JCT (ratio to fifo)"));
+    assert!(labels(&svg).join(" ").contains("Mean JCT (ratio to FIFO)"));
 
     let runs = thresholds();
     let mut expected: Vec<_> = (8..16).map(|row| hash(&runs, row).to_owned() + "\n").collect();
@@ -105,8 +59,7 @@ fn relative_bars_pair_with_a_baseline_that_the_filter_hides() {
 #[test]
 fn different_configurations_are_never_averaged() {
     let svg = svg(&thresholds(), "kind = 'line'\nx = 'cluster.nodes'\nseries = 'policy'");
-    let legend =
-        ["fifo", "antman, antman.util_threshold = 0.25", "antman, antman.util_threshold = 0.5"];
+    let legend = ["FIFO", "AntMan, threshold = 0.25", "AntMan, threshold = 0.5"];
     assert_eq!(labels(&svg)[..3], legend);
 }
 
@@ -139,21 +92,17 @@ fn a_metric_along_x_joins_each_series_along_its_sweep() {
 
 #[test]
 fn a_cdf_asks_only_for_the_runs_that_it_draws() {
-    let (runs, out, mut asked) = (thresholds(), Out::new(), Vec::new());
+    let (runs, out, mut made) = (thresholds(), Out::new(), Made::default());
     let spec = presentation(
         "[[figure]]\nkind = 'cdf'\nseries = 'policy'\nfilter = { policy = 'fifo', cluster.nodes = 8 }",
     );
     assert!(spec.needs_jobs());
-    let mut jcts = |hash: &[u8; 32]| {
-        asked.push(blake3::Hash::from(*hash).to_string());
-        Ok(vec![asked.len() as f64, 50.0])
-    };
-    out.open().finish(&runs, &spec, &mut jcts).unwrap();
-    assert_eq!(asked, [hash(&runs, 0), hash(&runs, 1)]);
+    out.open().finish(&runs, &spec, &mut made).unwrap();
+    assert_eq!(made.asked, [hash(&runs, 0), hash(&runs, 1)]);
     let curve = &lines(&out.text("figures/figure-1.svg"), FIRST_COLOR)[0];
     let percents: Vec<f64> =
-        curve.iter().map(|y| (100.0 * (curve[0] - y) / (curve[0] - curve[7])).round()).collect();
-    assert_eq!(percents, [0.0, 25.0, 25.0, 50.0, 50.0, 75.0, 75.0, 100.0]);
+        curve.iter().map(|y| (100.0 * (curve[0] - y) / (curve[0] - curve[5])).round()).collect();
+    assert_eq!(percents, [0.0, 33.0, 33.0, 67.0, 67.0, 100.0]);
 }
 
 #[test]
@@ -162,7 +111,7 @@ fn any_sweep_gets_a_default_figure() {
     let many_seeds = table(&["seed"], &seeded(json!({"policy": "fifo"}), &[1.0; 150]));
     for (runs, expected) in [
         (one, "Drawn from 1 run: "),
-        (thresholds(), "cluster.nodes = 8"),
+        (thresholds(), "Nodes = 8"),
         (many_seeds, "Drawn from the 150 runs"),
     ] {
         let out = Out::of(&runs, "");
@@ -204,6 +153,24 @@ fn mistakes_name_their_figure_and_key() {
             "`mean_jct_s`?",
             false,
         ),
+        ("kind = 'scatter', x = 'policy'", "x", "needs a number", false),
+        ("kind = 'scatter', x = 'dlas.limits'", "x", "`dlas.limits[0]`", false),
+        ("kind = 'scatter', x = 'seed', pareto = true", "pareto", "needs a metric", false),
+        ("kind = 'cdf', metric = 'mean_jct_s'", "metric", "`jct_s`, `wait_s`", false),
+        ("kind = 'cdf', width = 3.3", "width", "`column`, `two-columns` or a length", false),
+        ("kind = 'cdf', width = '1in'", "width", "needs 112pt", false),
+        ("kind = 'cdf', height = '900in'", "height", "to 20in", false),
+        ("kind = 'cdf', font_size = 0", "font_size", "4 to 36", false),
+        ("kind = 'cdf', unit = 'hours'", "unit", "`s`, `min`, `h`, `days`", false),
+        ("kind = 'cdf', x_limits = [2, 1]", "x_limits", "rising", false),
+        ("kind = 'cdf', x_limits = [0, 1], log_x = true", "x_limits", "above zero", false),
+        ("kind = 'cdf', y_label = ['a', 'b']", "y_label", "2 labels", false),
+        ("kind = 'cdf', names = { fifo = 1 }", "names", "expected a string", false),
+        ("kind = 'cdf', legend = 'left'", "legend", "`bottom`", false),
+        ("kind = 'schedule', series = 'policy'", "series", "has no `series`", false),
+        ("kind = 'line', x = 'policy', x_limits = [0, 1]", "x_limits", "a number", false),
+        ("kind = 'bar', x = 'policy', intervals = 'band'", "intervals", "`whiskers`", false),
+        ("kind = 'bar', x = 'policy', baseline = 'fifo', unit = 'h'", "unit", "no unit", false),
         ("kind = 'bar', x = 3", "x", "expected a string", false),
         ("kind = 'bar', x = 'seed', baseline = true", "baseline", "needs `output.baseline`", false),
         ("kind = 'bar', x = 'seed', baseline = { seed = 1 }", "baseline", "paired by seed", false),
@@ -253,10 +220,11 @@ fn no_figure_panics_on_a_seeded_random_table() {
         }
         let mut key = || ["seed", "policy", "label", "cluster.nodes", "placement"][pick(5)];
         let (x, other, facet) = (key(), key(), key());
-        let keys = match case % 4 {
-            0 => format!("kind = 'bar', x = '{x}', series = '{other}', log_y = {}", case % 8 == 0),
+        let keys = match case % 5 {
+            0 => format!("kind = 'bar', x = '{x}', series = '{other}', log_y = {}", case % 2 == 0),
             1 => format!("kind = 'line', x = '{x}', series = '{other}'"),
-            2 => format!("kind = 'line', x = 'cost_usd', log_x = {}", case % 8 == 2),
+            2 => format!("kind = 'line', x = 'cost_usd', log_x = {}", case % 2 == 0),
+            3 => "kind = 'scatter', x = ['cost_usd', 'cluster.nodes'], y_limits = [0, 9]".into(),
             _ => format!("kind = 'heatmap', x = '{x}', y = 'muri.unpack'"),
         };
         let spec = format!(
@@ -266,7 +234,7 @@ fn no_figure_panics_on_a_seeded_random_table() {
         let written = Out::new().open().finish(
             &table(&[], &rows),
             &presentation(&spec),
-            &mut |_| unreachable!(),
+            &mut Made::default(),
         );
         assert!(written.unwrap().files.len() >= 3, "{spec}");
     }

@@ -9,6 +9,8 @@ use gpusweep_analysis::{
 use polars::prelude::{DataFrame, ParquetReader, SerReader};
 use serde_json::{Value as Json, json};
 
+use crate::drawn::Made;
+
 /// Each row has parameters, metrics, and optionally a `label`, a `status` and `overloaded`.
 pub fn table(axes: &[&str], rows: &[Json]) -> RunTable {
     let mut schema = Schema::new("test");
@@ -82,7 +84,9 @@ pub fn presentation(toml: &str) -> Presentation {
         baseline: Option<gpusweep_analysis::Baseline>,
     }
     let spec: Spec = toml::from_str(toml).unwrap();
-    Presentation::new(spec.figure, spec.baseline)
+    let mut presentation = Presentation::new(spec.figure, spec.baseline);
+    presentation.has_timeline = true;
+    presentation
 }
 
 pub struct Out(tempfile::TempDir);
@@ -102,11 +106,10 @@ impl Out {
         Output::create(self.0.path()).unwrap()
     }
 
-    /// Every run has jobs that take 10, 100 and 1000 seconds.
     pub fn write(&self, runs: &RunTable, toml: &str) -> Written {
         let presentation = presentation(toml);
         assert_eq!(gpusweep_analysis::check(runs, &presentation), []);
-        self.open().finish(runs, &presentation, &mut |_| Ok(vec![100.0, 10.0, 1000.0])).unwrap()
+        self.open().finish(runs, &presentation, &mut Made::default()).unwrap()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

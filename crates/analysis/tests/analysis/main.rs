@@ -3,9 +3,13 @@
 mod browser;
 mod comparisons;
 mod configurations;
+mod drawn;
 mod figures;
 mod fixture;
 mod folder;
+mod kinds;
+mod latex;
+mod looks;
 mod marks;
 mod statistics;
 mod tables;

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use crate::fixture::{Out, reals, seeded, table};
 
-const FORMATS: [Format; 3] = [Format::Text, Format::Markdown, Format::Latex];
+const FORMATS: [Format; 2] = [Format::Text, Format::Markdown];
 
 /// Two of fifo's three seeds are overloaded, and one of srtf's.
 fn loaded() -> Vec<Json> {
@@ -54,13 +54,15 @@ fn each_kind_of_figure_marks_what_is_overloaded() {
         "kind = 'line', x = 'cluster.nodes'",
         "kind = 'heatmap', x = 'policy', y = 'cluster.nodes'",
         "kind = 'cdf'",
+        "kind = 'timeline'",
+        "kind = 'scatter', x = 'cluster.nodes'",
     ] {
         let daggers = |filter: &str| {
             let out = Out::of(&table(&[], &loaded()), &format!("figure = [{{ {keys}{filter} }}]"));
             out.text("figures/figure-1.svg").matches('†').count()
         };
-        // One is the caption's.
-        assert!(daggers("") >= 2, "{keys}");
+        // Two are the legend's and the footer's.
+        assert!(daggers("") >= 3, "{keys}");
         assert_eq!(daggers(", filter.policy = 'srtf'"), 0, "{keys}");
     }
 }
@@ -74,7 +76,11 @@ fn a_configuration_with_a_stalled_seed_has_no_ratio_and_no_mark() {
     assert_eq!(reals(&out.frame("summary.parquet"), "mean_jct_s_ratio"), [Some(1.0), None]);
     assert_eq!(out.compare(&[], &["ratio", "verdict"]), [" stalled or failed"]);
     assert_eq!(out.text("figures/figure-1.hashes.txt").lines().count(), 3);
-    assert!(out.text("figures/figure-1.svg").contains("stalled or failed seed"));
+    assert!(
+        crate::drawn::labels(&out.text("figures/figure-1.svg"))
+            .join(" ")
+            .contains("stalled or failed seed")
+    );
 }
 
 #[test]
@@ -97,7 +103,7 @@ fn unlimited_is_a_word_that_sorts_above_every_number() {
     );
     let sheet = out.results().summary(&filtered("network.node_gbps=[unlimited, 125]")).unwrap();
     assert_eq!(sheet.frame().height(), 2);
-    for format in FORMATS.into_iter().chain([Format::Csv]) {
+    for format in FORMATS.into_iter().chain([Format::Csv, Format::Latex]) {
         assert!(sheet.render(format).contains("unlimited"), "{format:?}");
     }
     assert!(out.text("report.html").contains(r#"network.node_gbps = \"unlimited\""#));

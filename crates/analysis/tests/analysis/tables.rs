@@ -107,7 +107,7 @@ fn details_stream_across_row_groups() {
     output.keep(jobs).unwrap();
     output.keep(timeline).unwrap();
     output.keep(breakdowns).unwrap();
-    output.finish(&table(&[], &[]), &presentation(""), &mut |_| unreachable!()).unwrap();
+    output.finish(&table(&[], &[]), &presentation(""), &mut gpusweep_analysis::NoDetails).unwrap();
 
     let results = out.results();
     let jobs = results.jobs_frame().unwrap();

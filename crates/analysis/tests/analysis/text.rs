@@ -34,16 +34,9 @@ fn markdown_has_no_markup() {
 
 #[test]
 fn latex_has_no_commands() {
-    let expected = r"\begin{tabular}{lrr}
-\hline
-label & n & mean\_jct\_s \\
-\hline
-{[}1] \textbackslash{}input\{x\} 5\% \& \$\#\textasciicircum{}\textasciitilde{} & 1 & -1.500 \\
-z & 1 & 2.000 \\
-\hline
-\end{tabular}
-";
-    assert_eq!(exported(r"[1] \input{x} 5% & $#^~", Format::Latex), expected);
+    let expected = r"{[}1] \textbackslash{}input\{x\} 5\% \& \$\#\textasciicircum{}\textasciitilde{} & \textbf{$-$1.50} \\";
+    let table = exported(r"[1] \input{x} 5% & $#^~", Format::Latex);
+    assert!(table.lines().any(|line| line == expected), "{table}");
 }
 
 #[test]

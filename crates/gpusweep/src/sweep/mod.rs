@@ -21,6 +21,7 @@
 
 mod attachments;
 mod configure;
+mod details;
 mod error;
 mod folder;
 mod inputs;
@@ -37,6 +38,7 @@ mod records;
 mod replay;
 mod results;
 mod runner;
+mod schedule;
 mod shard;
 mod simulate;
 mod source;

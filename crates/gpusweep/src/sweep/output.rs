@@ -5,9 +5,9 @@ use std::path::Path;
 use gpusweep_analysis::{
     self as analysis, BreakdownRow, DetailWriter, JobRow, Output, TimelineRow,
 };
-use gpusweep_store::{Hash, Record};
-use rustc_hash::FxHashMap;
+use gpusweep_store::Record;
 
+use super::details::StoredDetails;
 use super::{Result, Sweep, Warning, attachments};
 
 /// A table of many rows for each run, to be filled.
@@ -29,17 +29,8 @@ impl Sweep {
         }
         output.add_file("manifest.json", |out| self.write_manifest(out, records))?;
 
-        let mut by_hash: Option<FxHashMap<&Hash, &Record>> = None;
-        let mut jcts = |hash: &Hash| {
-            let index = || records.iter().flatten().map(|record| (record.hash(), record)).collect();
-            let record = by_hash.get_or_insert_with(index).get(hash).ok_or("the run failed")?;
-            let bytes = attachments::read(&self.store, record, attachments::JOBS);
-            let bytes = bytes.map_err(|error| error.to_string())?;
-            let jobs = attachments::jobs(&bytes, attachments::warmup_jobs(&record.config()));
-            let jobs = jobs.filter(|job| job.measured);
-            Ok(jobs.map(|job| job.end_s - job.submit_s).filter(|jct| jct.is_finite()).collect())
-        };
-        let written = output.finish(&self.table, &self.presentation, &mut jcts)?;
+        let mut details = StoredDetails::new(self, records);
+        let written = output.finish(&self.table, &self.presentation, &mut details)?;
         self.commit_output(folder, &staging)?;
         for message in written.warnings {
             self.warn(Warning::Figure(message));

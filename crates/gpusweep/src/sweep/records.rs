@@ -13,7 +13,7 @@ impl Sweep {
         let jobs = self.needs_jobs().then_some(attachments::JOBS);
         let mut required: Vec<&str> = jobs.into_iter().chain(timeline.as_deref()).collect();
         let mut read = [&required[..], &[attachments::BREAKDOWNS]].concat();
-        if self.spec.output().jobs {
+        if self.needs_job_table() {
             read.push(attachments::JOB_TABLE);
             // Runs that cannot be simulated again give the columns that they have.
             if self.recorded.is_none() {
@@ -82,6 +82,10 @@ impl Sweep {
 
     pub(super) fn needs_jobs(&self) -> bool {
         self.spec.output().jobs || self.presentation.needs_jobs()
+    }
+
+    pub(super) fn needs_job_table(&self) -> bool {
+        self.spec.output().jobs || self.presentation.needs_job_table()
     }
 
     fn warn_of_stalls(&self, runs: &[usize], records: &[Option<Record>]) {

@@ -151,7 +151,7 @@ impl Sweep {
         let mut attached = Vec::new();
         attached
             .extend(jobs.then(|| (attachments::JOBS, attachments::encode_jobs(outcome, workload))));
-        if self.spec.output().jobs {
+        if self.needs_job_table() {
             let as_run = configured.simulation.as_run(workload);
             let table =
                 attachments::encode_job_table(outcome, &as_run, attachments::warmup_jobs(config));

@@ -204,7 +204,13 @@ pub(super) fn presentation(spec: &Spec) -> Result<Presentation> {
     let baseline = spec.output().baseline.iter().map(|(key, value)| (key.to_string(), cell(value)));
     let baseline: BTreeMap<_, _> = baseline.collect();
     let baseline = (!baseline.is_empty()).then(|| convert(&baseline)).transpose()?;
-    Ok(Presentation::new(figures.collect::<Result<_>>()?, baseline))
+    let mut presentation = Presentation::new(figures.collect::<Result<_>>()?, baseline);
+    presentation.has_timeline = spec.output().timeline_s.is_some();
+    for one in spec.sampled() {
+        let (key, is_log) = (one.key.to_string(), one.interval.is_log);
+        presentation.sampled.push(analysis::Sampled { key, item: one.item, is_log });
+    }
+    Ok(presentation)
 }
 
 /// Refuses the mistakes in the spec's figures and baseline, and gives their warnings as one.

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod figures;
 mod statistics;
 
 use common::Scratch;
@@ -60,7 +61,9 @@ fn export_gives_each_format() {
         "| policy | n | mean_jct_s | makespan_s |\n| --- | ---: | ---: | ---: |\n\
          | fifo | 1 | 105.0 | 110.0 |\n| sjf | 1 | 60.00 | 110.0 |\n"
     );
-    assert!(export(&[&narrow[..], &["latex"]].concat()).contains("sjf & 1 & 60.00 & 110.0 \\\\\n"));
+    assert!(
+        export(&[&narrow[..], &["latex"]].concat()).contains("SJF & \\textbf{60} & 110 \\\\\n")
+    );
 
     let csv = export(&["--runs", "--where", "policy=[sjf]"]);
     let mut reader = csv::Reader::from_reader(csv.as_bytes());

@@ -76,7 +76,7 @@ fn every_table_shows_each_parameter_that_varies_and_the_plotted_metrics() {
          figure = [{ kind = 'bar', x = 'cluster.nodes', metric = 'mean_slowdown' }]",
     );
     let mut tables = vec![terminal];
-    for format in ["text", "markdown", "latex"] {
+    for format in ["text", "markdown"] {
         for runs in [&[][..], &["--runs"]] {
             let command = [&["export", "results/s", "--format", format], runs].concat();
             tables.push(scratch.ok(&command).stdout.replace('\\', ""));
@@ -89,7 +89,11 @@ fn every_table_shows_each_parameter_that_varies_and_the_plotted_metrics() {
     }
     assert_eq!(cells(&rows(&scratch, "compare", &[]), "metric"), ["mean_jct_s", "mean_slowdown"]);
     let figure = scratch.read_text("results/s/figures/figure-1.svg");
-    assert!(figure.contains("also differ in workload.arrivals_per_hour"));
+    assert!(figure.contains("also differ in: Arrivals"));
+    let latex = scratch.ok(&["export", "results/s", "--format", "latex"]).stdout;
+    assert!(
+        ["Nodes", "Arrivals (per hour)", "Mean slowdown"].iter().all(|name| latex.contains(name))
+    );
 }
 
 #[test]

@@ -73,6 +73,11 @@ impl Simulation {
         self.supply.max_gpus().into()
     }
 
+    /// Of the largest node. In the event log, GPU `g` is on node `g / gpus_per_node`.
+    pub fn gpus_per_node(&self) -> u32 {
+        self.supply.shape.node.gpus
+    }
+
     /// Whether the spec's placement takes GPUs wherever they are. `None` for a run that uses none
     /// on nodes.
     pub fn scatters(&self) -> Option<bool> {

@@ -185,18 +185,34 @@ impl Builder<'_> {
     }
 
     fn figure(&self) -> Json {
-        let metrics: Vec<&str> = self.runner.registry.metrics().iter().map(|m| m.name).collect();
+        let mut metrics: Vec<&str> =
+            self.runner.registry.metrics().iter().map(|m| m.name).collect();
+        metrics.extend(Figure::JOB_QUANTITIES.into_iter().chain(Figure::TIMELINE_QUANTITIES));
+        metrics.sort_unstable();
+        metrics.dedup();
+        let length = json!({ "type": "string", "pattern": "^[0-9.]+ *(pt|in|cm|mm)$" });
         let keys = Figure::KEYS.map(|(key, help)| {
             let schema = match key {
-                "kind" => json!({ "enum": ["bar", "line", "cdf", "heatmap"] }),
-                "name" | "title" | "x" | "y" => json!({ "type": "string" }),
+                "kind" => json!({ "enum": Figure::KINDS }),
+                "name" | "title" | "y" | "unit" | "x_unit" | "legend_title" => {
+                    json!({ "type": "string" })
+                }
                 "metric" => one_or_more(json!({ "enum": metrics })),
-                "series" | "facet" => {
+                "x" | "series" | "facet" | "x_label" | "y_label" => {
                     json!({ "type": ["string", "array"], "items": { "type": "string" } })
                 }
-                "filter" => json!({ "type": "object" }),
+                "filter" | "names" => json!({ "type": "object" }),
                 "baseline" => json!({ "type": ["boolean", "string", "object"] }),
-                "log_x" | "log_y" => json!({ "type": "boolean" }),
+                "log_x" | "log_y" | "pareto" | "footer" => json!({ "type": "boolean" }),
+                "width" => json!({ "anyOf": [{ "enum": ["column", "two-columns"] }, length] }),
+                "height" => length.clone(),
+                "font_size" => json!({ "type": "number", "minimum": 4, "maximum": 36 }),
+                "x_limits" | "y_limits" => {
+                    let number = json!({ "type": "number" });
+                    json!({ "type": "array", "items": number, "minItems": 2, "maxItems": 2 })
+                }
+                "legend" => json!({ "enum": ["top", "bottom", "none"] }),
+                "intervals" => json!({ "enum": ["band", "whiskers", "none"] }),
                 _ => json!({}),
             };
             (key.to_owned(), described(schema, help))

@@ -38,6 +38,10 @@ pub(crate) enum Command {
         /// Give a row for each run, instead of means over seeds
         #[arg(long, conflicts_with = "baseline")]
         runs: bool,
+
+        /// With `--format latex`: give each value of this parameter a column
+        #[arg(long, value_name = "KEY", conflicts_with = "runs")]
+        pivot: Option<String>,
     },
 }
 
@@ -76,7 +80,15 @@ impl Command {
             Self::Compare { selection, format } => {
                 (selection.tabulate(Results::compare, false)?, format)
             }
-            Self::Export { selection, format, runs } => {
+            Self::Export { selection, format, pivot: Some(key), .. } => {
+                if format != FormatName::Latex {
+                    return Err(Error::input("`--pivot` needs `--format latex`"));
+                }
+                let sheet = selection.tabulate(Results::summary, false)?;
+                let text = sheet.pivot(&key).map_err(Error::input)?;
+                return to_stdout(|out| out.write_all(text.as_bytes()));
+            }
+            Self::Export { selection, format, runs, .. } => {
                 let table = if runs { Results::runs } else { Results::summary };
                 (selection.tabulate(table, format == FormatName::Csv)?, format)
             }

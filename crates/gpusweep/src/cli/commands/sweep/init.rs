@@ -1,4 +1,4 @@
-//! `init`: writes a shipped experiment to the current folder, or lists them.
+//! `init`: writes a shipped experiment or the notebook to the current folder, or lists them.
 
 use std::fs;
 use std::io::Write;
@@ -6,6 +6,7 @@ use std::io::Write;
 use gpusweep_words::hint;
 use include_dir::{Dir, DirEntry, File, include_dir};
 
+use super::notebook;
 use crate::cli::console::{note, outln, to_stdout};
 use crate::cli::{Error, Result};
 
@@ -16,7 +17,7 @@ pub(crate) const STARTER: &str = "antman-threshold";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The experiment to write; without it, they are listed
+    /// The experiment to write, or `notebook`; without it, they are listed
     name: Option<String>,
 }
 
@@ -31,10 +32,14 @@ impl Args {
         let experiments = shipped();
         let Some(name) = self.name else { return list(&experiments) };
         let name = name.trim_end_matches('/').trim_end_matches(".toml");
+        if name == notebook::NAME {
+            return notebook::write();
+        }
         if let Some(experiment) = experiments.iter().find(|experiment| experiment.name == name) {
             return experiment.write();
         }
-        let hint = hint(name, experiments.iter().map(|e| e.name), "`gpusweep init` lists them");
+        let known = experiments.iter().map(|e| e.name).chain([notebook::NAME]);
+        let hint = hint(name, known, "`gpusweep init` lists them");
         Err(Error::input(format!("no experiment is named `{name}`; {hint}")))
     }
 }
@@ -66,6 +71,10 @@ fn list(experiments: &[Experiment]) -> Result {
         for experiment in experiments {
             writeln!(out, "{:width$}  {}", experiment.name, experiment.summary())?;
         }
+        writeln!(
+            out,
+            "\n`gpusweep init notebook` writes a notebook that opens any sweep's output."
+        )?;
         writeln!(out, "\nTo start, type:\n\n    gpusweep init {STARTER}\n    gpusweep run")
     })
 }

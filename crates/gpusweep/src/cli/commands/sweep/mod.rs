@@ -1,6 +1,7 @@
 //! `init`, `plan` and `run`.
 
 mod init;
+mod notebook;
 mod plan;
 mod run;
 

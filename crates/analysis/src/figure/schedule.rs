@@ -1,0 +1,161 @@
+//! A run's jobs on its nodes over time.
+
+use rustc_hash::FxHashMap;
+
+use super::arrange::{Arrangement, Slot};
+use super::axis::{Axis, Scale, extent};
+use super::chart::{Block, Chart, Panel};
+use super::plan::Plan;
+use super::style::Style;
+use crate::names::Unit;
+use crate::words::counted;
+use crate::{Details, Schedule, Value, Window};
+
+/// About as many as can be told apart on a page.
+const DEFAULT_STAYS: usize = 150;
+/// Within the figure's own limits.
+const MAX_STAYS: usize = 3000;
+const MAX_NODES: usize = 48;
+
+pub fn chart(
+    arrangement: &Arrangement<'_>,
+    plan: &Plan,
+    details: &mut dyn Details,
+    omissions: &mut Vec<String>,
+) -> Chart {
+    let (groups, look) = (arrangement.groups, &plan.look);
+    let columns = ["job_id", "node", "gpus", "start_s", "end_s", "preempted"];
+    let mut chart = Chart::new(arrangement, plan, &columns);
+    chart.notes.extend(arrangement.first_seed_note());
+    let window = match look.x.limits {
+        Some((from, until)) => {
+            let unit = look.x.unit("time_s", 0.0);
+            let (from_s, until_s) = (unit.revert(from), Some(unit.revert(until)));
+            Window { from_s, until_s, max_stays: MAX_STAYS }
+        }
+        None => Window { from_s: 0.0, until_s: None, max_stays: DEFAULT_STAYS },
+    };
+    let mut schedules = Vec::new();
+    for &slot in &arrangement.slots {
+        let row = groups.first_row(slot.group);
+        // A manifest whose inputs are gone must still give its other files.
+        match super::of_run(groups.runs, row, |hash| details.schedule(hash, window)) {
+            Ok(schedule) => {
+                schedules.push((slot, schedule));
+                chart.rows.push(row);
+            }
+            Err(error) => omissions.push(format!("Left out: {error}.")),
+        }
+    }
+
+    // All panels end where the first is cut short, so that none seems to fall idle.
+    let length_s = |schedule: &Schedule| schedule.until_s - schedule.origin_s;
+    let all = || schedules.iter().map(|(_, schedule)| schedule);
+    let cut_s = all().filter(|one| one.is_cut_short).map(length_s).reduce(f64::min);
+    let until_s = cut_s.unwrap_or(extent(all().map(length_s)).1).max(window.from_s + 1.0);
+    let unit = look.x.unit("time_s", until_s);
+    let range = (unit.convert(window.from_s), unit.convert(until_s));
+    let title = look.x.title(0, unit.after("Time"));
+    let x = Axis { title, scale: Scale::Linear { range, step: None } };
+    if cut_s.is_some() && window.until_s.is_some() {
+        omissions.push(format!("The time ends early, after {MAX_STAYS} starts and moves."));
+    }
+
+    let titles = arrangement.facet.names(false);
+    for (slot, mut schedule) in schedules {
+        let end_s = schedule.origin_s + until_s;
+        schedule.stays.retain(|stay| stay.start_s < end_s);
+        let per_node = schedule.gpus_per_node;
+        let gpus = schedule.stays.iter().flat_map(|stay| &stay.gpus);
+        let mut nodes: Vec<u32> = gpus.map(|gpu| gpu / per_node).collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        if nodes.is_empty() {
+            omissions.push("Left out: a run with no job on a node at that time.".into());
+            continue;
+        }
+        if nodes.len() > MAX_NODES {
+            omissions
+                .push(format!("Only the first {MAX_NODES} of {} nodes are shown.", nodes.len()));
+            nodes.truncate(MAX_NODES);
+        }
+        add_numbers(&mut chart, arrangement, slot, &schedule);
+        let names = Scale::Categories(nodes.iter().map(u32::to_string).collect());
+        chart.panels.push(Panel {
+            title: titles[slot.facet].clone(),
+            x: x.clone(),
+            y: Axis::new(&look.y, 0, "Node".into(), names),
+            blocks: blocks(&schedule, &nodes, unit),
+            ..Panel::default()
+        });
+    }
+    chart.facets = chart.panels.len();
+    chart.notes.push(
+        "A block is a job on its GPUs, a thin one shares a GPU, and a black end is a preemption."
+            .into(),
+    );
+    chart
+}
+
+/// A row for each stay and node.
+fn add_numbers(chart: &mut Chart, arrangement: &Arrangement<'_>, slot: Slot, schedule: &Schedule) {
+    let (settings, per_node) = (arrangement.settings(slot), schedule.gpus_per_node);
+    for stay in &schedule.stays {
+        for gpus in stay.gpus.chunk_by(|a, b| a / per_node == b / per_node) {
+            let numbers: Vec<String> =
+                gpus.iter().map(|gpu| (gpu % per_node).to_string()).collect();
+            let cells = [
+                stay.job_id.as_str().into(),
+                Value::Int((gpus[0] / per_node).into()),
+                Value::Text(numbers.join(" ")),
+                Value::Float(stay.start_s),
+                Value::Float(stay.end_s),
+                Value::Bool(stay.is_preempted),
+            ];
+            chart.numbers.push(arrangement.groups.runs, &settings, cells.map(Some));
+        }
+    }
+}
+
+/// Each stay takes the lowest layer that is free on all its GPUs. The lowest fills a GPU's row, and
+/// each one above it is thinner, so that all show.
+fn blocks(schedule: &Schedule, nodes: &[u32], unit: Unit) -> Vec<Block> {
+    let per_node = schedule.gpus_per_node;
+    let mut free_from: FxHashMap<(u32, u32), f64> = FxHashMap::default();
+    let mut styles: FxHashMap<&str, Style> = FxHashMap::default();
+    let mut layered = Vec::new();
+    for stay in &schedule.stays {
+        let mut layer = 0;
+        let is_taken = |place| free_from.get(&place).is_some_and(|&from| from > stay.start_s);
+        while stay.gpus.iter().any(|&gpu| is_taken((gpu, layer))) {
+            layer += 1;
+        }
+        free_from.extend(stay.gpus.iter().map(|&gpu| ((gpu, layer), stay.end_s)));
+
+        let mut spans = Vec::new();
+        let is_joined =
+            |a: &u32, b: &u32| layer == 0 && a + 1 == *b && a / per_node == b / per_node;
+        for gpus in stay.gpus.chunk_by(is_joined) {
+            let Ok(node) = nodes.binary_search(&(gpus[0] / per_node)) else { continue };
+            // A tenth of each node's room sets it apart from the next.
+            let row = 0.9 / f64::from(per_node);
+            let low = node as f64 + 0.55 + row * f64::from(gpus[0] % per_node);
+            spans.push((low, low + row * gpus.len() as f64 / f64::from(layer + 1)));
+        }
+        let next = Style::of_job(styles.len());
+        let (gpus, start_s, end_s) = (counted(stay.gpus.len(), "GPU"), stay.start_s, stay.end_s);
+        let time = |time_s: f64| unit.convert(time_s - schedule.origin_s);
+        let block = Block {
+            times: (time(start_s), time(end_s)),
+            spans,
+            style: *styles.entry(&stay.job_id).or_insert(next),
+            job_id: stay.job_id.clone(),
+            is_shared: layer > 0,
+            is_preempted: stay.is_preempted,
+            title: format!("job {}: {gpus} from {start_s} s to {end_s} s", stay.job_id),
+        };
+        layered.push((layer, block));
+    }
+    layered.sort_by_key(|(layer, _)| *layer);
+    layered.into_iter().map(|(_, block)| block).collect()
+}

@@ -1,0 +1,71 @@
+//! What figures ask about single runs, answered from the store.
+
+use std::cell::OnceCell;
+
+use gpusweep_analysis::{Details, JobRow, Schedule, TimelineRow, Window};
+use gpusweep_store::{Hash, Record};
+use rustc_hash::FxHashMap;
+
+use super::isolate::isolated;
+use super::{Sweep, attachments, schedule};
+
+pub(super) struct StoredDetails<'a> {
+    sweep: &'a Sweep,
+    /// One for each run, `None` if it failed.
+    records: &'a [Option<Record>],
+    /// Most sweeps never ask.
+    runs: OnceCell<FxHashMap<&'a Hash, usize>>,
+}
+
+impl<'a> StoredDetails<'a> {
+    pub fn new(sweep: &'a Sweep, records: &'a [Option<Record>]) -> Self {
+        Self { sweep, records, runs: OnceCell::new() }
+    }
+
+    fn find(&self, hash: &Hash) -> Result<(usize, &'a Record), String> {
+        let runs = self.runs.get_or_init(|| self.sweep.hashes().iter().zip(0..).collect());
+        let found = runs.get(hash).and_then(|&run| Some((run, self.records[run].as_ref()?)));
+        found.ok_or_else(|| "the run failed".into())
+    }
+
+    fn read(&self, record: &Record, name: &str) -> Result<Vec<u8>, String> {
+        attachments::read(&self.sweep.store, record, name).map_err(|error| error.to_string())
+    }
+}
+
+impl Details for StoredDetails<'_> {
+    fn jobs(&mut self, run: &Hash, each: &mut dyn FnMut(JobRow<'_>)) -> Result<(), String> {
+        let (_, record) = self.find(run)?;
+        if self.sweep.presentation.needs_job_table()
+            && record.has_attachment(attachments::JOB_TABLE)
+        {
+            attachments::job_table(&self.read(record, attachments::JOB_TABLE)?).for_each(each);
+        } else {
+            let warmup_jobs = attachments::warmup_jobs(&record.config());
+            attachments::jobs(&self.read(record, attachments::JOBS)?, warmup_jobs).for_each(each);
+        }
+        Ok(())
+    }
+
+    fn timeline(&mut self, run: &Hash) -> Result<Vec<TimelineRow>, String> {
+        let step_s = self.sweep.spec.output().timeline_s.ok_or("no timeline was kept")?;
+        let bytes = self.read(self.find(run)?.1, &attachments::timeline_name(step_s))?;
+        Ok(attachments::timeline(&bytes).collect())
+    }
+
+    /// The store does not hold where jobs ran, so the run is simulated again.
+    fn schedule(&mut self, run: &Hash, window: Window) -> Result<Schedule, String> {
+        let (sweep, (run, record)) = (self.sweep, self.find(run)?);
+        sweep.check_inputs().map_err(|error| error.to_string())?;
+        let point = sweep.spec.point(sweep.plan.runs[run].point as usize);
+        isolated(|| {
+            let run = sweep.configure(&point).map_err(|error| error.to_string())?;
+            let (schedule, outcome) = schedule::watch(&run.simulation, &run.recipe.build(), window)
+                .map_err(|error| error.to_string())?;
+            if outcome.digest() != *record.digest() {
+                return Err("its replay does not end as the stored run did".to_owned());
+            }
+            Ok(schedule)
+        })
+    }
+}

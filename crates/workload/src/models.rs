@@ -140,6 +140,10 @@ impl Assignment {
         Ok((draws || takes_profiles || !assignment.map.is_empty()).then_some(assignment))
     }
 
+    pub fn draws(&self) -> bool {
+        self.mix.is_some()
+    }
+
     /// The known model that stands for the trace's, or [`DRAW`].
     fn target(&self, key: &str) -> Option<&'static str> {
         if key.is_empty() {

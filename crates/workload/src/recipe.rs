@@ -64,6 +64,11 @@ impl Recipe {
         }
     }
 
+    /// Whether some of a trace's jobs get a model from `workload.models`.
+    pub fn draws_models(&self) -> bool {
+        self.models.as_deref().is_some_and(Assignment::draws)
+    }
+
     /// A trace replayed unchanged is shared. Anything else is made afresh, which costs far less
     /// than simulating it, and is freed with the run.
     ///

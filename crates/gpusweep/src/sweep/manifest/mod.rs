@@ -56,6 +56,10 @@ struct Table {
     points: usize,
     #[serde(default)]
     different_jobs: bool,
+    #[serde(default)]
+    draws_models: bool,
+    #[serde(default)]
+    trace_warnings: Vec<String>,
     /// As written, since that is what the fingerprint covers.
     #[serde(rename = "shapes")]
     param_sets: Vec<serde_json::Value>,

@@ -83,6 +83,8 @@ impl Manifest {
             models: self.models.clone(),
             has_external: self.executable.is_some(),
             has_different_jobs: table.different_jobs,
+            draws_models: table.draws_models,
+            trace_warnings: table.trace_warnings.clone(),
             inputs: self.inputs.clone(),
             param_sets,
             ..Plan::default()

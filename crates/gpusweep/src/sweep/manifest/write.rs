@@ -50,6 +50,12 @@ impl Sweep {
         if plan.has_different_jobs {
             writeln!(out, "    \"different_jobs\": true,")?;
         }
+        if plan.draws_models {
+            writeln!(out, "    \"draws_models\": true,")?;
+        }
+        if !plan.trace_warnings.is_empty() {
+            writeln!(out, "    \"trace_warnings\": {},", json!(plan.trace_warnings))?;
+        }
         write!(out, "    \"points\": {},\n    \"shapes\": [", plan.points)?;
         write_lines(out, "      ", &param_sets, |line, param_set| {
             line.push_str(&param_set.to_string())

@@ -45,6 +45,10 @@ pub(crate) struct Plan {
     pub loads: BTreeMap<u64, Load>,
     /// Whether `workload.oversize` leaves runs of one workload with different jobs.
     pub has_different_jobs: bool,
+    /// Whether some run draws models for the jobs of a trace.
+    pub draws_models: bool,
+    /// What the traces' readers skipped or had to assume.
+    pub trace_warnings: Vec<String>,
     pub(super) param_sets: Vec<ParamSet>,
 }
 
@@ -94,6 +98,8 @@ impl Plan {
         plan.param_sets = param_sets.into_iter().map(|(param_set, _)| param_set).collect();
         plan.inputs = library.inputs().into_iter().map(Input::named).collect();
         plan.has_different_jobs = findings.has_different_jobs;
+        plan.draws_models = findings.draws_models;
+        plan.trace_warnings = library.warnings();
         plan.loads = findings.loads;
         Ok(plan)
     }

@@ -44,6 +44,7 @@ pub(super) struct Findings {
     pub refusals: BTreeMap<Mistake, (usize, ConfigError)>,
     pub loads: BTreeMap<u64, Load>,
     pub has_different_jobs: bool,
+    pub draws_models: bool,
     /// What became of the oversize jobs of each workload, in the first run that had it.
     oversize: FxHashMap<Hash, Resizing>,
 }
@@ -80,6 +81,7 @@ impl Survey {
             self.observed.push(ObservedParams::new(point, &run.settings));
             self.observed.len() - 1
         });
+        self.findings.draws_models |= run.recipe.draws_models();
         let gpus = run.simulation.total_gpus();
         if let Some(load) = run.offered_gpus.map(|offered| offered / gpus as f64)
             && !autoscaler::is_unlimited(&run.settings)
@@ -101,6 +103,7 @@ impl Findings {
             .into_iter()
             .for_each(|(workload, resizing)| self.add_oversize(workload, resizing));
         self.has_different_jobs |= later.has_different_jobs;
+        self.draws_models |= later.draws_models;
     }
 
     fn add_refusal(&mut self, mistake: Mistake, first: (usize, ConfigError)) {

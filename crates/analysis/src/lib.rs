@@ -63,6 +63,7 @@ pub use output::{Output, Written, figure_files};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};
 pub use polars;
 pub use presentation::{Baseline, Figure, Presentation, Problem, Sampled, check};
+pub use report::Notes;
 pub use results::{Query, Results};
 pub use sheet::{Format, Sheet, escape_markdown};
 pub use table::{

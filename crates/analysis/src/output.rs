@@ -8,10 +8,9 @@ use crate::folder::Folder;
 use crate::groups::Groups;
 use crate::pairing::Pairing;
 use crate::parquet::runs::Display;
+use crate::report::{Notes, Report};
 use crate::summary::Summary;
-use crate::{
-    DetailWriter, Details, Error, Presentation, RunTable, figure, parquet, report, terminal,
-};
+use crate::{DetailWriter, Details, Error, Presentation, RunTable, figure, parquet, terminal};
 
 /// The files in which [`Output::finish`] is expected to put the figures. `runs` needs no results yet.
 pub fn figure_files(runs: &RunTable, presentation: &Presentation) -> Vec<String> {
@@ -33,6 +32,7 @@ pub fn figure_files(runs: &RunTable, presentation: &Presentation) -> Vec<String>
 /// empty one.
 pub struct Output {
     folder: Folder,
+    notes: Notes,
 }
 
 /// What [`Output::finish`] did.
@@ -48,7 +48,12 @@ pub struct Written {
 
 impl Output {
     pub fn create(folder: &Path) -> Result<Self, Error> {
-        Ok(Self { folder: Folder::create(folder)? })
+        Ok(Self { folder: Folder::create(folder)?, notes: Notes::default() })
+    }
+
+    /// Sets what the report says at its top.
+    pub fn set_notes(&mut self, notes: Notes) {
+        self.notes = notes;
     }
 
     /// Starts `jobs.parquet`.
@@ -107,9 +112,16 @@ impl Output {
                 self.folder.write(&name, |file| file.write_all(bytes))?;
             }
         }
-        self.folder.write("report.html", |file| {
-            report::write(file, runs, &summary, &display.plotted, &figures)
-        })?;
+        let report = Report {
+            runs,
+            summary: &summary,
+            presentation,
+            plotted: &display.plotted,
+            figures: &figures,
+            omissions: &warnings,
+            notes: &self.notes,
+        };
+        self.folder.write("report.html", |file| report.write(file))?;
         let table = terminal::table(&summary, &display.plotted)?;
         Ok(Written { table, warnings, files: self.folder.into_paths() })
     }

@@ -35,8 +35,7 @@ pub struct Sheet {
     headings: Vec<(String, Kind)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// A label or parameter.
     Key,

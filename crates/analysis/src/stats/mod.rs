@@ -46,7 +46,7 @@ impl Estimate {
 }
 
 /// The values that a metric can take.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Domain {
     least: f64,
     most: f64,

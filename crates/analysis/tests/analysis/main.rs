@@ -1,6 +1,5 @@
 //! The crate's public API, on run tables written out by hand.
 
-mod browser;
 mod comparisons;
 mod configurations;
 mod drawn;

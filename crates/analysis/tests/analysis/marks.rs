@@ -44,7 +44,7 @@ fn a_configuration_is_overloaded_if_most_seeds_are_and_keeps_its_mean() {
     assert_eq!(out.compare(&[], &["overloaded", "baseline_overloaded"]), ["false true"]);
     let alone = results.summary(&filtered("policy=srtf")).unwrap().render(Format::Text);
     assert!(alone.contains("baseline_overloaded"), "{alone}");
-    assert!(out.text("report.html").contains(r#""cells":["overloaded",null]"#));
+    assert!(out.text("report.html").contains("The queue kept growing in 1 configuration,"));
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn unlimited_is_a_word_that_sorts_above_every_number() {
     for format in FORMATS.into_iter().chain([Format::Csv, Format::Latex]) {
         assert!(sheet.render(format).contains("unlimited"), "{format:?}");
     }
-    assert!(out.text("report.html").contains(r#"network.node_gbps = \"unlimited\""#));
+    assert!(out.text("report.html").contains(r#""\"unlimited\"""#));
 }
 
 #[test]

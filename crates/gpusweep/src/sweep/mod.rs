@@ -27,6 +27,7 @@ mod folder;
 mod inputs;
 mod isolate;
 mod manifest;
+mod notes;
 mod old_defaults;
 mod open;
 mod output;

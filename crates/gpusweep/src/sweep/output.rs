@@ -27,6 +27,7 @@ impl Sweep {
         if let Some(table) = self.breakdowns(records, || output.breakdowns())? {
             output.keep(table)?;
         }
+        output.set_notes(self.notes(records));
         output.add_file("manifest.json", |out| self.write_manifest(out, records))?;
 
         let mut details = StoredDetails::new(self, records);

@@ -1,4 +1,4 @@
-//! `compare`, `export` and the report, on real sweeps through the real binary.
+//! `compare` and `export`, on real sweeps through the real binary.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -83,37 +83,5 @@ fn bad_input_exits_with_its_cause() {
     for damaged in [&whole[..whole.len() / 2], &[], &scratch.read("results/pair/summary.parquet")] {
         scratch.write("other/runs.parquet", damaged);
         scratch.run(&["export", "other"]).exits(2).says("cannot read other/runs.parquet");
-    }
-}
-
-#[test]
-fn each_config_in_the_report_gives_its_runs_hash() {
-    let scratch = Scratch::new();
-    scratch.write("my jobs.csv", "job_id,submit_s,duration_s,gpus\na,0,100,1\n");
-    let spec = r#"
-        name = "mixed"
-        [grid]
-        policy = ["tiresias", "antman"]
-        [[case]]
-        workload.trace = "my jobs.csv"
-        dlas.limits = [10, 20.5]
-        [[case]]
-        workload.jobs = 20
-        seed = 7
-    "#;
-    scratch.write("mixed.toml", spec);
-    scratch.ok(&["run", "mixed.toml"]);
-    let report = scratch.read_text("results/mixed/report.html");
-    let data = report.split(r#"id="data">"#).nth(1).unwrap().split("</script>").next().unwrap();
-    let data: serde_json::Value = serde_json::from_str(data).unwrap();
-    let configs: Vec<Vec<usize>> = serde_json::from_value(data["configs"].clone()).unwrap();
-    assert_eq!(configs.len(), 4);
-    for (row, config) in configs.iter().enumerate() {
-        let lines: Vec<_> =
-            config.iter().map(|&line| data["settings"][line][0].as_str().unwrap()).collect();
-        scratch.write("one.toml", format!("name = 'one'\n[base]\n{}", lines.join("\n")));
-        scratch.ok(&["run", "one.toml", "--fresh"]);
-        let hash = data["runs"]["columns"][0]["cells"][row].as_str().unwrap();
-        scratch.ok(&["export", "results/one", "--runs"]).prints(hash);
     }
 }

@@ -1,5 +1,6 @@
 """The benchmarks. Each suite yields figures, most of them with a target."""
 
+import csv
 import json
 import os
 import random
@@ -13,6 +14,7 @@ from bench import peers
 from bench.measure import Cost, Gpusweep, Settings, measure
 
 EXPERIMENTS = Path(__file__).parent.parent / "experiments"
+OPEN_REPORT = Path(__file__).parent / "open_report.js"
 COVERAGE_SWEEP = Path(__file__).parent / "coverage" / "sweep.toml"
 
 POLICIES = (
@@ -48,6 +50,17 @@ PEER_WORKLOADS: dict[str, tuple[Settings, int]] = {
 
 # The synthetic workload offers a node of 8 GPUs 90% of its capacity at 2 jobs an hour.
 JOBS_PER_NODE_HOUR = {"90% load": 2.0, "150% load": 10 / 3}
+
+REPORT_SWEEP = """
+base.workload = {{ jobs = 10, cold_start = true }}
+output.baseline = "fifo"
+
+[grid]
+cluster.nodes = {{ from = 4, to = 103 }}
+policy = ["fifo", "sjf", "srtf", "tiresias"]
+workload.arrivals_per_hour = {{ from = 1, to = {rates} }}
+seed = {{ from = 1, to = {seeds} }}
+"""
 
 SAMPLED_DESIGN = """
 base.policy = "tiresias"
@@ -262,6 +275,26 @@ def coverage(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{name}, most draws with no interval", silent, "%")
 
 
+def report(bench: Bench) -> Iterator[Figure]:
+    """40,000 runs, as few configurations of many seeds and as many of one."""
+    for rates, seeds in ((10, 10), (100, 1)):
+        with tempfile.TemporaryDirectory() as name:
+            folder, spec = Path(name), Path(name, "report.toml")
+            spec.write_text(REPORT_SWEEP.format(rates=rates, seeds=seeds))
+            bench.ours.run(spec, folder, {}, threads=2)
+            page = folder / "out" / "report.html"
+            seen = json.loads(measure(["node", OPEN_REPORT, page]).stdout)
+            size_mb = page.stat().st_size / 1e6
+        axes = ("cluster_nodes", "policy", "workload_arrivals_per_hour", "seed")
+        rows = csv.DictReader(seen["runs_csv"].splitlines())
+        points = {tuple(row.get(axis) for axis in axes) for row in rows}
+        sweep = f"{400 * rates:,} configurations"
+        yield Figure(f"{sweep}, wall time to open", median(seen["open_s"]), "s", at_most=2)
+        yield Figure(f"{sweep}, the tab's CPU time", median(seen["cpu_s"]), "s")
+        yield Figure(f"{sweep}, points on the page", len(points), "", at_least=40_000)
+        yield Figure(f"{sweep}, size", size_mb, "MB")
+
+
 Suite = Callable[[Bench], Iterator[Figure]]
 
 SELF_CONTAINED: dict[str, Suite] = {
@@ -271,6 +304,7 @@ SELF_CONTAINED: dict[str, Suite] = {
     "growth": growth,
     "reader": reader,
     "coverage": coverage,
+    "report": report,
 }
 NEEDING_TRACES: dict[str, Suite] = {
     "peers": against_peers,

@@ -49,9 +49,6 @@ pub struct Drawn {
     pub csv: String,
     /// The runs that it was drawn from, one hash a line.
     pub hashes: String,
-    /// The sentences of its footer, whether that is drawn or not.
-    #[allow(dead_code)]
-    pub notes: Vec<String>,
 }
 
 impl Drawn {
@@ -172,7 +169,7 @@ fn render(runs: &RunTable, plan: &Plan, mut chart: Chart) -> Drawn {
     let svg = draw::svg(&chart, plan, &hashes);
     let tree = export::parse(&svg);
     let (png, pdf, csv) = (export::png(&tree), export::pdf(&tree), chart.numbers.csv());
-    Drawn { name: plan.name.clone(), svg, png, pdf, csv, hashes, notes: chart.notes }
+    Drawn { name: plan.name.clone(), svg, png, pdf, csv, hashes }
 }
 
 /// Asks for the details of the run in `row`.

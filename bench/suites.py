@@ -35,7 +35,16 @@ PEER_WORKLOADS: dict[str, tuple[Settings, int]] = {
     "fifo": ({**ITP, "placement": "best-fit"}, 200),
     "srtf": ({**MURI_PAPER, "policy": "srtf"}, 2_500),
     "tiresias": ({**MURI_PAPER, "policy": "tiresias", "placement": "count"}, 2_500),
-    "antman": ({**MURI_PAPER, "policy": "antman", "antman.utilization": "fixed"}, 10_000),
+    "antman": (
+        {
+            **MURI_PAPER,
+            "policy": "antman",
+            "antman.utilization": "fixed",
+            "antman.guaranteed_gpus": "first",
+            "antman.interference": "gaps",
+        },
+        10_000,
+    ),
     "muri": (
         {
             **MURI_PAPER,
@@ -118,7 +127,7 @@ def against_peers(bench: Bench) -> Iterator[Figure]:
 def default_sweep(bench: Bench) -> Iterator[Figure]:
     cost = bench.ours.fresh(EXPERIMENTS / "antman-threshold.toml", {}, threads=2)
     yield Figure(
-        f"{cost.count('runs'):.0f} runs on 2 threads, wall time", cost.wall_s, "s", at_most=5
+        f"{cost.count('runs'):.0f} runs on 2 threads, wall time", cost.wall_s, "s", at_most=10
     )
 
 

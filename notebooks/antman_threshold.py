@@ -1,9 +1,9 @@
 # %% [markdown]
-# # How much does AntMan's utilisation threshold matter?
+# # How much smaller can a cluster be with AntMan, and at which threshold?
 #
 # AntMan adds an opportunistic job to a GPU only while that GPU's utilisation is below a threshold.
-# `just sweep` varies the threshold over several cluster sizes and seeds, beside policies that
-# ignore it. Those have one row per cluster, with a null threshold.
+# `just sweep` offers one stream of jobs to several cluster sizes, under several thresholds and
+# beside policies that share no GPU. Those have one row per cluster, with a null threshold.
 
 # %%
 import matplotlib.pyplot as plt
@@ -15,7 +15,7 @@ sweeps.use_style()
 runs = sweeps.read("antman-threshold", "runs", made_by="just sweep")
 summary = sweeps.read("antman-threshold", "summary", made_by="just sweep")
 THRESHOLD = "antman_util_threshold"
-sizes = summary["cluster_nodes"].unique().sort().to_list()
+DEFAULT = 0.8
 
 # Where most runs are overloaded, the means below would only measure the workload's length.
 runs.group_by("policy", "cluster_nodes", "status", maintain_order=True).agg(
@@ -23,86 +23,78 @@ runs.group_by("policy", "cluster_nodes", "status", maintain_order=True).agg(
 )
 
 # %% [markdown]
-# ## Against the other policies
+# ## How much smaller
 #
-# Means over the seeds, with their 95% intervals.
+# Means over the seeds at the default threshold, with their 95% intervals. A cross marks an
+# overloaded cluster.
 
 # %%
-METRICS = {"mean_jct_s": "Mean JCT", "p99_jct_s": "p99 JCT", "mean_wait_s": "Mean wait"}
 PARTS = ["mean", "ci_low", "ci_high"]
-ends = [summary[THRESHOLD].min(), summary[THRESHOLD].max()]
-# A policy that ignores the threshold stands at both ends of the axis.
-spread = (
-    summary.with_columns(
-        pl.when(pl.col(THRESHOLD).is_null())
-        .then(pl.lit(ends))
-        .otherwise(pl.concat_list(THRESHOLD))
-        .alias(THRESHOLD)
-    )
-).explode(THRESHOLD)
+at_default = summary.filter(pl.col(THRESHOLD).is_null() | (pl.col(THRESHOLD) == DEFAULT))
+panels = [("mean_jct_s", "Mean JCT (h)", 3600), ("gpu_utilization", "GPU utilisation (%)", 0.01)]
 
-figure, grid = plt.subplots(len(METRICS), len(sizes), figsize=(11, 8), sharex=True, squeeze=False)
-for row, (metric, title) in zip(grid, METRICS.items(), strict=True):
-    row[0].set_ylabel(f"{title} (h)")
-    for axes, nodes in zip(row, sizes, strict=True):
-        cluster = spread.filter(cluster_nodes=nodes)
-        for (policy,), line in cluster.group_by("policy", maintain_order=True):
-            mean, low, high = (line[f"{metric}_{part}"] / 3600 for part in PARTS)
-            marker = "o" if policy == "antman" else None
-            axes.plot(line[THRESHOLD], mean, marker=marker, label=policy)
-            axes.fill_between(line[THRESHOLD], low, high, alpha=0.15)
-        axes.set_ylim(bottom=0)
-for axes, nodes in zip(grid[0], sizes, strict=True):
-    axes.set_title(f"{nodes} nodes")
-figure.supxlabel("Utilisation threshold")
-figure.legend(*grid[0][0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+figure, grid = plt.subplots(1, len(panels), figsize=(11, 4))
+for axes, (metric, title, unit) in zip(grid, panels, strict=True):
+    for (policy,), line in at_default.group_by("policy", maintain_order=True):
+        mean, low, high = (line[f"{metric}_{part}"] / unit for part in PARTS)
+        axes.plot(line["cluster_nodes"], mean, marker="o", label=policy)
+        axes.fill_between(line["cluster_nodes"], low, high, alpha=0.15)
+    overloaded = at_default.filter("overloaded")
+    axes.plot(overloaded["cluster_nodes"], overloaded[f"{metric}_mean"] / unit, "kx")
+    axes.set(xlabel="Nodes", ylabel=title)
+grid[0].set_yscale("log")
+figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
 plt.show()
 
 # %% [markdown]
-# ## The threshold alone
-#
-# Seeds differ far more than thresholds do, so each run is compared with the run of the same seed
-# and cluster at the default threshold. A box spans the middle half of the seeds.
+# The smallest cluster on which each policy keeps the mean JCT within a third of the best of all:
 
 # %%
-DEFAULT = 0.8
-antman = runs.filter(policy="antman", status="ok")
-at_default = antman.filter(pl.col(THRESHOLD) == DEFAULT).select(
-    "cluster_nodes", "seed", default_jct_s="mean_jct_s"
+target_s = at_default.select(pl.col("mean_jct_s_mean").min()).item() * 4 / 3
+smallest = (
+    at_default.filter(~pl.col("overloaded"), pl.col("mean_jct_s_mean") <= target_s)
+    .sort("cluster_nodes")
+    .unique("policy", keep="first", maintain_order=True)
+    .select("policy", "cluster_nodes", "mean_jct_s_mean", "mean_run_slowdown_guaranteed_mean")
 )
-paired = (
-    antman.join(at_default, on=["cluster_nodes", "seed"], validate="m:1")
-    .with_columns(change_percent=100 * (pl.col("mean_jct_s") / pl.col("default_jct_s") - 1))
-    .sort("cluster_nodes", THRESHOLD)
-)
+smallest
 
-figure, grid = plt.subplots(1, len(sizes), figsize=(11, 3.5), sharey=True, squeeze=False)
-for axes, nodes in zip(grid[0], sizes, strict=True):
-    boxes = paired.filter(cluster_nodes=nodes).group_by(THRESHOLD, maintain_order=True)
-    changes = boxes.agg("change_percent")
-    axes.boxplot(changes["change_percent"].to_list(), tick_labels=changes[THRESHOLD].to_list())
-    axes.axhline(0, color="grey", linewidth=0.8)
-    axes.set_title(f"{nodes} nodes")
-grid[0][0].set_ylabel(f"Change in mean JCT from {DEFAULT} (%)")
-figure.supxlabel("Utilisation threshold")
+# %% [markdown]
+# ## What the threshold trades
+#
+# A higher threshold lets opportunistic jobs start sooner, beside guaranteed jobs that then run
+# more slowly.
+
+# %%
+antman = summary.filter(policy="antman").sort("cluster_nodes", THRESHOLD)
+panels = [
+    ("mean_jct_opportunistic_s", "Opportunistic jobs: mean JCT (h)", 3600),
+    ("mean_jct_guaranteed_s", "Guaranteed jobs: mean JCT (h)", 3600),
+    ("mean_run_slowdown_guaranteed", "Their slowdown while running", 1),
+]
+
+figure, grid = plt.subplots(1, len(panels), figsize=(11, 4))
+for axes, (metric, title, unit) in zip(grid, panels, strict=True):
+    for (nodes,), line in antman.group_by("cluster_nodes", maintain_order=True):
+        mean, low, high = (line[f"{metric}_{part}"] / unit for part in PARTS)
+        axes.plot(line[THRESHOLD], mean, marker="o", label=f"{nodes} nodes")
+        axes.fill_between(line[THRESHOLD], low, high, alpha=0.15)
+    axes.set(xlabel="Utilisation threshold", ylabel=title)
+figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
 plt.show()
 
 # %% [markdown]
-# ## The best threshold for each cluster
+# ## Which threshold
 #
-# The threshold with the least median change, and how often it beats or loses to the default.
-# Similar counts are no evidence for it. For intervals and verdicts, run
+# For each cluster, the lowest threshold whose mean JCT is within 2% of that cluster's best. For
+# intervals and verdicts on paired seeds, run
 # `gpusweep compare results/antman-threshold --baseline antman.util_threshold=0.8`.
 
 # %%
-best = (
-    paired.group_by("cluster_nodes", THRESHOLD)
-    .agg(
-        median_change_percent=pl.col("change_percent").median().round(2),
-        seeds_won=(pl.col("change_percent") < 0).sum(),
-        seeds_lost=(pl.col("change_percent") > 0).sum(),
-    )
-    .sort("cluster_nodes", "median_change_percent", THRESHOLD)
+jct_s = pl.col("mean_jct_s_mean")
+enough = (
+    antman.filter(jct_s <= 1.02 * jct_s.min().over("cluster_nodes"))
     .unique("cluster_nodes", keep="first", maintain_order=True)
+    .select("cluster_nodes", THRESHOLD, jct_s, "mean_run_slowdown_guaranteed_mean")
 )
-best
+enough

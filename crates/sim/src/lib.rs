@@ -38,6 +38,7 @@ mod sample;
 mod simulation;
 mod supply;
 mod time;
+mod utilization;
 mod workload;
 
 pub use engine::{BySeat, Event, Observer, Place, Reservation, Round, Seat, What, WhatIf};
@@ -49,6 +50,7 @@ pub use request::{Request, WHOLE_GPU};
 pub use simulation::{RunOptions, Simulation, fixed_gpus};
 pub use supply::autoscaler;
 pub use time::{Period, Time};
+pub use utilization::{PairSpeeds, Utilization};
 pub use workload::{
     Footprint, Job, JobId, JobSize, Model, Names, Needs, Priority, Stages, Workload, WorkloadFacts,
 };

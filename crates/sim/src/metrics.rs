@@ -34,6 +34,7 @@ metrics! {
     PREEMPTIONS: count "preemptions" "Times that a job was running before a round and waiting after it.",
     MOVES: count "moves" "Times that a job went on running on other nodes, each at the cost of a restart. Null under `count`, which has no nodes, and `every-round`, which lays all jobs out afresh in each round.",
     GPU_ALLOCATION: real "gpu_allocation" "Held GPU-seconds over capacity, in the measured period. A shared GPU counts once.",
+    GPU_UTILIZATION: real "gpu_utilization" "The share of GPU time in the measured period that went into computing: each job's work done, as GPU-seconds alone, times its utilisation, over capacity. At most 1. Null if a job has no utilisation.",
     P95_WAIT: real "p95_wait_s" "95th percentile of wait.",
     MAX_WAIT: real "max_wait_s" "Longest wait.",
     MEAN_SLOWDOWN: real "mean_slowdown" "Mean of JCT over solo duration, with a floor of 10 s under the duration and of 1 under the result.",
@@ -103,6 +104,9 @@ pub(crate) fn measure(engine: &mut Engine, status: &Status, setting: &Setting) -
 fn measure_cluster(engine: &Engine, period_s: f64, values: &mut Values) {
     let usage = engine.integrals();
     values.push((&GPU_ALLOCATION, usage.busy_gpu_s / usage.capacity_gpu_s));
+    // Policies that share GPUs at no cost in speed can get more done than the GPUs could.
+    let utilization = engine.computing_gpu_s() / usage.capacity_gpu_s;
+    values.push((&GPU_UTILIZATION, utilization.clamp(0.0, 1.0)));
     if engine.detail() != Detail::Count {
         if is_traffic_known(engine.round().workload()) {
             values.push((&MEAN_LOAD, usage.load_tenths_s / 10.0 / usage.node_s));

@@ -84,6 +84,8 @@ pub struct TimelineSample {
     pub free_gpus: u32,
     pub waiting_jobs: u32,
     pub running_jobs: u32,
+    /// The share of the GPUs that is computing. `None` if a job has no utilisation.
+    pub gpu_utilization: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

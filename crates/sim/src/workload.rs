@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Period, Request, Time};
+use crate::{PairSpeeds, Period, Request, Time, Utilization};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,6 +46,8 @@ pub struct Job {
     /// Index into [`Workload::queues`].
     pub queue: Option<u32>,
     pub priority: Option<Priority>,
+    /// Where it is stated for this job. See [`Workload::utilization`].
+    pub utilization: Option<Utilization>,
 }
 
 impl Job {
@@ -63,6 +65,7 @@ impl Job {
             user: None,
             queue: None,
             priority: None,
+            utilization: None,
         }
     }
 }
@@ -96,6 +99,8 @@ pub struct Model {
     pub footprint: Arc<Footprint>,
     /// How many times the tensor list is repeated.
     pub scale: u32,
+    /// Its type in [`Workload::pair_speeds`].
+    pub pair_type: Option<u32>,
 }
 
 impl Model {
@@ -111,7 +116,14 @@ impl Model {
             restart_s: Self::UNPROFILED_RESTART_S,
             footprint,
             scale: 1,
+            pair_type: None,
         }
+    }
+
+    /// The GPU stage over the iteration time.
+    #[inline]
+    pub fn utilization(&self) -> Option<Utilization> {
+        self.stages.map(|stages| Utilization::new(stages.gpu_ms / self.iteration_ms))
     }
 }
 
@@ -164,6 +176,8 @@ pub struct Workload {
     pub queues: Arc<Names>,
     /// Job sizes in GPU-seconds, when a file replaces the workload's own.
     pub size_samples: Option<Arc<[f64]>>,
+    /// Only for a run that [needs](Needs::pair_speeds) them.
+    pub pair_speeds: Option<Arc<PairSpeeds>>,
 }
 
 impl Default for Workload {
@@ -177,6 +191,7 @@ impl Default for Workload {
             users: Arc::default(),
             queues: Arc::default(),
             size_samples: None,
+            pair_speeds: None,
         }
     }
 }
@@ -199,6 +214,12 @@ impl Workload {
     #[inline]
     pub fn request(&self, job: &Job) -> &Request {
         &self.requests[job.request as usize]
+    }
+
+    /// The job's own, or else its model's.
+    #[inline]
+    pub fn utilization(&self, job: &Job) -> Option<Utilization> {
+        job.utilization.or_else(|| self.model(job).utilization())
     }
 
     /// The job's id as the trace spells it.
@@ -237,6 +258,7 @@ impl Workload {
             users: Arc::clone(&self.users),
             queues: Arc::clone(&self.queues),
             size_samples: self.size_samples.clone(),
+            pair_speeds: self.pair_speeds.clone(),
         }
     }
 
@@ -257,6 +279,7 @@ impl Workload {
             requests: Arc::clone(&self.requests),
             all_staged: self.jobs.iter().all(|job| self.model(job).stages.is_some()),
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
+            all_state_utilization: self.jobs.iter().all(|job| job.utilization.is_some()),
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
             any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
             queues: Arc::clone(&self.queues),
@@ -277,6 +300,8 @@ pub struct WorkloadFacts {
     pub requests: Arc<[Request]>,
     pub all_staged: bool,
     pub all_prioritised: bool,
+    /// Each job has a utilisation of its own, whatever its model.
+    pub all_state_utilization: bool,
     pub all_have_users: bool,
     pub any_elastic: bool,
     /// The trace's queues, those that a filter has emptied included.
@@ -292,6 +317,7 @@ impl Default for WorkloadFacts {
             requests: default_requests(),
             all_staged: false,
             all_prioritised: false,
+            all_state_utilization: false,
             all_have_users: false,
             any_elastic: false,
             queues: Arc::default(),
@@ -332,4 +358,6 @@ pub struct Needs {
     pub iteration_times: bool,
     /// [`Workload::size_samples`] is read.
     pub size_samples: bool,
+    /// [`Workload::pair_speeds`] is read, so every model must have a type in it.
+    pub pair_speeds: bool,
 }

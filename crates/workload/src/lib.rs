@@ -34,6 +34,7 @@ mod filter;
 mod library;
 mod memo;
 mod models;
+mod pairs;
 mod params;
 mod published;
 mod recipe;
@@ -60,5 +61,8 @@ pub const MAX_JOBS: u32 = 50_000_000;
 /// Every component that this crate may record, at this release's model versions.
 pub fn components() -> Vec<Component> {
     let readers = trace::FORMATS.iter().map(trace::Format::component);
-    [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING].into_iter().chain(readers).collect()
+    [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING, pairs::COMPONENT]
+        .into_iter()
+        .chain(readers)
+        .collect()
 }

@@ -9,6 +9,7 @@ use gpusweep_sim::config::ConfigError;
 use crate::PublishedSet;
 use crate::filter::Names;
 use crate::memo::Memo;
+use crate::pairs::PairTable;
 use crate::params::{SIZE_SAMPLES, TRACE};
 use crate::selection::Selection;
 use crate::trace::{self, Options, Trace};
@@ -32,6 +33,8 @@ pub struct Library {
     redirects: BTreeMap<Arc<str>, PathBuf>,
     traces: Memo<(Arc<str>, Options), Loaded<NamedTrace>>,
     samples: Memo<Arc<str>, Loaded<Samples>>,
+    /// By file and GPU type.
+    pairs: Memo<[Arc<str>; 2], Loaded<PairTable>>,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
     warnings: Mutex<BTreeSet<String>>,
 }
@@ -62,6 +65,7 @@ impl Library {
             redirects: BTreeMap::new(),
             traces: Memo::default(),
             samples: Memo::default(),
+            pairs: Memo::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
         }
@@ -107,6 +111,11 @@ impl Library {
             let (sizes, hash) = self.read(key, given, trace::read_samples)?;
             Ok(Arc::new(Samples { sizes: sizes.into(), hash }))
         })
+    }
+
+    pub(crate) fn pairs(&self, given: &Arc<str>, gpu: Arc<str>) -> Loaded<PairTable> {
+        let key = [Arc::clone(given), gpu];
+        self.pairs.get(&key, || Ok(Arc::new(PairTable::read(self, given, &key[1])?)))
     }
 
     /// Finds the file that parameter `key` names, parses it and lists it among the inputs.

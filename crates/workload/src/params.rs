@@ -177,7 +177,7 @@ pub(crate) static MODEL_MAP: Param<Option<&'static str>> = Param::optional(
 );
 
 /// The mapped reader pairs these with its fields by position.
-pub(crate) static COLUMNS: [Text; 12] = [
+pub(crate) static COLUMNS: [Text; 13] = [
     column("workload.columns.job_id", "job_id", "The column that labels a job."),
     column("workload.columns.submit", "submit_s", "The column of submission times or dates."),
     column("workload.columns.duration", "duration_s", "The column of run times."),
@@ -198,6 +198,7 @@ pub(crate) static COLUMNS: [Text; 12] = [
         "priority",
         "The column of priorities: 0 is guaranteed, 1 opportunistic.",
     ),
+    column("workload.columns.gpu_util", "gpu_util", "The column of GPU utilisations, from 0 to 1."),
 ];
 
 pub(crate) static TIME_UNIT: Param<&'static str> = Param::choice(
@@ -239,8 +240,8 @@ pub(crate) static SACCT_FIELDS: Text = text(
 
 pub(crate) static GAVEL_THROUGHPUTS: Text = Param::file(
     "workload.gavel.throughputs",
-    "simulation_throughputs.json beside the trace",
-    "Gavel's throughput table, which turns steps into run times.",
+    "simulation_throughputs.json beside a Gavel trace, else the one that `fetch` gets",
+    "Gavel's throughput table, which turns steps into run times and gives AntMan's measured pairs.",
 );
 
 pub(crate) const DEFAULT_GAVEL_GPU: &str = "v100";

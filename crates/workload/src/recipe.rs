@@ -8,6 +8,7 @@ use gpusweep_sim::Workload;
 use crate::arrivals::{self, Jitter};
 use crate::library::Samples;
 use crate::models::Assignment;
+use crate::pairs::PairTypes;
 use crate::selection::Selection;
 use crate::synthetic::Synthetic;
 
@@ -19,6 +20,7 @@ pub struct Recipe {
     pub(crate) jitter: Option<Jitter>,
     /// Set when a trace's jobs get other models, or more of them than the trace gives.
     pub(crate) models: Option<Box<Assignment>>,
+    pub(crate) pair_types: Option<PairTypes>,
     pub(crate) size_samples: Option<Arc<Samples>>,
 }
 
@@ -53,7 +55,7 @@ impl Origin {
 
 impl Recipe {
     pub(crate) fn new(origin: Origin, arrival_scale: f64, jitter: Option<Jitter>) -> Self {
-        Self { origin, arrival_scale, jitter, models: None, size_samples: None }
+        Self { origin, arrival_scale, jitter, models: None, pair_types: None, size_samples: None }
     }
 
     /// The number of jobs that [`Self::build`] gives. For a synthetic stream it is the expected one.
@@ -80,6 +82,10 @@ impl Recipe {
         }
         if let Some(jitter) = self.jitter {
             jitter.apply(&mut Arc::make_mut(&mut workload).jobs);
+        }
+        // Before the models are mapped, which renames them.
+        if let Some(pair_types) = &self.pair_types {
+            pair_types.apply(Arc::make_mut(&mut workload));
         }
         if let Some(models) = &self.models {
             models.apply(Arc::make_mut(&mut workload));

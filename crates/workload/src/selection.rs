@@ -38,6 +38,7 @@ struct Index {
     of_size: BTreeMap<(u32, u32), Vec<u32>>,
     without_stages: Vec<u32>,
     without_priority: Vec<u32>,
+    without_utilization: Vec<u32>,
     without_user: Vec<u32>,
     elastic: Vec<u32>,
     gpu_seconds_before: Vec<f64>,
@@ -69,6 +70,7 @@ impl Selection {
         facts.requests = Arc::clone(&self.workload.requests);
         facts.all_staged = first_in(&index.without_stages, window).is_none();
         facts.all_prioritised = first_in(&index.without_priority, window).is_none();
+        facts.all_state_utilization = first_in(&index.without_utilization, window).is_none();
         facts.all_have_users = first_in(&index.without_user, window).is_none();
         facts.any_elastic = first_in(&index.elastic, window).is_some();
         facts.queues = Arc::clone(&self.workload.queues);
@@ -121,6 +123,7 @@ impl Selection {
                 for (belongs, positions) in [
                     (workload.model(job).stages.is_none(), &mut index.without_stages),
                     (job.priority.is_none(), &mut index.without_priority),
+                    (job.utilization.is_none(), &mut index.without_utilization),
                     (job.user.is_none(), &mut index.without_user),
                     (job.min_gpus < job.gpus, &mut index.elastic),
                 ] {

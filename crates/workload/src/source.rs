@@ -9,6 +9,7 @@ use gpusweep_sim::{Needs, WorkloadFacts};
 use crate::arrivals::{self, ClusterGpus, Jitter};
 use crate::library::NamedTrace;
 use crate::models::{Assignment, Mix};
+use crate::pairs::PairTypes;
 use crate::params::{
     ARRIVAL_SCALE, ARRIVALS_PER_HOUR, COLD_START, JOBS, LEAD_S, LOAD, SIZE_SAMPLES, TRACE,
 };
@@ -208,6 +209,9 @@ impl<'l> Source<'l> {
                 let assignment = Assignment::read(settings, selection, replayed, needs)?;
                 recipe.models = assignment.map(Box::new);
             }
+        }
+        if needs.pair_speeds {
+            recipe.pair_types = Some(PairTypes::read(settings, self.library)?);
         }
         if needs.size_samples
             && let Some(given) = settings.get(&SIZE_SAMPLES)

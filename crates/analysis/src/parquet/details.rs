@@ -39,6 +39,7 @@ pub struct TimelineRow {
     pub free_gpus: u32,
     pub waiting_jobs: u32,
     pub running_jobs: u32,
+    pub gpu_utilization: Option<f64>,
 }
 
 /// A row of `breakdowns.parquet`.
@@ -98,7 +99,7 @@ fn job_cells(job: JobRow<'_>) -> [(&'static str, Cell<'_>); 13] {
     ]
 }
 
-fn timeline_cells(sample: TimelineRow) -> [(&'static str, Cell<'static>); 6] {
+fn timeline_cells(sample: TimelineRow) -> [(&'static str, Cell<'static>); 7] {
     [
         ("time_s", Cell::Real(Some(sample.time_s))),
         ("busy_gpus", Cell::Count(sample.busy_gpus)),
@@ -106,6 +107,7 @@ fn timeline_cells(sample: TimelineRow) -> [(&'static str, Cell<'static>); 6] {
         ("free_gpus", Cell::Count(sample.free_gpus)),
         ("waiting_jobs", Cell::Count(sample.waiting_jobs)),
         ("running_jobs", Cell::Count(sample.running_jobs)),
+        ("gpu_utilization", Cell::Real(sample.gpu_utilization)),
     ]
 }
 

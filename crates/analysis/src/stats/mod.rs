@@ -60,7 +60,7 @@ impl Domain {
         let is_fraction = metric.ends_with("_share")
             || matches!(metric, "gpu_allocation" | "gpu_utilization" | "user_jain_index");
         Self {
-            least: if metric.ends_with("_slowdown") { 1.0 } else { 0.0 },
+            least: if metric.contains("_slowdown") { 1.0 } else { 0.0 },
             most: if is_fraction { 1.0 } else { f64::INFINITY },
             // A wait is a difference of times on a clock that may count years.
             resolution: if metric.ends_with("_s") { 1e-6 } else { 1e-12 },

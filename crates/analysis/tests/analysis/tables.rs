@@ -99,6 +99,7 @@ fn details_stream_across_row_groups() {
         free_gpus: 3,
         waiting_jobs: 4,
         running_jobs: 5,
+        gpu_utilization: Some(0.25),
     };
     timeline.push(&[1; 32], sample).unwrap();
     breakdowns

@@ -24,6 +24,11 @@ pub(super) fn timeline_name(step_s: f64) -> String {
     format!("timeline.v1.{step_s}s")
 }
 
+/// A further column of that timeline, with NaN for null. The runs of release 0.1.0 lack it.
+pub(super) fn utilization_name(step_s: f64) -> String {
+    format!("utilization.v1.{step_s}s")
+}
+
 pub(super) fn encode_jobs(outcome: &Outcome, workload: &Workload) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(44 * outcome.measured.len());
     for job in &outcome.jobs[outcome.measured.clone()] {
@@ -89,8 +94,17 @@ pub(super) fn encode_timeline(outcome: &Outcome) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn timeline(bytes: &[u8]) -> impl Iterator<Item = TimelineRow> {
-    rows(bytes, |row| {
+pub(super) fn encode_utilization(outcome: &Outcome) -> Vec<u8> {
+    let shares = outcome.timeline.iter().map(|sample| sample.gpu_utilization.unwrap_or(f64::NAN));
+    shares.flat_map(f64::to_le_bytes).collect()
+}
+
+pub(super) fn timeline<'b>(
+    bytes: &'b [u8],
+    utilization: &'b [u8],
+) -> impl Iterator<Item = TimelineRow> {
+    let mut utilization = Cursor(utilization);
+    rows(bytes, move |row| {
         Some(TimelineRow {
             time_s: row.real()?,
             busy_gpus: row.count()?,
@@ -98,6 +112,7 @@ pub(super) fn timeline(bytes: &[u8]) -> impl Iterator<Item = TimelineRow> {
             free_gpus: row.count()?,
             waiting_jobs: row.count()?,
             running_jobs: row.count()?,
+            gpu_utilization: utilization.real().filter(|share| !share.is_nan()),
         })
     })
 }

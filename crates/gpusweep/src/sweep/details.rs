@@ -49,8 +49,10 @@ impl Details for StoredDetails<'_> {
 
     fn timeline(&mut self, run: &Hash) -> Result<Vec<TimelineRow>, String> {
         let step_s = self.sweep.spec.output().timeline_s.ok_or("no timeline was kept")?;
-        let bytes = self.read(self.find(run)?.1, &attachments::timeline_name(step_s))?;
-        Ok(attachments::timeline(&bytes).collect())
+        let (_, record) = self.find(run)?;
+        let bytes = self.read(record, &attachments::timeline_name(step_s))?;
+        let utilization = self.read(record, &attachments::utilization_name(step_s))?;
+        Ok(attachments::timeline(&bytes, &utilization).collect())
     }
 
     /// The store does not hold where jobs ran, so the run is simulated again.

@@ -20,6 +20,8 @@ pub(super) static OLD_DEFAULTS: &[OldDefault] = &[
     added("placement.yarn", 1, "workload.demand", Fallback::Word("tiresias")).beside("memory_gb"),
     added("placement.best-fit", 1, "workload.demand", Fallback::Word("tiresias")).beside("memory_gb"),
     added("placement.skew", 1, "workload.demand", Fallback::Word("tiresias")).beside("memory_gb"),
+    added("policy.antman", 2, "antman.guaranteed_gpus", Fallback::Word("first")),
+    added("policy.antman", 2, "antman.interference", Fallback::Word("gaps")),
     changed("autoscaler.demand", 1, "autoscaler.tie_break", Fallback::Word("name")),
 ];
 

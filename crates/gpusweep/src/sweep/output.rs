@@ -71,10 +71,12 @@ impl Sweep {
     ) -> Result<Option<DetailWriter<TimelineRow>>> {
         let Some(step_s) = self.spec.output().timeline_s else { return Ok(None) };
         let name = attachments::timeline_name(step_s);
+        let utilization_name = attachments::utilization_name(step_s);
         let mut table = new()?;
         for record in records.iter().flatten() {
             let bytes = attachments::read(&self.store, record, &name)?;
-            for row in attachments::timeline(&bytes) {
+            let utilization = attachments::read(&self.store, record, &utilization_name)?;
+            for row in attachments::timeline(&bytes, &utilization) {
                 table.push(record.hash(), row)?;
             }
         }

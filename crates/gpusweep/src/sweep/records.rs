@@ -13,6 +13,8 @@ impl Sweep {
         let jobs = self.needs_jobs().then_some(attachments::JOBS);
         let mut required: Vec<&str> = jobs.into_iter().chain(timeline.as_deref()).collect();
         let mut read = [&required[..], &[attachments::BREAKDOWNS]].concat();
+        let utilization = self.spec.output().timeline_s.map(attachments::utilization_name);
+        read.extend(utilization.as_deref());
         if self.needs_job_table() {
             read.push(attachments::JOB_TABLE);
             // Runs that cannot be simulated again give the columns that they have.

@@ -51,11 +51,13 @@ impl Sweep {
         for input in self.plan.inputs.values() {
             input.remember_place(&self.runner.data);
         }
-        let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
+        let step_s = self.spec.output().timeline_s;
+        let timeline =
+            step_s.map(|s| [attachments::timeline_name(s), attachments::utilization_name(s)]);
         let jobs = self.needs_jobs();
         let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
             self.attempt(worker, run, cancel, |finished| {
-                self.put(&writer, &finished, jobs, timeline.as_deref())?;
+                self.put(&writer, &finished, jobs, timeline.as_ref())?;
                 Ok(Attempt::Stored)
             })
         };
@@ -145,7 +147,7 @@ impl Sweep {
         writer: &Writer,
         finished: &Finished,
         jobs: bool,
-        timeline: Option<&str>,
+        timeline: Option<&[String; 2]>,
     ) -> Result {
         let Finished { run, configured, config, workload, outcome } = *finished;
         let mut attached = Vec::new();
@@ -157,7 +159,10 @@ impl Sweep {
                 attachments::encode_job_table(outcome, &as_run, attachments::warmup_jobs(config));
             attached.push((attachments::JOB_TABLE, table));
         }
-        attached.extend(timeline.map(|name| (name, attachments::encode_timeline(outcome))));
+        if let Some([counts, utilization]) = timeline {
+            attached.push((counts, attachments::encode_timeline(outcome)));
+            attached.push((utilization, attachments::encode_utilization(outcome)));
+        }
         if !outcome.breakdowns.is_empty() {
             attached.push((attachments::BREAKDOWNS, attachments::encode_breakdowns(outcome)));
         }

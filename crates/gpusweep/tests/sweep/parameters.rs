@@ -54,6 +54,10 @@ grid.fair_share.class_from = ["draw", "queue"]
 grid.fair_share.elastic_share = [0, 0.5]
 grid.fair_share.classes.b.priority = [10, 20]
 [[case]]
+policy = "antman"
+workload.trace = "a.csv"
+antman.quotas.a = 8
+[[case]]
 workload.trace = "a.csv"
 [[case]]
 workload = { trace = "a.csv", columns.model = "user", model_map.a = "bert" }

@@ -68,7 +68,7 @@ fn the_default_sweep_runs_on_a_real_trace() {
     scratch.ok(&["init", "antman-threshold"]);
     let set = format!("workload.trace={}", reference("traces/muri/trace2.csv").display());
     let [points, runs, _, simulated, _] = counts(&scratch.ok(&["run", "--json", "--set", &set]));
-    assert_eq!((points, simulated), (2400, runs));
+    assert_eq!((points, simulated), (2304, runs));
     let runs = table(&scratch, "results/antman-threshold/runs.parquet");
     assert!(crate::column(&runs, "status").iter().all(|status| status == "ok"));
 }

@@ -100,6 +100,16 @@ impl Shape {
     pub fn has_speeds(&self) -> bool {
         self.groups.iter().any(|group| group.speed != 1.0)
     }
+
+    /// Over all GPUs.
+    pub(crate) fn mean_speed(&self) -> f64 {
+        if !self.has_speeds() {
+            return 1.0;
+        }
+        let of =
+            |group: &Group| group.speed * group.nodes.len() as f64 * f64::from(group.node.gpus);
+        self.groups.iter().map(of).sum::<f64>() / f64::from(self.total_gpus())
+    }
 }
 
 impl fmt::Display for Shape {

@@ -2,6 +2,8 @@
 //!
 //! Eight entries share a cache line and a parent, so changing one seldom touches another line.
 
+use prefetch_index::prefetch_index;
+
 const WIDTH: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +54,14 @@ impl MinTree {
         self.blocks[slot / WIDTH].0[slot % WIDTH]
     }
 
+    /// Fetches an entry and its parent into the cache.
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        let block = (self.first + index) / WIDTH;
+        prefetch_index(&self.blocks, block);
+        prefetch_index(&self.blocks, block.saturating_sub(1) / WIDTH);
+    }
+
     #[inline]
     pub fn set(&mut self, index: usize, mut value: f64) {
         let mut slot = self.first + index;
@@ -62,6 +72,11 @@ impl MinTree {
             }
             (slot, value) = (slot / WIDTH - 1, block.least());
         }
+    }
+
+    #[inline]
+    pub fn least(&self) -> f64 {
+        self.blocks[0].least()
     }
 
     /// Some entry is finite.

@@ -24,7 +24,7 @@ pub struct Event<'a> {
 #[non_exhaustive]
 pub enum What<'a> {
     Arrives,
-    /// The job runs from now on, or has moved or changed its size while running.
+    /// The job runs from now on, or has moved or changed what it holds while running.
     Runs(Place<'a>),
     Preempted,
     /// The job waits for its next time slice, or for its first.
@@ -85,6 +85,7 @@ pub struct Place<'a> {
 struct Whereabouts {
     pieces: Vec<Piece>,
     gpus: Vec<GpuId>,
+    gpu_share: u32,
     host: Option<JobId>,
 }
 
@@ -167,6 +168,7 @@ impl<'a> EventLog<'a> {
             located.push(Whereabouts {
                 pieces: ledger.pieces(holding).into_iter().map(by_id).collect(),
                 gpus: lasting_gpus(ledger.gpus_of(seat), ledger),
+                gpu_share: holding.gpu_share,
                 host: holding.claim.host,
             });
         }

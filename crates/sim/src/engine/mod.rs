@@ -5,6 +5,7 @@
 //! or private to this module, so a built-in policy can do nothing that an outside one cannot.
 
 mod backlog;
+mod computing;
 mod events;
 mod gpu_numbers;
 mod ledger;
@@ -76,10 +77,11 @@ impl<'a> Engine<'a> {
         observer: Option<&'a mut Observer<'a>>,
     ) -> Self {
         let (misfits, step_s) = (setup.misfits.take(), setup.step_s);
+        let mean_speed = setup.shape.mean_speed();
         let mut round = Round::new(setup, workload, observer);
         round.decide_by_count(misfits.is_some());
         Self {
-            usage: Usage::new(&round, timeline_s),
+            usage: Usage::new(&round, mean_speed, timeline_s),
             round,
             misfits: misfits.filter(|misfits| !misfits.is_empty()),
             step_s,
@@ -234,6 +236,11 @@ impl<'a> Engine<'a> {
 
     pub fn integrals(&self) -> Integrals {
         self.usage.integrals(&self.round)
+    }
+
+    /// The GPU time that went into computing. NaN if a job has no utilisation.
+    pub fn computing_gpu_s(&self) -> f64 {
+        self.usage.computing.busy_gpu_s(&self.round)
     }
 
     /// How much of the measured period has passed.

@@ -359,7 +359,7 @@ impl<'a> Progress<'a> {
         };
         // The job that ends first nearly always does, which spares a walk over empty seats.
         then > self.now
-            && (self.ends.first_by(Time(f64::MAX)).map(Seat).is_some_and(works)
+            && (self.ending_first().is_some_and(works)
                 || self.running().any(|(seat, _)| works(seat)))
     }
 
@@ -388,12 +388,17 @@ impl<'a> Progress<'a> {
     #[inline(never)]
     fn credit_all(&mut self) {
         let (now, due) = (self.now, self.now + END_TOLERANCE_S);
-        let seats = self.restart_costs_s.iter().zip(self.seats.records_mut());
-        for ((seat, &restart_s), running) in seats.filter(|(_, running)| running.is_live) {
-            if running.end <= due {
-                self.due.push(seat);
+        let restart_costs_s = self.restart_costs_s.records();
+        let seats = self.seats.records_mut();
+        for index in 0..seats.len().min(restart_costs_s.len()) {
+            let running = &mut seats[index];
+            if !running.is_live {
+                continue;
             }
-            running.credit(now, restart_s);
+            if running.end <= due {
+                self.due.push(Seat(index as u32));
+            }
+            running.credit(now, restart_costs_s[index]);
             running.predict();
         }
     }
@@ -406,6 +411,11 @@ impl<'a> Progress<'a> {
         while self.results.len() < jobs {
             self.admit(&self.jobs[self.results.len()]);
         }
+    }
+
+    #[inline]
+    pub fn ending_first(&self) -> Option<Seat> {
+        self.ends.first_by(Time(f64::MAX)).map(Seat)
     }
 
     /// The seat of the job that ends first among one in `2^depth` of the seats, those around `seat`.

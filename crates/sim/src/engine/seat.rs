@@ -38,12 +38,17 @@ impl<T> BySeat<T> {
         (0..).map(Seat).zip(&self.0)
     }
 
+    #[inline]
+    pub(super) fn records(&self) -> &[T] {
+        &self.0
+    }
+
     pub fn seats(&self) -> impl Iterator<Item = Seat> + use<T> {
         (0..self.0.len() as u32).map(Seat)
     }
 
     #[inline]
-    pub(super) fn prefetch(&self, seat: Seat) {
+    pub fn prefetch(&self, seat: Seat) {
         prefetch_index(&self.0, seat.index());
     }
 }

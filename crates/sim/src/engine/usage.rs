@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Round;
 use super::backlog::Backlog;
+use super::computing::Computing;
 use crate::{JobId, Period, RunError, Time, TimelineSample};
 
 const MAX_TIMELINE_SAMPLES: usize = 10_000_000;
@@ -26,6 +27,7 @@ pub(super) struct Usage {
     pub crowding_s: Vec<f64>,
     pub timeline: Vec<TimelineSample>,
     pub backlog: Backlog,
+    pub computing: Computing,
     pub unfinished_jobs: u32,
     /// Those that have yet to arrive included.
     pub unfinished_measured_jobs: usize,
@@ -43,13 +45,14 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub fn new(round: &Round, timeline_s: Option<f64>) -> Self {
+    pub fn new(round: &Round, mean_speed: f64, timeline_s: Option<f64>) -> Self {
         let measured = round.workload.measured_jobs();
         Self {
             period: round.workload.measured_period(),
             crowding_s: Vec::with_capacity(round.workload.jobs.len()),
             timeline: Vec::new(),
             backlog: Backlog::default(),
+            computing: Computing::new(round, mean_speed),
             unfinished_jobs: 0,
             unfinished_measured_jobs: measured.len(),
             so_far: Integrals::default(),
@@ -103,10 +106,12 @@ impl Usage {
     fn pass_marks(&mut self, round: &mut Round) {
         if round.now() == self.period.from {
             self.so_far = Integrals::default();
+            self.computing.begin_period(round);
             round.ledger.restart_peak_load();
         }
         if round.now() == self.period.until {
             self.at_period_end = Some(self.integrals(round));
+            self.computing.end_period(round);
         }
         while self.next_mark < self.crowding_s.len() {
             self.backlog.sample(round.workload, &round.progress);
@@ -155,6 +160,7 @@ impl Usage {
                 free_gpus,
                 waiting_jobs,
                 running_jobs,
+                gpu_utilization: self.computing.share_at(round, time),
             });
         }
     }

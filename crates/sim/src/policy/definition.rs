@@ -201,6 +201,12 @@ impl PolicyPlan {
         self
     }
 
+    /// Asks for [`Workload::pair_speeds`], and that every job have a type there and its utilisation.
+    pub fn needs_pair_speeds(mut self) -> Self {
+        self.needs.pair_speeds = true;
+        self
+    }
+
     /// The rough time per job, `fifo` being 1, so that a sweep can start its slow runs first.
     pub fn cost(self, cost: f64) -> Self {
         Self { cost, ..self }

@@ -47,7 +47,7 @@ fn hash_timeline(outcome: &Outcome) -> String {
     for at in &outcome.timeline {
         let gpus = [at.busy_gpus, at.fragmented_gpus, at.free_gpus];
         let line = format!("{} {gpus:?} {} {}", at.time.0, at.waiting_jobs, at.running_jobs);
-        hasher.update(line.as_bytes());
+        hasher.update(format!("{line} {:?}", at.gpu_utilization).as_bytes());
     }
     short(&hasher)
 }

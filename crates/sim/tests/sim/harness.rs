@@ -7,8 +7,8 @@ use std::sync::Arc;
 use gpusweep_sim::config::{ConfigError, Settings, Value};
 use gpusweep_sim::random::Stream;
 use gpusweep_sim::{
-    Event, Footprint, Job, Model, Outcome, Registry, RunError, RunOptions, Simulation, Stages,
-    Time, Workload,
+    Event, Footprint, Job, Model, Outcome, PairSpeeds, Registry, RunError, RunOptions, Simulation,
+    Stages, Time, Workload,
 };
 use gpusweep_workload::Library;
 
@@ -101,11 +101,16 @@ pub fn random_workload(
         (1..).zip(kinds).map(|(number, (tensors, percent, [load_ms, gpu_ms, network_ms]))| {
             let mut model = model(tensors, percent);
             model.stages = Some(Stages { load_ms, gpu_ms, network_ms });
+            model.pair_type = Some(number - 1);
             model.restart_s = f64::from(number * 5);
             model.iteration_ms = if whole_seconds { 1000.0 } else { 911.0 + f64::from(number) };
             model
         });
     workload.models = models.collect();
+    // The second type shares only with the first, and the last with nobody.
+    let speeds = [[0.9, 0.7, 0.0], [0.4, 0.0, 0.0], [0.0; 3]];
+    let speed = |own: u32, other: u32| speeds[own as usize][other as usize];
+    workload.pair_speeds = Some(Arc::new(PairSpeeds::new(3, speed)));
     let (grain, mut submit) = ([1.0, 10.0, 50.0][random.below(3)], random.below(700) as f64);
     for id in 0..count {
         submit += grain * (random.below(3) * random.below(4)) as f64
@@ -163,4 +168,5 @@ pub fn replay(library: &Library, settings: &str) -> (Outcome, Arc<Workload>) {
 }
 
 /// The settings of the Muri paper, but for the trace, the policy and its placement.
-pub const MURI_PAPER: &str = "overhead.mode=every-round overhead.iteration_factor=1.015 antman.utilization=fixed muri.interval_s=0";
+pub const MURI_PAPER: &str = "overhead.mode=every-round overhead.iteration_factor=1.015 antman.utilization=fixed \
+    antman.guaranteed_gpus=first antman.interference=gaps muri.interval_s=0";

@@ -5,13 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may use only those before it.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "time",
     "random",
     "sample",
     "config",
     "collections",
     "request",
+    "utilization",
     "workload",
     "outcome",
     "report",

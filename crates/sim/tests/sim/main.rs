@@ -1,5 +1,6 @@
 //! The simulator, tested through its public interface.
 
+mod antman;
 mod checker;
 mod definitions;
 mod digests;

@@ -39,6 +39,11 @@ fn is(combination: &str, policy: &str) -> bool {
     combination.starts_with(&format!("policy={policy} "))
 }
 
+/// AntMan has the most rules to combine.
+fn seeds(combination: &str) -> u64 {
+    if is(combination, "antman") { 40 * SEEDS } else { SEEDS }
+}
+
 /// `per_gpu` gives the CPUs and GB, if they are limited.
 fn random_node(
     random: &mut Stream,
@@ -65,7 +70,7 @@ fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (Stri
     let is_gandiva = is(combination, "gandiva");
     let mode = pick(random, if is_gandiva { &modes[..2] } else { modes });
     let shares = pick(random, &["default", "measured"]);
-    let settings = format!(
+    let mut settings = format!(
         "{combination} seed={} overhead.mode={mode} pack.shares={shares} dlas.limits=[400,1500] gittins.delta=300 \
          dlas.promote={} antman.util_threshold={} antman.utilization={} muri.interval_s={} {} {}",
         random.below(100),
@@ -76,6 +81,16 @@ fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (Stri
         pick(random, &["", "", "network.node_gbps=10 network.switch_gbps=4"]),
         if is(combination, "ranked") { pick(random, &RANKED) } else { "" },
     );
+    if is(combination, "antman") {
+        settings += &format!(
+            " antman.guaranteed_gpus={} antman.interference={} antman.guarantee={} antman.upgrade={} antman.convert_after_s={}",
+            pick(random, &["least-used", "first"]),
+            pick(random, &["proportional", "measured", "gaps"]),
+            pick(random, &[0.0, 0.95, 1.0]),
+            pick(random, &[false, true]),
+            pick(random, &["unlimited", "unlimited", "0", "70"]),
+        );
+    }
     let sharing = match shares {
         _ if is(combination, "antman") => Sharing::Opportunists,
         "measured" if is_gandiva => Sharing::ByPooledMemory,
@@ -134,7 +149,7 @@ fn nothing_is_overbooked_no_job_is_lost_work_is_conserved_and_every_run_ends() {
     let combinations = combinations(&registry);
     assert!(combinations.len() > 90);
     for combination in combinations {
-        for seed in 0..SEEDS {
+        for seed in 0..seeds(&combination) {
             let random = &mut Stream::new(seed, &combination);
             let (settings, limits) = fixed_cluster(random, &combination);
             let sizes = pick(random, &SIZES);
@@ -149,7 +164,7 @@ fn the_same_holds_under_the_autoscaler_or_the_policy_is_refused_by_name() {
     let registry = Registry::builtin();
     for combination in combinations(&registry) {
         // The policies that bring their own placement have only one combination.
-        for seed in 0..if combination.ends_with("count") { SEEDS } else { 4 } {
+        for seed in 0..if combination.ends_with("count") { seeds(&combination) } else { 4 } {
             let random = &mut Stream::new(seed, &combination);
             let (mut settings, mut limits) =
                 random_rules(random, &combination, &["restart", "none"]);

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use gpusweep_sim::config::Settings;
-use gpusweep_sim::{Priority, Registry, RunError, RunOptions, Stages, Status};
+use gpusweep_sim::{Registry, RunError, RunOptions, Status};
 
 use crate::harness::{configure, given, jobs, run, schedule};
 
@@ -120,27 +120,6 @@ fn easy_reserves_nodes_and_not_just_a_count() {
     let workload = jobs(&[(0.0, 100.0, 3), (0.0, 900.0, 3), (1.0, 50.0, 4), (2.0, 500.0, 1)]);
     let outcome = run(&workload, "cluster.nodes=2 cluster.gpus_per_node=4 policy=easy");
     assert_eq!((outcome.jobs[2].start.0, outcome.jobs[3].start.0), (100.0, 100.0));
-}
-
-#[test]
-fn antman_shares_a_gpu_only_below_the_threshold() {
-    let mut workload = jobs(&[(0.0, 100.0, 1), (0.0, 10.0, 1)]);
-    let mut model = workload.models[0].clone();
-    model.stages = Some(Stages { load_ms: 250.0, gpu_ms: 500.0, network_ms: 0.0 });
-    workload.models = [model].into();
-    (workload.jobs[0].priority, workload.jobs[1].priority) =
-        (Some(Priority::Guaranteed), Some(Priority::Opportunistic));
-    let guest = |threshold: f64| {
-        schedule(&run(
-            &workload,
-            &format!(
-                "policy=antman cluster.nodes=1 cluster.gpus_per_node=1 antman.util_threshold={threshold}"
-            ),
-        ))[1]
-    };
-    assert_eq!(guest(0.5), (100.0, 110.0, 0));
-    // One of the holder's iterations for loading, and two for GPU work in gaps of 0.25 s.
-    assert_eq!(guest(0.5001), (0.0, 30.0, 0));
 }
 
 #[test]

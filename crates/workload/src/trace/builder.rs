@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gpusweep_sim::config::{Decl, Value};
-use gpusweep_sim::{Job, Model, Names, Priority, Stages, Time, Workload};
+use gpusweep_sim::{Job, Model, Names, Priority, Stages, Time, Utilization, Workload};
 use rustc_hash::FxHashMap;
 
 use super::error::{Fault, Result};
@@ -35,6 +35,7 @@ pub(super) struct Entry<'a> {
     pub status: &'a str,
     pub requested_s: Option<f64>,
     pub priority: Option<Priority>,
+    pub utilization: Option<Utilization>,
 }
 
 #[derive(Debug, Default)]
@@ -127,6 +128,7 @@ impl Builder {
         job.queue = self.queues.index(entry.queue, str::to_owned);
         job.requested_s = entry.requested_s.filter(|&requested_s| requested_s > 0.0);
         job.priority = entry.priority;
+        job.utilization = entry.utilization;
         self.jobs.push(job);
         self.status_of_row.push(self.statuses.index(entry.status, status_word));
         Ok(Some(id))

@@ -1,6 +1,6 @@
 //! The reader of every format that a [`Layout`] describes.
 
-use gpusweep_sim::{Priority, Stages};
+use gpusweep_sim::{Priority, Stages, Utilization};
 
 use super::builder::{Entry, NO_LIMIT_S};
 use super::error::Result;
@@ -156,6 +156,7 @@ impl<'a> Reader<'a> {
             status: row.text(self.column(Field::Status))?,
             requested_s,
             priority: self.priority(row)?,
+            utilization: self.utilization(row)?,
         }))
     }
 
@@ -188,6 +189,18 @@ impl<'a> Reader<'a> {
             return Err(row.fault(gpu, "leaves the job with no time in any stage"));
         }
         Ok(Some(stages))
+    }
+
+    fn utilization(&self, row: &mut Row) -> Result<Option<Utilization>> {
+        let Some(column) = row.filled(self.column(Field::GpuUtil)) else { return Ok(None) };
+        match row.signed(column)? {
+            share if (0.0..=1.0).contains(&share) => Ok(Some(Utilization::new(share))),
+            _ => Err(row.fault(column, "is not between 0 and 1").advise(if self.is_mappable {
+                "divide percentages by 100; `workload.columns.gpu_util = \"\"` ignores the column"
+            } else {
+                "divide percentages by 100, or remove the column"
+            })),
+        }
     }
 
     fn priority(&self, row: &mut Row) -> Result<Option<Priority>> {

@@ -27,6 +27,7 @@ pub(super) enum Field {
     Status,
     Requested,
     Priority,
+    GpuUtil,
     /// A class of service in Alibaba's clusters, which implies a priority.
     Qos,
     MinGpus,
@@ -42,8 +43,10 @@ pub(super) enum Field {
 }
 
 /// The fields that a spec can map, in the order of [`COLUMNS`].
-const MAPPABLE: [Field; 12] =
-    [Id, Submit, Duration, Start, End, Gpus, Model, User, Queue, Status, Requested, Priority];
+const MAPPABLE: [Field; 13] = [
+    Id, Submit, Duration, Start, End, Gpus, Model, User, Queue, Status, Requested, Priority,
+    GpuUtil,
+];
 
 pub(super) type Columns<'a> = &'a [(Field, &'a str)];
 
@@ -84,6 +87,7 @@ pub(super) static GPUSWEEP: Layout = Layout::new(
         (Queue, "queue"),
         (Status, "status"),
         (Requested, "requested_s"),
+        (GpuUtil, "gpu_util"),
         (MinGpus, "min_gpus"),
         (ModelScale, "model_scale"),
     ],

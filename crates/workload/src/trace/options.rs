@@ -27,7 +27,7 @@ pub(crate) struct Options {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Mapping {
     /// In the order of [`COLUMNS`].
-    pub columns: [Option<Arc<str>>; 12],
+    pub columns: [Option<Arc<str>>; 13],
     pub time_unit: Option<Arc<str>>,
     pub duration_unit: Option<Arc<str>>,
     pub gpu_unit: Option<Arc<str>>,

@@ -120,7 +120,7 @@ impl Text<'_> {
     }
 
     /// For JSON, where the whole file may be one line.
-    pub(super) fn expect_json(&mut self) {
+    pub fn expect_json(&mut self) {
         self.tally.kind = Rows::JsonObjects;
     }
 

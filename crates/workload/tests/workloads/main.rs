@@ -13,6 +13,7 @@ mod sacct;
 mod samples;
 mod shaping;
 mod synthetic;
+mod utilization;
 
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
@@ -121,6 +122,7 @@ fn point(library: &Library, set: &str, needs: Needs) -> Result<Point, ConfigErro
 
     let mut built = workload.facts();
     built.all_staged &= facts.all_staged || !(needs.stages || needs.iteration_times);
+    built.all_state_utilization &= facts.all_state_utilization || !needs.pair_speeds;
     if settings.peek("workload.trace").is_none() || settings.peek("workload.jitter_s").is_some() {
         // Any job of a size may stand for it, and the leads' jobs are counted by their expectation.
         for (size, built) in facts.sizes.iter().zip(&mut built.sizes) {

@@ -255,6 +255,13 @@ impl<'a> Round<'a> {
         self.progress.running_job(job).map_or(Time::NEVER, |running| running.end)
     }
 
+    /// The running job that is expected to end first, so that a policy can fetch its records into
+    /// the cache. `None` under the overhead mode `every-round`.
+    #[inline]
+    pub fn next_to_end(&self) -> Option<Seat> {
+        self.progress.ending_first()
+    }
+
     /// A time from which a running job has paid for its restart. [`Time::NEVER`] for any other.
     #[inline]
     pub fn works_from(&self, job: JobId) -> Time {

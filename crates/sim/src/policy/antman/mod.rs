@@ -1,74 +1,73 @@
 //! `antman`: guaranteed jobs own GPUs, and opportunistic jobs use what those GPUs leave idle (Xiao
-//! et al., OSDI 2020, as modelled by the Muri simulator). Nothing is ever preempted.
-//!
-//! Unlike that simulator, the threshold can be varied, a job keeps to one switch and takes its
-//! whole nodes first, `n` opportunistic neighbours slow a job `n` times, and every job needs its
-//! CPUs and memory.
+//! et al., OSDI 2020). Nothing is ever preempted. docs/antman.md has the rules.
 
+mod cheapest;
+mod choice;
+mod gaps;
+mod interference;
+mod params;
+mod pool;
+mod quotas;
+mod report;
 mod reservations;
 mod sharing;
-mod slowdown;
+mod upgrades;
 mod utilization;
+
+use std::collections::VecDeque;
 
 use super::waiting::Waiting;
 use super::{Policy, PolicyDef, PolicyPlan, Report, Start};
 use crate::cluster::{Cluster, Shape};
-use crate::config::{ConfigError, Kind, Param, Settings};
+use crate::config::{ConfigError, Settings};
 use crate::placement::{PlacementPlan, Tasks};
 use crate::random::Stream;
-use crate::{JobClasses, Priority, Round, WorkloadFacts};
+use crate::{Job, JobId, Priority, Round, WorkloadFacts};
+use gaps::Gaps;
+use interference::{Interference, Measured, Proportional};
+use params::{InterferenceModel, Rules};
 use reservations::Reservations;
 use sharing::Sharing;
-use utilization::{Measure, Utilization};
-
-static THRESHOLD: Param<f64> = Param::float(
-    "antman.util_threshold",
-    Kind::POSITIVE,
-    0.8,
-    "Opportunistic jobs take only GPUs whose utilisation is strictly below this.",
-);
-static UTILIZATION: Param<&str> = Param::choice(
-    "antman.utilization",
-    &["profile", "fixed"],
-    "A job's utilisation: its GPU stage over its iteration time, or 0.1 if guaranteed and 0.9 if opportunistic, as in the Muri paper.",
-);
-static OPPORTUNISTIC_SHARE: Param<f64> = Param::float(
-    "antman.opportunistic_share",
-    Kind::FRACTION,
-    0.5,
-    "The chance that a job is opportunistic, where the trace gives no priority.",
-);
+use upgrades::Upgrades;
+use utilization::Measure;
 
 pub(super) static ANTMAN: PolicyDef = PolicyDef::new(
     "antman",
     "Guaranteed jobs own GPUs; opportunistic jobs share idle ones.",
     configure,
 )
-.params(&[&THRESHOLD.decl, &UTILIZATION.decl, &OPPORTUNISTIC_SHARE.decl])
-.version(2);
+.params(params::PARAMS)
+.metrics(report::METRICS)
+.version(3);
 
 fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPlan, ConfigError> {
-    let threshold = settings.get(&THRESHOLD);
-    let measure =
-        if settings.get(&UTILIZATION) == "fixed" { Measure::Fixed } else { Measure::Profile };
-    let share = if facts.all_prioritised { 0.0 } else { settings.get(&OPPORTUNISTIC_SHARE) };
-    let seed = if 0.0 < share && share < 1.0 { settings.seed() } else { 0 };
-    let build = move |start: &Start| {
-        let mut random = Stream::new(seed, "priority");
-        let drawn = |job: &crate::Job| {
-            let by_chance = random.unit() < share;
-            job.priority.map_or(by_chance, |priority| priority == Priority::Opportunistic)
-        };
-        AntMan {
-            is_opportunistic: start.workload.jobs.iter().map(drawn).collect(),
-            reservations: Reservations::default(),
-            sharing: Sharing::new(Utilization::new(start.workload, measure, threshold)),
-            opportunists: Waiting::default(),
+    let rules = Rules::read(settings, facts)?;
+    let Rules { interference, measure, upgrades, .. } = rules;
+    let has_quotas = !rules.quotas.is_empty();
+    let mut plan = PolicyPlan::boxed(move |start| match interference {
+        InterferenceModel::Gaps => AntMan::boxed(&rules, start, Gaps::default()),
+        InterferenceModel::Proportional { guarantee } => {
+            AntMan::boxed(&rules, start, Proportional { guarantee })
         }
+        InterferenceModel::Measured { guarantee } => {
+            let pairs = start.workload.pair_speeds.clone().expect("antman asks for pair speeds");
+            AntMan::boxed(&rules, start, Measured::new(guarantee, pairs))
+        }
+    });
+    let has_utilizations = measure == Measure::Fixed || facts.all_state_utilization;
+    plan = match interference {
+        InterferenceModel::Measured { .. } => plan.needs_pair_speeds(),
+        InterferenceModel::Proportional { .. } if has_utilizations => plan,
+        _ => plan.needs_stages(),
     };
-    Ok(PolicyPlan::new(build)
-        .never_preempts()
-        .needs_stages()
+    if !upgrades {
+        plan = plan.never_preempts();
+    }
+    if has_quotas {
+        plan =
+            plan.needs_fixed_cluster("it would rent nodes for jobs that `antman.quotas` hold back");
+    }
+    Ok(plan
         .placed_by(PlacementPlan::by_policy().can_hold(can_hold).names_gpus())
         .needs_equal_nodes()
         .needs_one_gpu_workers()
@@ -81,57 +80,169 @@ fn can_hold(shape: &Shape, tasks: &Tasks) -> bool {
         && shape.node.covers(tasks.pair() * tasks.gpus().min(shape.node.gpus))
 }
 
-struct AntMan {
+struct AntMan<I> {
+    /// As submitted.
     is_opportunistic: Vec<bool>,
+    /// The quotas with nothing charged to them.
+    full_quotas: quotas::Quotas,
     reservations: Reservations,
-    sharing: Sharing,
-    /// With equal ranks, in arrival order.
+    sharing: Sharing<I>,
+    /// With equal ranks, in arrival order. A guaranteed job that is overdue waits here too.
     opportunists: Waiting<()>,
+    convert_after_s: Option<f64>,
+    /// Guaranteed jobs that are not overdue, in arrival order. Some may have started.
+    not_overdue: VecDeque<JobId>,
+    converted: Vec<JobId>,
+    upgrades: Option<Upgrades>,
 }
 
-impl Policy for AntMan {
-    fn schedule(&mut self, round: &mut Round) {
+impl<I: Interference + 'static> AntMan<I> {
+    fn boxed(rules: &Rules, start: &Start, interference: I) -> Box<dyn Policy> {
+        let mut random = Stream::new(rules.seed, "priority");
+        let drawn = |job: &Job| {
+            let by_chance = random.unit() < rules.opportunistic_share;
+            job.priority.map_or(by_chance, |priority| priority == Priority::Opportunistic)
+        };
+        Box::new(Self {
+            is_opportunistic: start.workload.jobs.iter().map(drawn).collect(),
+            full_quotas: rules.quotas.clone(),
+            reservations: Reservations::new(rules.quotas.clone(), rules.upgrades),
+            sharing: Sharing::new(rules, interference),
+            opportunists: Waiting::default(),
+            convert_after_s: rules.convert_after_s,
+            not_overdue: VecDeque::new(),
+            converted: Vec::new(),
+            upgrades: rules.upgrades.then(Upgrades::default),
+        })
+    }
+}
+
+impl<I: Interference> AntMan<I> {
+    #[inline]
+    fn notice_ends(&mut self, round: &mut Round) {
+        for &job in round.ended() {
+            let seat = round.seat(job);
+            let is_holder = self.sharing.is_holder(seat);
+            if is_holder {
+                self.reservations.quotas.refund(round.job(job));
+            } else if let Some(upgrades) = &mut self.upgrades {
+                upgrades.guests.remove(&job);
+            }
+            if !round.nodes_changed() {
+                self.reservations.notice_end(round, seat, is_holder);
+                self.sharing.leave(round, seat);
+            }
+        }
         if round.nodes_changed() {
-            self.reservations.start_over(round);
+            self.reservations.start_over(round, &self.sharing);
             self.sharing.start_over(round);
-        } else {
-            for &job in round.ended() {
-                let seat = round.seat(job);
-                self.reservations.notice_end(round, seat, self.sharing.is_holder(seat));
-                self.sharing.end(round, seat);
-            }
         }
-        for job in round.arrivals() {
-            if self.is_opportunistic[job.index()] {
-                self.opportunists.push(job, (), round.fit(job));
-            } else {
-                self.reservations.enqueue(job, round.fit(job));
-            }
+    }
+
+    #[inline]
+    fn admit(&mut self, round: &mut Round, id: JobId) {
+        if self.is_opportunistic[id.index()] {
+            return self.opportunists.push(id, (), self.sharing.fit(round, id));
         }
-        self.reservations.collect(round, &mut self.sharing);
-        while let Some(head) =
-            self.opportunists.first_within(self.sharing.utilization.largest_opening())
+        self.reservations.enqueue(round, id, &self.sharing);
+        let (job, quotas) = (round.job(id), &self.full_quotas);
+        if self.convert_after_s.is_some() {
+            self.not_overdue.push_back(id);
+        } else if !quotas.allows(quotas.tenant(job), job.gpus) {
+            let reason = format!(
+                "it is guaranteed, and its {} GPUs exceed its queue's quota; raise that in \
+                 `antman.quotas`, or set `antman.convert_after_s`",
+                job.gpus
+            );
+            round.refuse(id, &reason);
+        }
+    }
+
+    /// Lets the guaranteed jobs that have waited for `patience_s` compete as opportunistic ones too.
+    fn admit_overdue(&mut self, round: &mut Round, patience_s: f64) {
+        while let Some(&job) = self.not_overdue.front() {
+            let due = round.job(job).submit + patience_s;
+            if !has_started(round, job) {
+                if due > round.now() {
+                    return round.wake_at(due);
+                }
+                self.opportunists.push(job, (), self.sharing.fit(round, job));
+            }
+            self.not_overdue.pop_front();
+        }
+    }
+
+    /// Stops at a conversion, since what that frees is for guaranteed jobs first. Returns whether
+    /// there was one.
+    #[inline]
+    fn start_guests(&mut self, round: &mut Round) -> bool {
+        let mut has_converted = false;
+        while !has_converted
+            && let Some(head) = self.opportunists.first_within(self.sharing.largest_opening())
         {
-            if self.sharing.start_guest(round, head.entry.job) {
+            let job = head.entry.job;
+            let is_overdue = !self.is_opportunistic[job.index()];
+            if is_overdue && has_started(round, job) {
                 self.opportunists.take(&head);
+            } else if self.sharing.start_guest(round, job) {
+                self.opportunists.take(&head);
+                if let Some(upgrades) = &mut self.upgrades {
+                    upgrades.guests.insert(job);
+                }
+                if is_overdue {
+                    self.reservations.withdraw(round, job, &mut self.sharing);
+                    round.note(Some(job), || "starts as an opportunistic job".to_owned());
+                    self.converted.push(job);
+                    has_converted = true;
+                }
             } else {
                 self.opportunists.close(&head);
             }
         }
         self.opportunists.reopen();
-        self.sharing.update_paces(round);
+        has_converted
     }
 
-    fn report(&mut self, _: &Round, report: &mut Report) {
-        report.classes(JobClasses {
-            names: vec!["guaranteed".to_owned(), "opportunistic".to_owned()],
-            of_job: self
-                .is_opportunistic
-                .iter()
-                .map(|&is_opportunistic| is_opportunistic.into())
-                .collect(),
-        });
+    #[inline]
+    fn upgrade(&mut self, round: &mut Round) -> bool {
+        let upgrades = self.upgrades.as_mut();
+        upgrades
+            .is_some_and(|upgrades| upgrades.pass(round, &mut self.reservations, &mut self.sharing))
     }
+}
+
+impl<I: Interference> Policy for AntMan<I> {
+    fn schedule(&mut self, round: &mut Round) {
+        self.notice_ends(round);
+        for job in round.arrivals() {
+            self.admit(round, job);
+        }
+        loop {
+            self.reservations.collect(round, &mut self.sharing);
+            if let Some(patience_s) = self.convert_after_s {
+                self.admit_overdue(round, patience_s);
+            }
+            // Running jobs are upgraded before others start beside them, and those then in turn.
+            self.upgrade(round);
+            if !(self.start_guests(round) || self.upgrade(round)) {
+                break;
+            }
+        }
+        if let Some(upgrades) = &mut self.upgrades {
+            upgrades.settle(round);
+        }
+        self.sharing.update_paces(round);
+        self.sharing.prefetch_next_end(round);
+    }
+
+    fn report(&mut self, round: &Round, report: &mut Report) {
+        let upgraded = self.upgrades.as_ref().map_or(&[][..], |upgrades| &upgrades.done);
+        report::write(&self.is_opportunistic, &self.converted, upgraded, round, report);
+    }
+}
+
+fn has_started(round: &Round, job: JobId) -> bool {
+    round.is_placed(job) || round.has_ended(job)
 }
 
 #[inline]

@@ -6,11 +6,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::ops::{Bound, Range};
+use std::ops::Bound;
 
+use super::choice::{Claims, in_whole_nodes};
 use super::cluster;
+use super::interference::Interference;
+use super::quotas::{Quotas, Tenant};
 use super::sharing::Sharing;
-use crate::cluster::{Cluster, GpuId, NodeId, Resources};
+use crate::cluster::{Cluster, GpuId, NodeId};
 use crate::placement::Fit;
 use crate::{JobId, Reservation, Round, Seat};
 
@@ -21,23 +24,23 @@ struct Collection {
     reservations: Vec<Reservation>,
 }
 
-/// The waiting jobs of one [`Fit`] that have collected nothing.
+/// The waiting jobs of one [`Fit`] and tenant that have collected nothing.
 struct EmptyHanded {
     fit: Fit,
+    tenant: Tenant,
     jobs: BTreeSet<JobId>,
     /// One of them has just found nothing to take.
     refused: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Reservations {
+    pub quotas: Quotas,
     collections: BTreeMap<JobId, Collection>,
-    /// The job that is collecting on each node. No other may begin, or the two could block each other.
-    collectors: Vec<Option<JobId>>,
+    pub claims: Claims,
     /// In ascending order of size.
     empty_handed: Vec<EmptyHanded>,
-    /// For each switch, the large jobs that are bound to it and still need another node.
-    seeking: Vec<Vec<JobId>>,
+    /// Large jobs that have all their GPUs, and wait for guests with whom they cannot share.
+    draining: BTreeSet<JobId>,
     /// The job being visited; `None` between passes.
     visiting: Option<JobId>,
     /// Its GPUs so far.
@@ -45,52 +48,147 @@ pub(super) struct Reservations {
     to_visit: BinaryHeap<Reverse<JobId>>,
     /// Jobs that got a chance only after their turn.
     to_visit_next_round: Vec<JobId>,
-    is_limited: bool,
+    /// Whether anything has happened since the last pass began that could let a job take a GPU.
+    has_news: bool,
+    /// Whether a guest can be in a guaranteed job's way.
+    guests_hinder: bool,
+    /// Whether a holder may have been a guest, whose GPUs can be anywhere under a switch.
+    holders_scatter: bool,
 }
 
+/// The queue.
 impl Reservations {
+    pub fn new(quotas: Quotas, holders_scatter: bool) -> Self {
+        Self {
+            quotas,
+            collections: BTreeMap::new(),
+            claims: Claims::default(),
+            empty_handed: Vec::new(),
+            draining: BTreeSet::new(),
+            visiting: None,
+            gpus: Vec::new(),
+            to_visit: BinaryHeap::new(),
+            to_visit_next_round: Vec::new(),
+            has_news: false,
+            guests_hinder: false,
+            holders_scatter,
+        }
+    }
+
     /// On other nodes than before, the waiting jobs give up what they have and collect anew.
-    pub fn start_over(&mut self, round: &mut Round) {
+    pub fn start_over<I: Interference>(&mut self, round: &mut Round, sharing: &Sharing<I>) {
         for (job, collection) in std::mem::take(&mut self.collections) {
             for reservation in collection.reservations {
                 round.unreserve(reservation);
             }
-            self.enqueue(job, round.fit(job));
+            self.quotas.refund(round.job(job));
+            self.enqueue(round, job, sharing);
         }
         let shape = cluster(round).shape();
-        self.collectors = vec![None; shape.nodes as usize];
-        self.seeking = vec![Vec::new(); shape.switches() as usize];
+        self.claims.collectors = vec![None; shape.nodes as usize];
+        self.claims.seekers = vec![None; shape.switches() as usize];
+        self.draining.clear();
+        self.has_news = true;
         self.to_visit_next_round.clear();
-        self.is_limited = !shape.is_unlimited();
+        self.guests_hinder = I::LIMITS_SHARING || !shape.is_unlimited();
     }
 
-    pub fn enqueue(&mut self, job: JobId, fit: Fit) {
-        let found = self.empty_handed.binary_search_by_key(&fit, |lane| lane.fit);
-        let index = found.unwrap_or_else(|index| {
-            self.empty_handed
-                .insert(index, EmptyHanded { fit, jobs: BTreeSet::new(), refused: false });
-            index
-        });
-        self.empty_handed[index].jobs.insert(job);
+    pub fn enqueue(&mut self, round: &Round, job: JobId, sharing: &Sharing<impl Interference>) {
+        let jobs = &mut self.lane(round, job, sharing).jobs;
+        jobs.insert(job);
+        // Otherwise it fares no better than those before it.
+        self.has_news |= jobs.len() == 1;
     }
 
-    /// An opportunistic job frees only CPUs and memory.
+    /// Forgets a waiting job that has started as a guest, and frees what it had collected.
+    pub fn withdraw(
+        &mut self,
+        round: &mut Round,
+        job: JobId,
+        sharing: &mut Sharing<impl Interference>,
+    ) {
+        let Some(Collection { gpus, reservations }) = self.collections.remove(&job) else {
+            self.lane(round, job, sharing).jobs.remove(&job);
+            return;
+        };
+        for reservation in reservations {
+            round.unreserve(reservation);
+        }
+        sharing.unreserve(&sharing.occupant(round, job, true), &gpus);
+        self.quotas.refund(round.job(job));
+        self.has_news = true;
+        let cluster = cluster(round);
+        let switch = cluster.shape().switch_of(cluster.node_of(gpus[0]).0);
+        self.claims.seekers[switch as usize].take_if(|&mut seeker| seeker == job);
+        for &gpu in gpus.iter().step_by(cluster.gpus_per_node() as usize) {
+            let node = cluster.node_of(gpu);
+            self.claims.collectors[node.index()].take_if(|&mut collector| collector == job);
+            self.alert(cluster, node);
+        }
+    }
+
+    /// Whether a job waits that its quota allows.
+    pub fn has_claimants(&self) -> bool {
+        let may_claim = |lane: &EmptyHanded| self.quotas.allows(lane.tenant, lane.fit.gpus);
+        !self.collections.is_empty()
+            || self.empty_handed.iter().any(|lane| !lane.jobs.is_empty() && may_claim(lane))
+    }
+
     #[inline]
     pub fn notice_end(&mut self, round: &Round, seat: Seat, is_holder: bool) {
-        if self.collections.is_empty() || !(is_holder || self.is_limited) {
+        if !(is_holder || self.guests_hinder) {
+            return;
+        }
+        self.has_news = true;
+        if self.collections.is_empty() {
             return;
         }
         let cluster = cluster(round);
-        let step = if is_holder { cluster.gpus_per_node() as usize } else { 1 };
+        let fills_nodes = is_holder && !self.holders_scatter;
+        let step = if fills_nodes { cluster.gpus_per_node() as usize } else { 1 };
         for &gpu in round.gpus_of(seat).iter().step_by(step) {
             self.alert(cluster, cluster.node_of(gpu));
         }
+        while !is_holder && let Some(job) = self.draining.pop_first() {
+            self.to_visit.push(Reverse(job));
+        }
     }
 
+    #[inline]
+    fn lane(
+        &mut self,
+        round: &Round,
+        job: JobId,
+        sharing: &Sharing<impl Interference>,
+    ) -> &mut EmptyHanded {
+        let (fit, tenant) = (sharing.fit(round, job), self.quotas.tenant(round.job(job)));
+        let found =
+            self.empty_handed.binary_search_by_key(&(fit, tenant), |lane| (lane.fit, lane.tenant));
+        let index = found.unwrap_or_else(|index| {
+            let lane = EmptyHanded { fit, tenant, jobs: BTreeSet::new(), refused: false };
+            self.empty_handed.insert(index, lane);
+            index
+        });
+        &mut self.empty_handed[index]
+    }
+}
+
+/// Collecting.
+impl Reservations {
     /// One pass over the waiting jobs.
-    pub fn collect(&mut self, round: &mut Round, sharing: &mut Sharing) {
-        self.to_visit.extend(self.to_visit_next_round.drain(..).map(Reverse));
+    #[inline]
+    pub fn collect(&mut self, round: &mut Round, sharing: &mut Sharing<impl Interference>) {
+        if self.has_news {
+            self.visit_all(round, sharing);
+        }
+    }
+
+    fn visit_all(&mut self, round: &mut Round, sharing: &mut Sharing<impl Interference>) {
+        while let Some(job) = self.to_visit_next_round.pop() {
+            self.to_visit.push(Reverse(job));
+        }
         self.reopen_sizes();
+        self.has_news = false;
         loop {
             let alerted = self.to_visit.peek().map(|&Reverse(job)| job);
             match self.next_empty_handed(cluster(round)) {
@@ -100,6 +198,7 @@ impl Reservations {
                         self.empty_handed[lane].refused = true;
                     } else {
                         self.empty_handed[lane].jobs.remove(&job);
+                        self.quotas.charge(round.job(job));
                     }
                 }
                 _ => {
@@ -116,6 +215,7 @@ impl Reservations {
     }
 
     fn reopen_sizes(&mut self) {
+        self.has_news = true;
         for lane in &mut self.empty_handed {
             lane.refused = false;
         }
@@ -129,13 +229,25 @@ impl Reservations {
             _ => cluster.gpus_per_node(),
         };
         let later = (self.visiting.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        let lanes =
-            self.empty_handed.iter().enumerate().take_while(|(_, lane)| lane.fit.gpus <= largest);
-        let firsts = lanes.filter(|(_, lane)| !lane.refused).filter_map(|(index, lane)| {
+        let mut next: Option<(JobId, usize)> = None;
+        for (index, lane) in self.empty_handed.iter().enumerate() {
+            if lane.fit.gpus > largest {
+                break;
+            }
+            if lane.refused
+                || lane.jobs.is_empty()
+                || !self.quotas.allows(lane.tenant, lane.fit.gpus)
+            {
+                continue;
+            }
             let first = lane.jobs.first().filter(|&&job| Some(job) > self.visiting);
-            Some((*first.or_else(|| lane.jobs.range(later).next())?, index))
-        });
-        firsts.min()
+            if let Some(&job) = first.or_else(|| lane.jobs.range(later).next())
+                && next.is_none_or(|(earliest, _)| job < earliest)
+            {
+                next = Some((job, index));
+            }
+        }
+        next
     }
 
     fn visit(
@@ -143,96 +255,69 @@ impl Reservations {
         round: &mut Round,
         job: JobId,
         mut collection: Collection,
-        sharing: &mut Sharing,
+        sharing: &mut Sharing<impl Interference>,
     ) {
         self.visiting = Some(job);
         self.gpus.clear();
         self.gpus.extend_from_slice(&collection.gpus);
-        let (before, pair) = (self.gpus.len(), round.tasks(job).pair());
-        self.take_free_gpus(cluster(round), job, round.job(job).gpus, pair);
-        sharing.reserve(round.job(job).model, &self.gpus[before..]);
-        if self.gpus.len() == round.job(job).gpus as usize {
-            for reservation in collection.reservations {
-                round.unreserve(reservation);
-            }
-            return sharing.start_holder(round, job, &self.gpus);
+        let (before, size) = (self.gpus.len(), round.job(job).gpus);
+        let holder = sharing.occupant(round, job, true);
+        let part = sharing.choose(round, &holder, &self.claims, &mut self.gpus);
+        if self.gpus.is_empty() {
+            return;
         }
+        self.follow(cluster(round), job, size, before as u32, part);
+        sharing.reserve(&holder, &self.gpus[before..]);
+        if self.gpus.len() == size as usize {
+            if sharing.admits(&holder, &self.gpus) {
+                for reservation in collection.reservations {
+                    round.unreserve(reservation);
+                }
+                return sharing.start_holder(round, holder, &self.gpus);
+            }
+            self.draining.insert(job);
+        }
+        let pair = round.tasks(job).pair();
         for gpus in self.gpus[before..].chunks(cluster(round).gpus_per_node() as usize) {
             let node = cluster(round).node_of(gpus[0]);
             let reservation = round.reserve(job, node, pair * gpus.len() as u32, gpus);
             collection.reservations.push(reservation.expect("a job collects only what is free"));
             collection.gpus.extend_from_slice(gpus);
         }
-        if !self.gpus.is_empty() {
-            self.collections.insert(job, collection);
-        }
+        self.collections.insert(job, collection);
     }
 
-    /// Adds to `self.gpus` what a job of `size` can take now.
-    fn take_free_gpus(&mut self, cluster: &Cluster, job: JobId, size: u32, pair: Resources) {
-        let (shape, per_node) = (cluster.shape(), cluster.gpus_per_node());
-        let in_whole_nodes = if size > per_node { size / per_node * per_node } else { 0 };
-        let before = self.gpus.len() as u32;
-        let mut reach = cluster.all();
-        if in_whole_nodes > 0 {
-            let bound_to = self.gpus.first().map(|&gpu| shape.switch_of(cluster.node_of(gpu).0));
-            let Some(switch) = bound_to.or_else(|| emptiest_switch(cluster, size, pair)) else {
-                return;
-            };
-            reach = shape.nodes_under(switch);
-            let lacking = in_whole_nodes.saturating_sub(before) / per_node;
-            for node in cluster.with_room(pair * per_node, reach.clone()).take(lacking as usize) {
-                self.gpus.extend(cluster.gpus_of(node));
-            }
-        }
-        let held = self.gpus.len() as u32;
-        if (in_whole_nodes..size).contains(&held) {
-            let lacking = size - held;
-            let begun_on = self.gpus.get(in_whole_nodes as usize).map(|&gpu| cluster.node_of(gpu));
-            if let Some(node) =
-                begun_on.or_else(|| self.node_to_begin_on(cluster, pair, lacking, reach.clone()))
-            {
-                let count = cluster.free(node).room_for(pair).min(lacking);
-                self.gpus.extend(cluster.free_gpus_of(node).take(count as usize));
-                self.collectors[node.index()] = (count < lacking).then_some(job);
-                if count == lacking && begun_on.is_some() {
-                    self.alert(cluster, node);
-                    self.reopen_sizes();
-                }
+    /// Notes what a job of `size`, which had `before` GPUs and now has `self.gpus`, still waits for.
+    #[inline]
+    fn follow(
+        &mut self,
+        cluster: &Cluster,
+        job: JobId,
+        size: u32,
+        before: u32,
+        part: Option<NodeId>,
+    ) {
+        let (held, in_whole_nodes) =
+            (self.gpus.len() as u32, in_whole_nodes(size, cluster.gpus_per_node()));
+        if let Some(node) = part {
+            self.claims.collectors[node.index()] = (held < size).then_some(job);
+            if held == size && before > in_whole_nodes {
+                self.alert(cluster, node);
+                self.reopen_sizes();
             }
         }
         let seeks = |held: u32| 0 < held && held <= in_whole_nodes && held < size;
-        if seeks(before) != seeks(self.gpus.len() as u32) {
-            let seeking = &mut self.seeking[shape.switch_of(reach.start) as usize];
-            if seeks(before) { seeking.retain(|&other| other != job) } else { seeking.push(job) }
+        if seeks(before) != seeks(held) {
+            let switch = cluster.shape().switch_of(cluster.node_of(self.gpus[0]).0);
+            self.claims.seekers[switch as usize] = seeks(held).then_some(job);
+            self.reopen_sizes();
         }
     }
 
-    /// The first node with room for all that is `lacking`, or else the first with the most room
-    /// among those that will have it.
-    fn node_to_begin_on(
-        &self,
-        cluster: &Cluster,
-        pair: Resources,
-        lacking: u32,
-        reach: Range<u32>,
-    ) -> Option<NodeId> {
-        let is_open = |&node: &NodeId| {
-            let mut whole_nodes = self.gpus.iter().step_by(cluster.gpus_per_node() as usize);
-            self.collectors[node.index()].is_none()
-                && cluster.capacity(node).covers(pair * lacking)
-                && !whole_nodes.any(|&gpu| cluster.node_of(gpu) == node)
-        };
-        let mut counts = (1..=lacking.min(cluster.max_free_gpus())).rev();
-        counts.find_map(|count| cluster.with_room(pair * count, reach.clone()).find(is_open))
-    }
-
-    /// Has the jobs visited that could use what has come free on `node`.
+    /// Has the job visited that could use what has come free on `node`.
     fn alert(&mut self, cluster: &Cluster, node: NodeId) {
-        let collector = self.collectors[node.index()];
         let switch = cluster.shape().switch_of(node.0) as usize;
-        let seeking = if collector.is_none() { &self.seeking[switch][..] } else { &[] };
-        for &job in collector.iter().chain(seeking) {
+        if let Some(job) = self.claims.collectors[node.index()].or(self.claims.seekers[switch]) {
             if Some(job) > self.visiting {
                 self.to_visit.push(Reverse(job));
             } else {
@@ -240,18 +325,4 @@ impl Reservations {
             }
         }
     }
-}
-
-/// The first switch with the most wholly free nodes, among those that could hold a job of `size`.
-fn emptiest_switch(cluster: &Cluster, size: u32, pair: Resources) -> Option<u32> {
-    let (shape, per_node) = (cluster.shape(), cluster.gpus_per_node());
-    let could_hold = |&switch: &u32| size <= shape.nodes_under(switch).len() as u32 * per_node;
-    let first = cluster.switch_with_whole_nodes(cluster.max_whole_nodes(), 0)?;
-    if could_hold(&first) && (shape.is_unlimited() || shape.switches() == 1) {
-        return Some(first);
-    }
-    // The index knows neither the CPUs that opportunistic jobs use, nor that the last switch is small.
-    let whole_nodes =
-        |&switch: &u32| cluster.with_room(pair * per_node, shape.nodes_under(switch)).count();
-    cluster.switches().filter(could_hold).min_by_key(|switch| Reverse(whole_nodes(switch)))
 }

@@ -1,24 +1,33 @@
-//! The load on each GPU, and the pace of the opportunistic jobs, which are called guests here.
+//! The load on each GPU, and the pace of the jobs that run on it.
 //!
-//! A guest runs at the pace of its slowest GPU. It keeps count of the GPUs that are that slow, so
-//! it has to look at all of them only when the last of those speeds up.
+//! A job runs at the pace of its slowest GPU. It keeps count of the GPUs that are that slow, so it
+//! has to look at all of them only when the last of those speeds up.
 
+use prefetch_index::prefetch_index;
+
+use super::choice::{Choice, Claims};
 use super::cluster;
-use super::slowdown::{Load, Slowdowns};
-use super::utilization::Utilization;
-use crate::cluster::GpuId;
-use crate::placement::Layout;
-use crate::{BySeat, Job, JobId, Round, Seat};
+use super::interference::{Interference, Load, Sharer, Tenure};
+use super::params::Rules;
+use super::pool::Wish;
+use super::utilization::{Measure, Shares, Utilizations};
+use crate::cluster::{GpuId, NodeId};
+use crate::placement::{Fit, Layout};
+use crate::{BySeat, JobId, Round, Seat};
 
-/// A running job.
+/// With fewer GPUs, their records stay in the cache by themselves.
+const PREFETCH_FROM_GPUS: usize = 16_384;
+
+/// A job in one of its two roles.
 #[derive(Clone, Copy, Debug, Default)]
-struct Occupant {
-    job: JobId,
-    model: u32,
+pub(super) struct Occupant {
+    pub job: JobId,
+    utilization: u32,
+    sharer: Sharer,
     pace: Pace,
 }
 
-/// The longest iteration time on any of a guest's GPUs, and on how many. If on none, it is too long.
+/// The longest iteration time on any of a job's GPUs, and on how many. If on none, it is too long.
 #[derive(Clone, Copy, Debug)]
 struct Pace {
     iteration_s: f64,
@@ -32,7 +41,7 @@ impl Default for Pace {
 }
 
 impl Pace {
-    /// As for every job but a guest.
+    /// As for a free seat, and a holder that nothing can slow.
     #[inline]
     fn is_unset(self) -> bool {
         self.iteration_s < 0.0
@@ -46,7 +55,7 @@ impl Pace {
         self.gpus += u32::from(iteration_s == self.iteration_s);
     }
 
-    /// Returns whether the guest's pace may have changed.
+    /// Returns whether the job's pace may have changed.
     #[inline]
     fn replace(&mut self, before_s: f64, after_s: f64) -> bool {
         let slows = after_s > self.iteration_s;
@@ -56,50 +65,117 @@ impl Pace {
     }
 }
 
-pub(super) struct Sharing {
-    pub utilization: Utilization,
-    slowdowns: Slowdowns,
+pub(super) struct Sharing<I> {
+    measure: Measure,
+    utilizations: Utilizations,
+    interference: I,
     /// By GPU.
     loads: Vec<Load>,
     occupants: BySeat<Occupant>,
-    /// Guests whose pace may have changed in this round, some of them more than once.
+    /// Jobs whose pace may have changed in this round, some of them more than once.
     disturbed: Vec<Seat>,
-    picked: Vec<GpuId>,
+    prefetched: Option<Seat>,
+    picked: Vec<u32>,
     layout: Layout,
 }
 
-impl Sharing {
-    pub fn new(utilization: Utilization) -> Self {
+/// What there is to know.
+impl<I: Interference> Sharing<I> {
+    pub fn new(rules: &Rules, interference: I) -> Self {
         Self {
-            utilization,
-            slowdowns: Slowdowns::default(),
+            measure: rules.measure,
+            utilizations: Utilizations::new(rules.measure, rules.threshold, rules.takes_least_used),
+            interference,
             loads: Vec::new(),
             occupants: BySeat::default(),
             disturbed: Vec::new(),
+            prefetched: None,
             picked: Vec::new(),
             layout: Layout::default(),
         }
     }
 
+    #[inline]
+    pub fn occupant(&self, round: &Round, id: JobId, is_holder: bool) -> Occupant {
+        let (workload, job) = (round.workload(), round.job(id));
+        let utilization = self.measure.of(workload, job, is_holder);
+        let key = I::key(job.model, workload.model(job), utilization);
+        let sharer = Sharer { key, model: job.model, is_holder };
+        Occupant { job: id, utilization, sharer, pace: Pace::default() }
+    }
+
+    /// Jobs with the same one find room alike.
+    #[inline]
+    pub fn fit(&self, round: &Round, job: JobId) -> Fit {
+        if !I::LIMITS_SHARING {
+            return round.fit(job);
+        }
+        let kind = self.interference.kind(self.occupant(round, job, false).sharer);
+        Fit { variant: kind.unwrap_or(u32::MAX), ..round.fit(job) }
+    }
+
+    #[inline]
+    pub fn is_holder(&self, seat: Seat) -> bool {
+        self.occupants[seat].sharer.is_holder
+    }
+
+    /// The most GPUs that an opportunistic job could get now.
+    #[inline]
+    pub fn largest_opening(&self) -> u32 {
+        self.utilizations.gpus.largest_opening()
+    }
+
+    /// Whether the guests of `gpus` allow a holder beside them.
+    #[inline]
+    pub fn admits(&self, holder: &Occupant, gpus: &[GpuId]) -> bool {
+        !I::LIMITS_SHARING
+            || gpus
+                .iter()
+                .all(|gpu| self.interference.admits(holder.sharer, self.loads[gpu.index()]))
+    }
+
+    /// Adds to `gpus` the unowned ones that a guaranteed job could take now: see [`Choice::extend`].
+    #[inline]
+    pub fn choose(
+        &mut self,
+        round: &Round,
+        holder: &Occupant,
+        claims: &Claims,
+        gpus: &mut Vec<GpuId>,
+    ) -> Option<NodeId> {
+        let admits = |gpu: GpuId| self.interference.admits(holder.sharer, self.loads[gpu.index()]);
+        let choice = Choice {
+            cluster: cluster(round),
+            size: round.job(holder.job).gpus,
+            pair: round.tasks(holder.job).pair(),
+            claims,
+            utilizations: &self.utilizations.gpus,
+            admits: I::LIMITS_SHARING.then_some(admits),
+        };
+        choice.extend(gpus, self.utilizations.unowned.as_mut())
+    }
+
+    #[inline]
+    fn shares(&self, occupant: &Occupant) -> Shares {
+        self.measure.shares(occupant.utilization, occupant.sharer.is_holder)
+    }
+}
+
+/// Jobs that come and go.
+impl<I: Interference> Sharing<I> {
     /// Works out every GPU's load and utilisation from the jobs that are on it.
     pub fn start_over(&mut self, round: &Round) {
         let shape = cluster(round).shape();
         self.loads = vec![Load::default(); (shape.nodes * shape.node.gpus) as usize];
-        self.utilization.start_over(cluster(round));
+        self.utilizations.start_over(cluster(round));
         let mut jobs: Vec<JobId> = round.placed_jobs().collect();
         // Under the `fixed` measure, the order of the sums shows in their rounding.
         jobs.sort_unstable();
         for seat in jobs.into_iter().map(|job| round.seat(job)) {
-            let Occupant { model, pace, .. } = &mut self.occupants[seat];
-            let shares = self.utilization.shares(*model);
+            let occupant = self.occupants[seat];
             for &gpu in round.gpus_of(seat) {
-                if pace.is_unset() {
-                    self.loads[gpu.index()].holder = Some(*model);
-                    self.utilization.add(gpu, shares.as_holder);
-                } else {
-                    self.loads[gpu.index()].guests += 1;
-                    self.utilization.add(gpu, shares.as_guest);
-                }
+                self.loads[gpu.index()] = self.loads[gpu.index()].with(occupant.sharer);
+                self.utilizations.add(gpu, self.shares(&occupant).running);
             }
             self.disturbed.push(seat);
         }
@@ -108,85 +184,127 @@ impl Sharing {
         }
     }
 
+    /// A guaranteed job takes `gpus`, to start on now or later.
     #[inline]
-    pub fn is_holder(&self, seat: Seat) -> bool {
-        self.occupants[seat].pace.is_unset()
+    pub fn reserve(&mut self, holder: &Occupant, gpus: &[GpuId]) {
+        let share = self.shares(holder).on_reserving;
+        for &gpu in gpus {
+            self.utilizations.add(gpu, share);
+            if I::LIMITS_SHARING {
+                let load = &mut self.loads[gpu.index()];
+                (load.tenure, load.owner_key) = (Tenure::Reserved, holder.sharer.key);
+            }
+        }
     }
 
-    /// A guaranteed job of `model` takes `gpus`, to start on now or later.
-    #[inline]
-    pub fn reserve(&mut self, model: u32, gpus: &[GpuId]) {
-        let share = self.utilization.shares(model).on_reserving;
+    /// It gives them up without having started.
+    pub fn unreserve(&mut self, holder: &Occupant, gpus: &[GpuId]) {
         for &gpu in gpus {
-            self.utilization.add(gpu, share);
+            self.utilizations.add(gpu, -self.shares(holder).on_reserving);
+            self.loads[gpu.index()].tenure = Tenure::Unowned;
         }
     }
 
     /// Starts a guaranteed job on the `gpus` that it has taken.
-    pub fn start_holder(&mut self, round: &mut Round, job: JobId, gpus: &[GpuId]) {
-        let model = round.job(job).model;
-        let share = self.utilization.shares(model).on_starting;
+    pub fn start_holder(&mut self, round: &mut Round, mut holder: Occupant, gpus: &[GpuId]) {
+        let share = self.shares(&holder).on_starting;
         self.layout.clear();
         for &gpu in gpus {
             if share > 0.0 {
-                self.utilization.add(gpu, share);
+                self.utilizations.add(gpu, share);
             }
-            self.set_load(round, gpu, Load { holder: Some(model), ..self.loads[gpu.index()] });
-            self.layout.add_worker_on(cluster(round).node_of(gpu), &[gpu]);
+            self.join(round, &mut holder, gpu);
         }
-        self.place(round, Occupant { job, model, pace: Pace::default() });
+        self.place(round, holder);
     }
 
-    /// The job has at most [`Utilization::largest_opening`] GPUs. Returns `false` if their nodes
-    /// lack the CPUs or memory.
+    /// The job has at most [`Self::largest_opening`] GPUs. Returns `false` if their nodes lack the
+    /// CPUs or memory, or their jobs cannot share with it.
     pub fn start_guest(&mut self, round: &mut Round, job: JobId) -> bool {
-        let &Job { gpus, model, .. } = round.job(job);
-        let share = self.utilization.shares(model).as_guest;
-        let nodes = cluster(round);
+        let (mut guest, nodes) = (self.occupant(round, job, false), cluster(round));
+        let share = self.shares(&guest).running;
         let need = (!nodes.shape().is_unlimited()).then(|| round.tasks(job).pair().without_gpus());
-        let has_room = |gpu: GpuId, picked: &[GpuId]| {
-            need.is_none_or(|need| {
-                let node = nodes.node_of(gpu);
-                let beside = picked.iter().filter(|&&other| nodes.node_of(other) == node).count();
-                nodes.free(node).covers(need * (beside as u32 + 1))
-            })
+        let suits = |gpu: u32, picked: &[u32]| {
+            let has_room = need.is_none_or(|need| {
+                let node = nodes.node_of(GpuId(gpu));
+                let beside = picked.iter().filter(|&&other| nodes.node_of(GpuId(other)) == node);
+                nodes.free(node).covers(need * (beside.count() as u32 + 1))
+            });
+            has_room && self.interference.admits(guest.sharer, self.loads[gpu as usize])
         };
-        if !self.utilization.add_to_least(gpus, share, has_room, &mut self.picked) {
+        let needs_idle_gpus = self.interference.kind(guest.sharer).is_none();
+        let wish = Wish {
+            count: round.job(job).gpus,
+            limit: if needs_idle_gpus { self.measure.least() } else { f64::INFINITY },
+            suits: (I::LIMITS_SHARING || need.is_some()).then_some(suits),
+        };
+        if !self.utilizations.add_to_least(&wish, share) {
             return false;
         }
-        let mut pace = Pace::default();
+        std::mem::swap(&mut self.picked, &mut self.utilizations.gpus.picked);
         self.layout.clear();
         self.layout.set_gpu_share(0);
         for index in 0..self.picked.len() {
-            let gpu = self.picked[index];
-            let before = self.loads[gpu.index()];
-            let after = Load { guests: before.guests + 1, ..before };
-            self.set_load(round, gpu, after);
-            pace.add(self.slowdowns.iteration_s(round, model, after));
-            self.layout.add_worker_on(nodes.node_of(gpu), &[gpu]);
+            self.join(round, &mut guest, GpuId(self.picked[index]));
         }
-        self.place(round, Occupant { job, model, pace });
-        self.disturbed.push(round.seat(job));
+        self.place(round, guest);
         true
     }
 
-    /// Takes a job that has ended off its GPUs.
-    pub fn end(&mut self, round: &Round, seat: Seat) {
-        let Occupant { model, pace, .. } = std::mem::take(&mut self.occupants[seat]);
-        let shares = self.utilization.shares(model);
+    /// Takes a job off its GPUs: one that has ended, or is about to be started in its other role.
+    pub fn leave(&mut self, round: &Round, seat: Seat) {
+        let occupant = std::mem::take(&mut self.occupants[seat]);
+        let share = self.shares(&occupant).running;
         for &gpu in round.gpus_of(seat) {
-            let before = self.loads[gpu.index()];
-            if pace.is_unset() {
-                self.utilization.add(gpu, -shares.as_holder);
-                self.set_load(round, gpu, Load { holder: None, ..before });
-            } else {
-                self.utilization.add(gpu, -shares.as_guest);
-                self.set_load(round, gpu, Load { guests: before.guests - 1, ..before });
+            self.utilizations.add(gpu, -share);
+            self.set_load(round, gpu, self.loads[gpu.index()].without(occupant.sharer));
+        }
+    }
+
+    /// Keeps the next [`Self::leave`] on a large cluster from waiting on memory.
+    #[inline]
+    pub fn prefetch_next_end(&mut self, round: &Round) {
+        if self.loads.len() < PREFETCH_FROM_GPUS || self.prefetched == round.next_to_end() {
+            return;
+        }
+        self.prefetched = round.next_to_end();
+        let Some(seat) = self.prefetched else { return };
+        self.occupants.prefetch(seat);
+        let mut last_node = None;
+        for &gpu in round.gpus_of(seat) {
+            prefetch_index(&self.loads, gpu.index());
+            let node = cluster(round).node_of(gpu);
+            if last_node.replace(node) != Some(node) {
+                self.utilizations.prefetch(gpu, node);
             }
         }
     }
 
-    /// Ends the round: sets the pace of the disturbed guests.
+    #[inline(always)]
+    fn join(&mut self, round: &Round, occupant: &mut Occupant, gpu: GpuId) {
+        let load = self.loads[gpu.index()].with(occupant.sharer);
+        self.set_load(round, gpu, load);
+        if I::SLOWS_HOLDERS || !occupant.sharer.is_holder {
+            occupant.pace.add(self.interference.iteration_s(round, occupant.sharer, load));
+        }
+        self.layout.add_worker_on(cluster(round).node_of(gpu), &[gpu]);
+    }
+
+    #[inline]
+    fn place(&mut self, round: &mut Round, occupant: Occupant) {
+        let is_placed = round.place_at(occupant.job, &self.layout);
+        assert!(is_placed, "a job takes only what is free");
+        let seat = round.seat(occupant.job);
+        self.occupants[seat] = occupant;
+        if !occupant.pace.is_unset() {
+            self.disturbed.push(seat);
+        }
+    }
+}
+
+/// Paces.
+impl<I: Interference> Sharing<I> {
+    /// Ends the round: sets the pace of the disturbed jobs.
     pub fn update_paces(&mut self, round: &mut Round) {
         while let Some(seat) = self.disturbed.pop() {
             if self.occupants[seat].pace.gpus == 0 {
@@ -199,38 +317,31 @@ impl Sharing {
         }
     }
 
-    /// Looks at all the GPUs of a guest.
+    /// Looks at all the GPUs of a job.
     fn find_pace(&mut self, round: &Round, seat: Seat) {
-        let Occupant { model, pace, .. } = &mut self.occupants[seat];
+        let Occupant { sharer, pace, .. } = &mut self.occupants[seat];
         if !pace.is_unset() {
             *pace = Pace::default();
             for gpu in round.gpus_of(seat) {
-                pace.add(self.slowdowns.iteration_s(round, *model, self.loads[gpu.index()]));
+                pace.add(self.interference.iteration_s(round, *sharer, self.loads[gpu.index()]));
             }
         }
     }
 
-    #[inline]
-    fn place(&mut self, round: &mut Round, occupant: Occupant) {
-        let is_placed = round.place_at(occupant.job, &self.layout);
-        assert!(is_placed, "a job takes only what is free");
-        self.occupants[round.seat(occupant.job)] = occupant;
-    }
-
-    /// Changes a GPU's load, and tells the guests that are on it.
+    /// Changes a GPU's load, and tells the jobs that are on it.
     #[inline]
     fn set_load(&mut self, round: &Round, gpu: GpuId, after: Load) {
         let before = std::mem::replace(&mut self.loads[gpu.index()], after);
-        if before.guests == 0 {
+        if before.guests == 0 && !(I::SLOWS_HOLDERS && after.guests > 0) {
             return;
         }
         for &seat in round.seats_on(gpu) {
-            let Occupant { model, pace, .. } = &mut self.occupants[seat];
+            let Occupant { sharer, pace, .. } = &mut self.occupants[seat];
             if pace.is_unset() {
                 continue;
             }
-            let before_s = self.slowdowns.iteration_s(round, *model, before);
-            let after_s = self.slowdowns.iteration_s(round, *model, after);
+            let before_s = self.interference.iteration_s(round, *sharer, before);
+            let after_s = self.interference.iteration_s(round, *sharer, after);
             if pace.replace(before_s, after_s) {
                 self.disturbed.push(seat);
             }

@@ -1,46 +1,54 @@
-//! How long an opportunistic job takes beside a GPU's other jobs.
+//! The Muri simulator's model of interference: a holder is never slowed, and a guest fits its
+//! stages into the gaps of the holder's.
 
-use rustc_hash::FxHashMap;
+use super::interference::{Interference, Load, Sharer, Tenure};
+use crate::{Model, Round, Stages};
 
-use crate::{Round, Stages};
+/// So many models have all their pairs remembered. Any more share entries.
+const MODELS: usize = 64;
 
-/// The running jobs of a GPU.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Load {
-    /// The guaranteed job's model.
-    pub holder: Option<u32>,
-    pub guests: u32,
+/// A guest's model and a holder's, and the guest's iteration time.
+type Known = ([u32; 2], f64);
+
+pub(super) struct Gaps {
+    known: Box<[[Known; MODELS]; MODELS]>,
 }
 
-#[derive(Default)]
-pub(super) struct Slowdowns {
-    /// The iteration time of a guest's model beside a holder's.
-    beside_holder_s: FxHashMap<(u32, u32), f64>,
+impl Default for Gaps {
+    fn default() -> Self {
+        Self { known: Box::new([[([u32::MAX; 2], 0.0); MODELS]; MODELS]) }
+    }
 }
 
-impl Slowdowns {
-    /// For a guest of `model` that is counted in the load.
+impl Interference for Gaps {
+    const SLOWS_HOLDERS: bool = false;
+
+    #[inline]
+    fn key(index: u32, _: &Model, _: u32) -> u32 {
+        index
+    }
+
     #[inline(always)]
-    pub fn iteration_s(&mut self, round: &Round, model: u32, load: Load) -> f64 {
-        let taking_turns_s = f64::from(load.guests) * round.model_iteration_s(model);
-        let Some(holder) = load.holder else { return taking_turns_s };
-        let beside_s = match self.beside_holder_s.get(&(model, holder)) {
-            Some(&known_s) => known_s,
-            None => self.work_out(round, model, holder),
-        };
-        if beside_s > taking_turns_s { beside_s } else { taking_turns_s }
+    fn iteration_s(&mut self, round: &Round, job: Sharer, load: Load) -> f64 {
+        let taking_turns_s = f64::from(load.guests) * round.model_iteration_s(job.model);
+        if load.tenure != Tenure::Held {
+            return taking_turns_s;
+        }
+        let pair = [job.model, load.owner_key];
+        let known = &mut self.known[pair[1] as usize % MODELS][pair[0] as usize % MODELS];
+        if known.0 != pair {
+            *known = (pair, beside_holder_s(round, pair));
+        }
+        if known.1 > taking_turns_s { known.1 } else { taking_turns_s }
     }
+}
 
-    #[cold]
-    fn work_out(&mut self, round: &Round, model: u32, holder: u32) -> f64 {
-        let stages = |model: u32| {
-            round.workload().models[model as usize].stages.expect("antman asks for stage times")
-        };
-        let beside_s =
-            holder_iterations(stages(model), stages(holder)) * round.model_iteration_s(holder);
-        self.beside_holder_s.insert((model, holder), beside_s);
-        beside_s
-    }
+#[cold]
+fn beside_holder_s(round: &Round, [guest, holder]: [u32; 2]) -> f64 {
+    let stages = |model: u32| {
+        round.workload().models[model as usize].stages.expect("antman asks for stage times")
+    };
+    holder_iterations(stages(guest), stages(holder)) * round.model_iteration_s(holder)
 }
 
 /// How many of the holder's iterations the guest needs to fit its stages into the gaps of the

@@ -1,0 +1,206 @@
+//! Which unowned GPUs a guaranteed job takes: whole nodes under one switch, then part of one more.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::pool::{Pool, Wish};
+use super::utilization::Unowned;
+use crate::JobId;
+use crate::cluster::{Cluster, GpuId, NodeId, Resources};
+
+/// Where waiting jobs are collecting. No other may begin there, or the two could block each other.
+#[derive(Default)]
+pub(super) struct Claims {
+    /// By node: the job that has part of it and needs more.
+    pub collectors: Vec<Option<JobId>>,
+    /// By switch: the large job that is bound to it and still needs another node.
+    pub seekers: Vec<Option<JobId>>,
+}
+
+/// One job's look at the cluster.
+pub(super) struct Choice<'a, F> {
+    pub cluster: &'a Cluster,
+    pub size: u32,
+    /// What the job needs with each GPU.
+    pub pair: Resources,
+    pub claims: &'a Claims,
+    pub utilizations: &'a Pool,
+    /// Whether a GPU's guests allow the job beside them. `None` if they always do.
+    pub admits: Option<F>,
+}
+
+/// The GPUs that a job of `size` takes as whole nodes.
+#[inline]
+pub(super) fn in_whole_nodes(size: u32, per_node: u32) -> u32 {
+    if size > per_node { size / per_node * per_node } else { 0 }
+}
+
+impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
+    /// Adds to the job's `gpus` what it can take now: the first ones, or the least used of
+    /// `unowned`. Returns the node of which it takes a part, if it has come that far.
+    #[inline]
+    pub fn extend(
+        &self,
+        gpus: &mut Vec<GpuId>,
+        mut unowned: Option<&mut Unowned>,
+    ) -> Option<NodeId> {
+        let cluster = self.cluster;
+        let in_whole_nodes = in_whole_nodes(self.size, cluster.gpus_per_node());
+        let mut reach = cluster.all();
+        if in_whole_nodes > 0 {
+            reach = self.add_whole_nodes(gpus, in_whole_nodes, unowned.as_deref_mut())?;
+        }
+        let held = gpus.len() as u32;
+        if !(in_whole_nodes..self.size).contains(&held) {
+            return None;
+        }
+        let lacking = self.size - held;
+        let is_least_used = unowned.is_some();
+        let node = match gpus.get(in_whole_nodes as usize) {
+            Some(&gpu) => cluster.node_of(gpu),
+            None => self.node_to_begin_on(gpus, lacking, reach, unowned)?,
+        };
+        let count = cluster.free(node).room_for(self.pair).min(lacking) as usize;
+        if is_least_used {
+            gpus.extend(self.least_used_of(node).into_iter().take(count).map(|(_, gpu)| gpu));
+        } else {
+            gpus.extend(self.usable_of(node).take(count));
+        }
+        Some(node)
+    }
+
+    /// Returns the nodes of the job's switch.
+    #[inline(never)]
+    fn add_whole_nodes(
+        &self,
+        gpus: &mut Vec<GpuId>,
+        in_whole_nodes: u32,
+        unowned: Option<&mut Unowned>,
+    ) -> Option<Range<u32>> {
+        let cluster = self.cluster;
+        let (shape, per_node) = (cluster.shape(), cluster.gpus_per_node());
+        let bound_to = gpus.first().map(|&gpu| shape.switch_of(cluster.node_of(gpu).0));
+        let lacking = in_whole_nodes.saturating_sub(gpus.len() as u32) / per_node;
+        let Some(unowned) = unowned.filter(|_| lacking > 0) else {
+            let reach = shape.nodes_under(bound_to.or_else(|| self.emptiest_switch())?);
+            let nodes = cluster.with_room(self.pair * per_node, reach.clone());
+            gpus.extend(nodes.take(lacking as usize).flat_map(|node| cluster.gpus_of(node)));
+            return Some(reach);
+        };
+        unowned.refresh(cluster, self.utilizations, 1);
+        let pool = &mut unowned.whole_nodes;
+        let has_room = |node, _: &[u32]| {
+            (bound_to.is_some() || self.is_unclaimed(shape.switch_of(node)))
+                && cluster.free(NodeId(node)).covers(self.pair * per_node)
+        };
+        let wish = |count| Wish { count, limit: f64::INFINITY, suits: Some(has_room) };
+        let switch = bound_to
+            .or_else(|| Some(pool.take(&wish(self.size.div_ceil(per_node)), 0.0)? as u32))
+            .or_else(|| self.emptiest_switch())?;
+        pool.take_under(switch as usize, &wish(lacking), 0.0);
+        gpus.extend(pool.picked.iter().flat_map(|&node| cluster.gpus_of(NodeId(node))));
+        Some(shape.nodes_under(switch))
+    }
+
+    fn is_unclaimed(&self, switch: u32) -> bool {
+        self.claims.seekers[switch as usize].is_none()
+    }
+
+    /// The first switch with the most wholly free nodes, among those that could hold the job.
+    fn emptiest_switch(&self) -> Option<u32> {
+        let cluster = self.cluster;
+        let (shape, per_node) = (cluster.shape(), cluster.gpus_per_node());
+        let could_hold = |&switch: &u32| {
+            self.is_unclaimed(switch)
+                && self.size <= shape.nodes_under(switch).len() as u32 * per_node
+        };
+        let first = cluster.switch_with_whole_nodes(cluster.max_whole_nodes(), 0)?;
+        if could_hold(&first) && (shape.is_unlimited() || shape.switches() == 1) {
+            return Some(first);
+        }
+        // The index knows no claims, nor the CPUs that guests use, nor that the last switch is small.
+        let whole_nodes = |&switch: &u32| {
+            cluster.with_room(self.pair * per_node, shape.nodes_under(switch)).count()
+        };
+        cluster.switches().filter(could_hold).min_by_key(|switch| Reverse(whole_nodes(switch)))
+    }
+
+    /// A node with room for all that is `lacking`, or else one with the most room among those that
+    /// will have it.
+    #[inline]
+    fn node_to_begin_on(
+        &self,
+        gpus: &[GpuId],
+        lacking: u32,
+        reach: Range<u32>,
+        mut unowned: Option<&mut Unowned>,
+    ) -> Option<NodeId> {
+        let cluster = self.cluster;
+        let is_open = |node: NodeId, count: u32| {
+            let mut whole_nodes = gpus.iter().step_by(cluster.gpus_per_node() as usize);
+            self.claims.collectors[node.index()].is_none()
+                && cluster.capacity(node).covers(self.pair * lacking)
+                && !whole_nodes.any(|&gpu| cluster.node_of(gpu) == node)
+                && (self.admits.is_none() || self.usable_of(node).count() >= count as usize)
+        };
+        (1..=lacking.min(cluster.max_free_gpus())).rev().find_map(|count| {
+            let mut nodes = cluster.with_room(self.pair * count, reach.clone());
+            let first = nodes.find(|&node| is_open(node, count))?;
+            let Some(unowned) = unowned.as_deref_mut() else { return Some(first) };
+            if reach != cluster.all() {
+                return Some(self.least_used_among(first, nodes, count, is_open));
+            }
+            unowned.refresh(cluster, self.utilizations, count);
+            let least = unowned.nodes.least(count as usize, |node, sum| {
+                let node = NodeId(node as u32);
+                if !(cluster.free(node).covers(self.pair * count) && is_open(node, count)) {
+                    f64::INFINITY
+                } else if self.admits.is_some() {
+                    self.total_of(node, count)
+                } else {
+                    sum
+                }
+            });
+            least.map(|node| NodeId(node as u32))
+        })
+    }
+
+    fn least_used_among(
+        &self,
+        first: NodeId,
+        others: impl Iterator<Item = NodeId>,
+        count: u32,
+        is_open: impl Fn(NodeId, u32) -> bool,
+    ) -> NodeId {
+        let mut best = (self.total_of(first, count), first);
+        for node in others.filter(|&node| is_open(node, count)) {
+            if best.0 <= 0.0 {
+                break;
+            }
+            let total = self.total_of(node, count);
+            if total < best.0 {
+                best = (total, node);
+            }
+        }
+        best.1
+    }
+
+    fn total_of(&self, node: NodeId, count: u32) -> f64 {
+        self.least_used_of(node)[..count as usize].iter().map(|&(used, _)| used).sum()
+    }
+
+    fn least_used_of(&self, node: NodeId) -> SmallVec<[(f64, GpuId); 8]> {
+        let mut gpus: SmallVec<[_; 8]> =
+            self.usable_of(node).map(|gpu| (self.utilizations.get(gpu.0), gpu)).collect();
+        gpus.sort_by(|a, b| a.0.total_cmp(&b.0));
+        gpus
+    }
+
+    #[inline]
+    fn usable_of(&self, node: NodeId) -> impl Iterator<Item = GpuId> {
+        let is_usable = |&gpu: &GpuId| self.admits.as_ref().is_none_or(|admits| admits(gpu));
+        self.cluster.free_gpus_of(node).filter(is_usable)
+    }
+}

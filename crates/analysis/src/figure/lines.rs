@@ -87,10 +87,16 @@ impl Painter<'_> {
     fn crosses(&mut self) {
         for point in self.panel.points.iter().filter(|point| point.x.interval.is_some()) {
             let (x, y) = (point.x.value, point.value.value);
+            if self.clip.is_some() && !(self.panel.x.holds(x) && self.panel.y.holds(y)) {
+                continue;
+            }
             let ((left, right), (low, high)) = (point.x.bounds(), point.value.bounds());
             for ends in [[(left, y), (right, y)], [(x, low), (x, high)]] {
                 let ends = ends.map(|(x, y)| self.toward(x, y));
-                self.whisker(ends, 0.0, self.style(point).pale_color());
+                // Along the x axis, it would rub that out.
+                let floor = self.at(x, f64::MIN).1 - 1.0;
+                let lifted = ends.map(|(x, y)| (x, y.min(floor)));
+                self.whisker(lifted, 0.0, self.style(point).pale_color());
             }
         }
     }
@@ -181,8 +187,9 @@ impl Painter<'_> {
             let is_apart =
                 |other: &Xy| !is_curve && (at.0 - other.0).abs().max((at.1 - other.1).abs()) > 8.0;
             if point.is_overloaded && daggers.iter().all(is_apart) {
-                // Beside the whisker, which would hide it.
-                self.overloaded((at.0 + 2.0 + 4.0 * size, at.1), 3.0 * size, style.color());
+                // Beside the whisker, and away from a rising curve: either would hide it.
+                let side = if is_curve { -6.0 } else { 2.0 + 4.0 * size };
+                self.overloaded((at.0 + side, at.1), 3.0 * size, style.color());
                 daggers.push(at);
             }
             if point.has_marker {

@@ -40,10 +40,7 @@ pub fn chart(
         let row = groups.first_row(slot.group);
         // A manifest whose inputs are gone must still give its other files.
         match super::of_run(groups.runs, row, |hash| details.schedule(hash, window)) {
-            Ok(schedule) => {
-                schedules.push((slot, schedule));
-                chart.rows.push(row);
-            }
+            Ok(schedule) => schedules.push((slot, schedule)),
             Err(error) => omissions.push(format!("Left out: {error}.")),
         }
     }
@@ -71,7 +68,8 @@ pub fn chart(
         nodes.sort_unstable();
         nodes.dedup();
         if nodes.is_empty() {
-            omissions.push("Left out: a run with no job on a node at that time.".into());
+            omissions
+                .push("Left out: a run that only counts GPUs, or has no job in this time.".into());
             continue;
         }
         if nodes.len() > MAX_NODES {
@@ -79,6 +77,7 @@ pub fn chart(
                 .push(format!("Only the first {MAX_NODES} of {} nodes are shown.", nodes.len()));
             nodes.truncate(MAX_NODES);
         }
+        chart.rows.push(groups.first_row(slot.group));
         add_numbers(&mut chart, arrangement, slot, &schedule);
         let names = Scale::Categories(nodes.iter().map(u32::to_string).collect());
         chart.panels.push(Panel {

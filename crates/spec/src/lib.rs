@@ -33,4 +33,4 @@ pub use points::Point;
 pub use resolved::resolved_to_toml;
 pub use sample::{Interval, Sampled};
 pub use schema::{Schema, describe, describe_param};
-pub use spec::{Figure, MAX_POINTS, MAX_SPEC_BYTES, Output, Spec};
+pub use spec::{Figure, MAX_POINTS, MAX_SPEC_BYTES, Output, Replicate, Spec};

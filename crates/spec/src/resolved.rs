@@ -46,6 +46,13 @@ impl Spec {
         insert_design(&mut spec, &self.design);
         insert_tables(&mut spec, "case", cases);
         insert_tables(&mut spec, "exclude", excludes.collect());
+        if let Some(replicate) = self.replicate {
+            let mut table = Table::new();
+            table.insert("metric".into(), replicate.metric.into());
+            table.insert("precision".into(), replicate.precision.into());
+            table.insert("max_seeds".into(), replicate.max_seeds.into());
+            insert_table(&mut spec, "replicate", table);
+        }
         insert_table(&mut spec, "output", output);
         insert_tables(&mut spec, "figure", self.figures.iter().map(|f| f.table.clone()).collect());
         spec

@@ -12,11 +12,17 @@ pub struct Schema {
     /// Each spelling, with the name that it stands for.
     policies: Vec<(&'static str, &'static str)>,
     placements: Vec<&'static str>,
+    metrics: Vec<&'static str>,
 }
 
 impl Schema {
     pub fn new(params: impl IntoIterator<Item = &'static Decl>) -> Self {
-        Self { params: params.into_iter().collect(), policies: Vec::new(), placements: Vec::new() }
+        Self {
+            params: params.into_iter().collect(),
+            policies: Vec::new(),
+            placements: Vec::new(),
+            metrics: Vec::new(),
+        }
     }
 
     pub fn add_policy(&mut self, name: &'static str, aliases: &[&'static str]) {
@@ -26,6 +32,14 @@ impl Schema {
 
     pub fn add_placement(&mut self, name: &'static str) {
         self.placements.push(name);
+    }
+
+    pub fn add_metric(&mut self, name: &'static str) {
+        self.metrics.push(name);
+    }
+
+    pub(crate) fn metrics(&self) -> &[&'static str] {
+        &self.metrics
     }
 
     /// This schema with declarations that take the place of any of the same name, and with policies

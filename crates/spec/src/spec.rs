@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpusweep_sim::config::{ConfigError, Value};
+use gpusweep_sim::config::{ConfigError, Kind, Value};
 
 use crate::axis::Axis;
 use crate::design::Design;
@@ -23,6 +23,7 @@ pub struct Spec {
     pub(crate) design: Design,
     pub(crate) cases: Vec<Case>,
     pub(crate) excludes: Excludes,
+    pub(crate) replicate: Option<Replicate>,
     pub(crate) output: Output,
     pub(crate) figures: Vec<Figure>,
     /// For each case, the index after its last point.
@@ -42,6 +43,21 @@ impl Case {
     pub fn axes(&self) -> impl Iterator<Item = &Axis> {
         self.fixed.iter().chain(self.design.axes())
     }
+}
+
+/// The `[replicate]` table. No point of a spec that has one sets `seed`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Replicate {
+    pub metric: &'static str,
+    /// Half the interval over the mean, or over the ratio if there is a baseline.
+    pub precision: f64,
+    pub max_seeds: u32,
+}
+
+impl Replicate {
+    pub const PRECISION: Kind = Kind::Float { min: 0.0, max: 1.0, exclusive_min: true };
+    pub const DEFAULT_MAX_SEEDS: u32 = 1000;
 }
 
 /// The `[output]` table.
@@ -107,6 +123,10 @@ impl Spec {
     /// Safe to use as a folder's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn replicate(&self) -> Option<Replicate> {
+        self.replicate
     }
 
     pub fn output(&self) -> &Output {
@@ -215,7 +235,7 @@ impl Spec {
         [&mut self.design].into_iter().chain(self.cases.iter_mut().map(|case| &mut case.design))
     }
 
-    fn axes(&self) -> impl Iterator<Item = &Axis> {
+    pub(crate) fn axes(&self) -> impl Iterator<Item = &Axis> {
         self.design.axes().chain(self.cases.iter().flat_map(Case::axes)).chain(&self.base)
     }
 }

@@ -112,6 +112,9 @@ fn schema(registry: &Registry) -> Schema {
     for placement in registry.placements() {
         schema.add_placement(placement.name);
     }
+    for metric in registry.metrics() {
+        schema.add_metric(metric.name);
+    }
     schema
 }
 

@@ -12,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 
 impl Reader<'_> {
     pub(super) fn finish(&mut self) {
+        self.finish_replicate();
         for design in self.spec.designs_mut() {
             design.zips.retain(|zip| !zip.is_empty());
             self.found.extend(design.zips.iter().filter_map(|zip| unequal_lengths(zip)));

@@ -7,6 +7,7 @@ mod output;
 mod overrides;
 mod params;
 mod range;
+mod replicate;
 mod sample;
 mod value;
 
@@ -27,8 +28,19 @@ use crate::exclude::Exclude;
 use crate::spec::Case;
 use crate::{Schema, Spec};
 
-const SECTIONS: [&str; 10] =
-    ["name", "include", "base", "grid", "zip", "sample", "case", "exclude", "output", "figure"];
+const SECTIONS: [&str; 11] = [
+    "name",
+    "include",
+    "base",
+    "grid",
+    "zip",
+    "sample",
+    "replicate",
+    "case",
+    "exclude",
+    "output",
+    "figure",
+];
 
 /// Reading stops after this many findings: a generated spec may repeat one mistake a million times,
 /// and each costs a search for the nearest name.
@@ -39,6 +51,9 @@ struct Reader<'a> {
     spec: Spec,
     found: Vec<Diagnostic>,
     files: Files,
+    /// The sources that are files, each after those that it wins over.
+    file_order: Vec<usize>,
+    replicate: Option<replicate::Draft>,
     labels: FxHashSet<Arc<str>>,
 }
 
@@ -53,6 +68,8 @@ pub(crate) fn read(
         spec: Spec::default(),
         found: Vec::new(),
         files: Files::default(),
+        file_order: Vec::new(),
+        replicate: None,
         labels: FxHashSet::default(),
     };
     let stem = Path::new(origin).file_stem().and_then(|stem| stem.to_str());
@@ -108,6 +125,7 @@ pub(crate) fn canonical_line(line: &str, schema: &Schema, params: &mut Params) -
 
 impl Reader<'_> {
     fn documents(&mut self, documents: &[Document]) {
+        self.file_order = documents.iter().map(|document| document.source).collect();
         // Cases come first, as excludes and the baseline refer to their labels.
         for entry in documents.iter().flat_map(|document| &document.entries) {
             if entry.key == "case" {
@@ -143,6 +161,10 @@ impl Reader<'_> {
                     overlay_named(&mut self.spec.figures, figures, |figure| {
                         figure.table.get("name")?.as_str()
                     });
+                }
+                "replicate" => {
+                    let entries = self.table(entry);
+                    self.replicate(entries, entry.span);
                 }
                 "output" => {
                     let entries = self.table(entry);

@@ -36,6 +36,8 @@ impl Reader<'_> {
             self.name(&node);
         } else if let Some(key) = key.strip_prefix("output.") {
             self.output(&entry(key, node));
+        } else if let Some(key) = key.strip_prefix("replicate.") {
+            self.replicate(&entry(key, node), Span::new(source, 0..before.len()));
         } else if let Some(key) = key.strip_prefix("sample.") {
             let sample = self.sample(&entry(key, node), Span::new(source, 0..before.len()));
             self.replace_in_samples(sample);
@@ -90,7 +92,7 @@ impl Reader<'_> {
         }
     }
 
-    fn remove(&mut self, key: &str) {
+    pub(super) fn remove(&mut self, key: &str) {
         let remove = |axes: &mut Vec<Axis>| axes.retain(|axis| *axis.key != *key);
         remove(&mut self.spec.base);
         self.spec.cases.iter_mut().for_each(|case| remove(&mut case.fixed));

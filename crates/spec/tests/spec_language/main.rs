@@ -6,6 +6,7 @@ mod diagnostics;
 mod excludes;
 mod expansion;
 mod includes;
+mod replicate;
 mod samples;
 
 use std::sync::Arc;
@@ -37,6 +38,7 @@ fn schema() -> Schema {
         &WEIGHT.decl,
         &CPUS.decl,
     ]);
+    schema.add_metric("mean_jct_s");
     schema.add_policy("fifo", &[]);
     schema.add_policy("srtf", &["shortest"]);
     schema.add_policy("antman", &[]);

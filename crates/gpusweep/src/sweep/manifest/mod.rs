@@ -110,7 +110,10 @@ fn fingerprint(
     let mut points = ["base", "grid", "case", "exclude"].map(|name| resolved.get(name)).to_vec();
     // These count only where present, so that a manifest written before them keeps its fingerprint.
     points.extend(
-        ["zip", "sample"].map(|name| resolved.get(name)).into_iter().filter(Option::is_some),
+        ["zip", "sample", "replicate"]
+            .map(|name| resolved.get(name))
+            .into_iter()
+            .filter(Option::is_some),
     );
     let inputs: Vec<_> = inputs.iter().map(|(name, input)| (name, input.blake3)).collect();
     let json = serde_json::to_vec(&(points, inputs, param_sets)).expect("all keys are text");

@@ -5,7 +5,7 @@
 
 use gpusweep_analysis::Figure;
 use gpusweep_sim::config::{Decl, Kind, SEED, Value};
-use gpusweep_spec::MAX_POINTS;
+use gpusweep_spec::{MAX_POINTS, Replicate};
 use serde_json::{Map, Value as Json, json};
 
 use super::pages::default_of;
@@ -66,6 +66,7 @@ impl Builder<'_> {
             "grid": described(grid, "Axes. The sweep is every combination of their values."),
             "zip": zip,
             "sample": sample,
+            "replicate": self.replicate(),
             "case": tables(case, "Hand-picked settings, each crossed with the grid."),
             "exclude": tables(exclude, "Drops the points that match all the keys of a table."),
             "output": described(output, "Further tables, and the baseline."),
@@ -75,6 +76,19 @@ impl Builder<'_> {
         spec["title"] = json!("gpusweep spec");
         spec["definitions"] = Json::Object(self.definitions);
         spec
+    }
+
+    fn replicate(&self) -> Json {
+        let metrics: Vec<&str> = self.context.registry.metrics().iter().map(|m| m.name).collect();
+        let table = closed(json!({
+            "metric": { "enum": metrics },
+            "precision": described(
+                self.value(Replicate::PRECISION),
+                "Half the interval over the mean, or over the ratio if there is a baseline."
+            ),
+            "max_seeds": self.value(Kind::Int { min: 2, max: MAX_POINTS as i64 }),
+        }));
+        described(table, "Gives each configuration the seeds that a precision needs.")
     }
 
     /// `points` is not required, since an included file may give it.

@@ -30,7 +30,12 @@ impl Point {
 impl Spec {
     /// The number of points before `[[exclude]]`.
     pub fn grid_size(&self) -> usize {
-        self.case_ends.last().copied().unwrap_or(0)
+        self.case_ends.last().copied().unwrap_or(0) * self.replicates()
+    }
+
+    /// How many points `[replicate]` makes of each configuration.
+    fn replicates(&self) -> usize {
+        self.replicate.map_or(1, |replicate| replicate.max_seeds as usize)
     }
 
     /// The points that no `[[exclude]]` drops.
@@ -63,6 +68,9 @@ impl Spec {
             count += 1;
         });
         point.given.truncate(count);
+        if let Some(key) = &self.seed_key {
+            point.given.push((Arc::clone(key), Value::Int((index % self.replicates()) as i64 + 1)));
+        }
         point.index = index;
         if point.label.as_ref() != label {
             point.label = label.cloned();
@@ -79,6 +87,7 @@ impl Spec {
         index: usize,
         mut each: impl FnMut(&Axis, usize),
     ) -> Option<&Arc<str>> {
+        let index = index / self.replicates();
         let at = self.case_ends.partition_point(|&end| end <= index);
         let case = &self.cases[at];
         let within_case = index - at.checked_sub(1).map_or(0, |before| self.case_ends[before]);
@@ -99,6 +108,7 @@ impl Spec {
             total = total.saturating_add(size.saturating_mul(case.design.size()));
             self.case_ends.push(total);
         }
+        total = total.saturating_mul(self.replicates());
         if total <= MAX_POINTS {
             return Ok(());
         }
@@ -106,7 +116,10 @@ impl Spec {
         let error = Diagnostic::error(format!(
             "this sweep has {count} points, and the limit is 10 million"
         ))
-        .help("shorten an axis, or split the sweep into specs that share a store");
+        .help(match self.replicate {
+            Some(_) => "each configuration counts `replicate.max_seeds` times, so lower that",
+            None => "shorten an axis, or split the sweep into specs that share a store",
+        });
         let axes = self.designs().flat_map(Design::axes);
         let longest = axes.max_by_key(|axis| axis.values.len());
         Err(longest

@@ -24,6 +24,8 @@ pub struct Spec {
     pub(crate) cases: Vec<Case>,
     pub(crate) excludes: Excludes,
     pub(crate) replicate: Option<Replicate>,
+    /// The key `seed`, if `[replicate]` sets it.
+    pub(crate) seed_key: Option<Arc<str>>,
     pub(crate) output: Output,
     pub(crate) figures: Vec<Figure>,
     /// For each case, the index after its last point.
@@ -45,7 +47,8 @@ impl Case {
     }
 }
 
-/// The `[replicate]` table. No point of a spec that has one sets `seed`.
+/// The `[replicate]` table. Each configuration of a spec that has one is `max_seeds` consecutive
+/// points, with the seeds from 1 up, of which the runner takes as many as it needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Replicate {
@@ -144,7 +147,8 @@ impl Spec {
     /// Each key that the spec sets, once: the axes as written, then the keys of cases and `[base]`.
     pub fn keys(&self) -> Vec<&Arc<str>> {
         let mut seen = rustc_hash::FxHashSet::default();
-        self.axes().map(|axis| &axis.key).filter(|&key| seen.insert(key)).collect()
+        let keys = self.axes().map(|axis| &axis.key).chain(&self.seed_key);
+        keys.filter(|&key| seen.insert(key)).collect()
     }
 
     /// The axes that every case has, the slowest first. A zip or a sample goes by its first key.

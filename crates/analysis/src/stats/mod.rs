@@ -14,9 +14,11 @@
 //! ```
 
 mod log_ratio;
+mod sample_size;
 mod student;
 
 use log_ratio::LogRatio;
+pub use sample_size::{FIRST_STAGE, pairs_needed, samples_needed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {

@@ -45,7 +45,7 @@ pub(crate) fn output_folder(sweep: &Sweep, out: Option<&Path>) -> PathBuf {
 }
 
 /// A TOML file with none of these is some other program's.
-const SPEC_KEYS: [&str; 6] = ["include", "base", "grid", "zip", "sample", "case"];
+const SPEC_KEYS: [&str; 7] = ["include", "base", "grid", "zip", "sample", "replicate", "case"];
 
 fn includes(spec: &toml::Table) -> impl Iterator<Item = &str> {
     let names = spec.get("include").into_iter();

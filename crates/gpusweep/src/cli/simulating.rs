@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::console::note;
 use super::progress::ProgressDisplay;
 use super::{Error, signals};
-use crate::sweep::{Failure, Runner, SHORT_DIGITS, Stage};
+use crate::sweep::{Failure, Runner, SHORT_DIGITS, Stage, Sweep};
 
 const MAX_FAILURES_SHOWN: usize = 5;
 
@@ -51,4 +51,9 @@ pub(crate) fn print_failures(failures: &[Failure]) {
     if failures.len() > MAX_FAILURES_SHOWN {
         note!("and {} more failed", failures.len() - MAX_FAILURES_SHOWN);
     }
+}
+
+/// Ends a count of runs to which `[replicate]` may add.
+pub(crate) fn stage_of(sweep: &Sweep) -> String {
+    sweep.stage.map(|stage| format!(", up to stage {stage} of [replicate]")).unwrap_or_default()
 }

@@ -37,6 +37,7 @@ mod plan;
 mod progress;
 mod records;
 mod replay;
+mod replicate;
 mod results;
 mod runner;
 mod schedule;
@@ -93,6 +94,8 @@ pub struct Sweep {
     origin: source::SpecOrigin,
     /// Set if the plan is the manifest's own, because this program cannot make it again.
     recorded: Option<manifest::Recorded>,
+    /// The stage of `[replicate]` that the plan is at, from 1. `None` if the plan is final.
+    pub(crate) stage: Option<usize>,
     is_fresh: bool,
     warnings: Mutex<Vec<Warning>>,
 }
@@ -103,7 +106,8 @@ impl Sweep {
         self.spec.name()
     }
 
-    /// The number of combinations in the spec, after its excludes.
+    /// The number of combinations in the spec, after its excludes. Under `[replicate]`, this and
+    /// the runs are only those planned so far.
     pub fn points(&self) -> usize {
         self.plan.points
     }

@@ -10,7 +10,7 @@ use super::inputs::{Input, find_pinned_files};
 use super::paths::{place_files, types_other_content};
 use super::plan::Run;
 use super::source::Document;
-use super::{Error, OVERSIZE, Plan, Result, Runner, SpecSource, Sweep, Warning, table};
+use super::{Error, OVERSIZE, Plan, Result, Runner, SpecSource, Sweep, Warning, replicate, table};
 
 /// These only say how to treat an input, and drop out of a run that does not need telling.
 const MAY_BE_IDLE: [&str; 2] = ["workload.format", OVERSIZE];
@@ -56,7 +56,11 @@ impl Sweep {
     fn plan_anew(runner: &Runner, document: &Document) -> Result<Self> {
         let mut sweep = Self::load(runner, document)?;
         sweep.warn_of_spec();
-        let plan = sweep.pool.install(|| Plan::new(&sweep.spec, runner, &sweep.library))?;
+        let manifest = document.manifest.as_ref().filter(|_| document.overrides.is_empty());
+        let listed = manifest.map(|manifest| &manifest.seeds[..]).unwrap_or_default();
+        let (seeds, stage) = replicate::start(&sweep.spec, listed);
+        let plan = sweep.pool.install(|| Plan::new(&sweep.spec, seeds, runner, &sweep.library))?;
+        sweep.stage = stage;
         match &document.manifest {
             Some(manifest) if document.overrides.is_empty() => manifest.check_plan(&plan)?,
             Some(manifest) => manifest.check_models(&plan.models, |_| false)?,
@@ -117,6 +121,7 @@ impl Sweep {
             published: Vec::new(),
             origin: document.origin(),
             recorded: None,
+            stage: None,
             is_fresh: false,
             warnings: Mutex::default(),
         })
@@ -134,13 +139,14 @@ impl Sweep {
         }
     }
 
-    fn warn_of_plan(&self) {
+    pub(super) fn warn_of_plan(&self) {
         let in_use = self.plan.keys_in_use();
         for key in self.spec.keys().into_iter().map(|key| &**key) {
             if in_use.contains(key) || MAY_BE_IDLE.contains(&key) {
                 continue;
             }
-            if key == "seed" && self.spec.values_of(key).nth(1).is_some() {
+            let is_replicated = self.spec.replicate().is_some();
+            if key == "seed" && (is_replicated || self.spec.values_of(key).nth(1).is_some()) {
                 self.warn(Warning::UnusedSeeds);
             } else {
                 self.warn(Warning::UnusedParameter(key.to_owned()));

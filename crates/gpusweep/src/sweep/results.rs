@@ -7,7 +7,7 @@ use gpusweep_analysis::polars::prelude::DataFrame;
 use gpusweep_analysis::{self as analysis, DetailWriter};
 use gpusweep_store::Record;
 
-use super::{Result, Shard, Sweep, Warning, table};
+use super::{Result, Shard, Sweep, Warning};
 
 /// What running some runs came to.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,18 @@ pub struct Counts {
     pub failures: Vec<Failure>,
     /// CPU time inside the simulations.
     pub simulate_cpu: Duration,
+}
+
+impl Counts {
+    /// `more` is of other runs.
+    pub(super) fn add(&mut self, more: Self) {
+        self.runs += more.runs;
+        self.cached += more.cached;
+        self.simulated += more.simulated;
+        self.failed += more.failed;
+        self.failures.extend(more.failures);
+        self.simulate_cpu += more.simulate_cpu;
+    }
 }
 
 /// A run that broke a rule of the engine, panicked or did not fit in memory. It is not stored.
@@ -49,14 +61,15 @@ pub struct Results {
 impl Sweep {
     /// Simulates and stores the runs that the store lacks, and gives the results of all.
     pub fn run(mut self) -> Result<Results> {
-        let (records, counts) = self.complete(&self.all_runs())?;
-        table::fill_results(&mut self.table, &self.plan, &records);
+        let (records, counts) = self.complete_all()?;
         Ok(Results { sweep: self, records, counts })
     }
 
     /// Only fills the store, with one part of the runs. Once every part is done, by any processes,
-    /// [`Self::run`] simulates nothing.
-    pub fn run_shard(&self, shard: Shard) -> Result<Counts> {
+    /// [`Self::run`] simulates nothing. Under `[replicate]`, that holds for one stage at a time: the
+    /// first that the store does not cover.
+    pub fn run_shard(&mut self, shard: Shard) -> Result<Counts> {
+        self.catch_up()?;
         Ok(self.complete(&self.runs_of(shard))?.1)
     }
 }
@@ -69,8 +82,17 @@ impl Results {
 
     /// A row for each configuration: means over seeds, intervals, and ratios to the spec's baseline.
     pub fn summary(&self) -> Result<DataFrame> {
-        let tables = analysis::Results::new(self.sweep.table.clone(), &self.sweep.presentation);
-        Ok(tables.summary_frame()?)
+        Ok(self.tables().summary_frame()?)
+    }
+
+    /// What `compare` and `export` ask their questions of.
+    pub fn tables(&self) -> analysis::Results {
+        analysis::Results::new(self.sweep.table.clone(), &self.sweep.presentation)
+    }
+
+    /// [`Sweep::points`], with all the seeds that `[replicate]` has added.
+    pub fn points(&self) -> usize {
+        self.sweep.points()
     }
 
     /// A row for each job of each run, if the spec sets `output.jobs`.

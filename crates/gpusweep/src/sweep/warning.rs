@@ -36,12 +36,36 @@ pub enum Warning {
         counted(*runs, "run")
     )]
     Stalled { runs: usize, first: String, reason: String, config: String },
+    /// Each configuration for which `replicate.max_seeds` was not enough, with its precision.
+    #[error(
+        "`replicate.max_seeds` was not enough for {}:{}",
+        counted(.0.len(), "configuration"),
+        listed(.0)
+    )]
+    TooFewSeeds(Vec<String>),
+    /// Each configuration that `[replicate]` could not judge.
+    #[error(
+        "`replicate.metric` is null, or its baseline's mean is zero, so there is no precision to \
+         reach for {}:{}",
+        counted(.0.len(), "configuration"),
+        listed(.0)
+    )]
+    NoPrecision(Vec<String>),
     /// Why a manifest's runs could not be simulated, had the store lacked any.
     #[error("{0}. The store has every run, so the tables are built without it")]
     OnlyStored(String),
     /// What a figure left out, or why it could not be drawn.
     #[error("{0}")]
     Figure(String),
+}
+
+fn listed(lines: &[String]) -> String {
+    const MAX_SHOWN: usize = 10;
+    let mut text: String = lines.iter().take(MAX_SHOWN).map(|line| format!("\n  {line}")).collect();
+    if lines.len() > MAX_SHOWN {
+        text += &format!("\n  and {} more", lines.len() - MAX_SHOWN);
+    }
+    text
 }
 
 impl Sweep {

@@ -233,3 +233,28 @@ fn status_counts_each_shard_of_the_last_submission() {
     // Records without the per-job rows that are now asked for do not count.
     assert_eq!(status(&["--json", "--set", "output.jobs=true"]).json()["done"], 0);
 }
+
+#[test]
+fn replicate_gets_an_array_for_each_stage_and_gives_the_local_bytes() {
+    let cluster = Cluster::new();
+    let spec = "base.workload = { jobs = 40, cold_start = true }\ngrid.policy = ['fifo', 'srtf']\n\
+                replicate = { metric = 'mean_jct_s', precision = 0.08 }";
+    cluster.0.write("grid.toml", spec);
+    cluster.submit(&["--shards", "2"]).exits(0).prints("array 1\narray 2\narray 3\naggregate 4\n");
+    for job in 1..=3 {
+        assert!(cluster.args(job + 1).contains(&format!("--dependency=afterany:{job}")));
+        cluster.task(job, "0").exits(0);
+        if job == 2 {
+            cluster.start(4, &[]).exits(1).says("the store lacks");
+        }
+        cluster.task(job, "1").exits(0);
+    }
+    cluster.start(4, &[]).exits(0);
+    cluster.0.ok(&["run", "grid.toml", "--store", "local", "--out", "out"]);
+    for file in ["manifest.json", "runs.parquet"] {
+        let [queued, local] =
+            ["results/grid", "out"].map(|out| cluster.0.read(&format!("{out}/{file}")));
+        assert!(queued == local, "{file}");
+    }
+    cluster.submit(&["--shards", "2"]).exits(0).says("only the tables remain");
+}

@@ -89,7 +89,7 @@ fn the_frames_and_the_files_are_those_of_the_command() {
 #[test]
 fn shards_fill_the_store_and_a_fresh_sweep_ignores_it() {
     let scratch = with_spec(SMALL);
-    let sweep = runner(&scratch).open(&spec(&scratch)).unwrap();
+    let mut sweep = runner(&scratch).open(&spec(&scratch)).unwrap();
     assert_eq!((sweep.points(), sweep.hashes().len(), sweep.cached().unwrap()), (16, 12, 0));
     let parts = [0, 1].map(|index| sweep.run_shard(Shard::new(index, 2).unwrap()).unwrap());
     assert_eq!(parts[0].simulated + parts[1].simulated, 12);

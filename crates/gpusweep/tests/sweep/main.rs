@@ -16,6 +16,7 @@ mod measured;
 mod oversize;
 mod parameters;
 mod paths;
+mod replicate;
 mod reproducible;
 
 use std::collections::BTreeMap;

@@ -105,8 +105,9 @@ fn value_or_words(written: &str, span: Span) -> Node {
     if let Some(node) = node::parse_value(written, span.source, span.start) {
         return node;
     }
-    let item = match written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        Some(items) if !items.contains('[') => {
+    let list = written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let item = match list.and_then(split_items) {
+        Some(items) => {
             let mut next = span.start + 1;
             let item = |padded: &str| {
                 let start = next + padded.len() - padded.trim_start().len();
@@ -114,9 +115,32 @@ fn value_or_words(written: &str, span: Span) -> Node {
                 let word = padded.trim();
                 value_or_words(word, Span::new(span.source, start..start + word.len()))
             };
-            Item::List(items.split(',').map(item).collect())
+            Item::List(items.into_iter().map(item).collect())
         }
-        _ => Item::Text(written.to_owned()),
+        None => Item::Text(written.to_owned()),
     };
     Node { item, span }
+}
+
+/// Splits at the commas outside inner lists. `None` unless the brackets match, and nest no deeper
+/// than an axis of lists needs.
+fn split_items(list: &str) -> Option<Vec<&str>> {
+    const MAX_DEPTH: usize = 2;
+    let mut items = Vec::new();
+    let mut depth = 0_usize;
+    let mut start = 0;
+    for (at, character) in list.char_indices() {
+        match character {
+            '[' if depth == MAX_DEPTH => return None,
+            '[' => depth += 1,
+            ']' => depth = depth.checked_sub(1)?,
+            ',' if depth == 0 => {
+                items.push(&list[start..at]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    items.push(&list[start..]);
+    (depth == 0).then_some(items)
 }

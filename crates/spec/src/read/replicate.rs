@@ -82,6 +82,7 @@ impl Reader<'_> {
         if let (Some(metric), Some(precision)) = (draft.metric, draft.precision) {
             let max_seeds = draft.max_seeds.unwrap_or(Replicate::DEFAULT_MAX_SEEDS);
             self.spec.replicate = Some(Replicate { metric, precision, max_seeds });
+            self.spec.seed_key = Some(SEED.decl.name.into());
         } else if !draft.has_error {
             let error = Diagnostic::error("`[replicate]` needs a `metric` and a `precision`");
             let help = "such as `metric = \"mean_jct_s\"` and `precision = 0.02`";

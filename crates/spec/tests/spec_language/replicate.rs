@@ -25,7 +25,8 @@ fn an_override_chooses_between_it_and_seeds() {
     assert_eq!((seeded.replicate(), seeded.grid_size()), (None, 2));
     let overrides = ["replicate.metric=mean_jct_s", "replicate.precision=0.1"];
     let replicated = parse("grid.seed = [1, 2]", &overrides).unwrap();
-    assert!(replicated.replicate().is_some() && replicated.keys().is_empty());
+    let seeds: Vec<_> = replicated.points().map(|p| p.get("seed").unwrap().to_string()).collect();
+    assert_eq!((seeds.len(), &*seeds[0], &*seeds[999]), (1000, "1", "1000"));
 }
 
 #[test]

@@ -31,6 +31,9 @@ pub(crate) struct Manifest {
     #[serde(default)]
     pub executable: Option<Hex>,
     pub inputs: BTreeMap<String, Input>,
+    /// The seeds that `[replicate]` gave each configuration.
+    #[serde(default)]
+    pub seeds: Vec<u32>,
     /// Empty in a snapshot.
     #[serde(default)]
     pub runs: Vec<Run>,

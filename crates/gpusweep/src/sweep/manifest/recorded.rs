@@ -74,12 +74,17 @@ impl Manifest {
         }
         let mut points = table.points;
         if points_text(spec) != points_text(original) {
+            // Other configurations, or another precision, would need seeds of their own.
+            if spec.replicate().is_some() {
+                return None;
+            }
             rows = select(&rows, &param_sets, original, spec)?;
             points = spec.points().count();
         }
 
         let mut plan = Plan {
             points,
+            seeds: spec.replicate().map(|_| self.seeds.clone()).unwrap_or_default(),
             models: self.models.clone(),
             has_external: self.executable.is_some(),
             has_different_jobs: table.different_jobs,

@@ -32,7 +32,11 @@ impl Sweep {
         let header = format!("{:#}", self.header(&inputs));
         let header = header.strip_suffix("\n}").expect("the header is an object");
 
-        write!(out, "{header},\n  \"runs\": [")?;
+        writeln!(out, "{header},")?;
+        if !plan.seeds.is_empty() {
+            writeln!(out, "  \"seeds\": {},", json!(plan.seeds))?;
+        }
+        write!(out, "  \"runs\": [")?;
         write_lines(out, "    ", plan.hashes.iter().zip(records), |line, (hash, record)| {
             line.extend(["{\"hash\": \"", &hex(hash), "\", \"digest\": "]);
             match record {

@@ -20,7 +20,7 @@ pub(crate) use self::survey::Load;
 use self::survey::{Findings, Survey};
 use super::inputs::Input;
 use super::param_set::ParamSet;
-use crate::sweep::{Error, Result, Runner};
+use crate::sweep::{Error, Result, Runner, replicate};
 
 const MAX_POINTS_PER_CHUNK: usize = 2048;
 /// Surveys are merged after this many, which bounds their memory.
@@ -31,6 +31,8 @@ const CHUNKS_PER_WAVE: usize = 256;
 pub(crate) struct Plan {
     /// After excludes.
     pub points: usize,
+    /// Under `[replicate]`, how many seeds each of the spec's configurations has. Otherwise empty.
+    pub seeds: Vec<u32>,
     pub hashes: Vec<Hash>,
     /// One for each hash.
     pub runs: Vec<Run>,
@@ -69,8 +71,15 @@ pub(crate) struct Row {
 
 impl Plan {
     /// Runs on the current rayon pool.
-    pub(super) fn new(spec: &Spec, runner: &Runner, library: &Library) -> Result<Self> {
-        let size = spec.grid_size();
+    pub(super) fn new(
+        spec: &Spec,
+        seeds: Vec<u32>,
+        runner: &Runner,
+        library: &Library,
+    ) -> Result<Self> {
+        let picked = replicate::points(spec, &seeds);
+        let size = picked.as_ref().map_or(spec.grid_size(), Vec::len);
+        let index = |at: usize| picked.as_ref().map_or(at, |picked| picked[at] as usize);
         crate::pages::prepare_for(size);
         let chunk = (size / (8 * rayon::current_num_threads())).clamp(1, MAX_POINTS_PER_CHUNK);
         let starts: Vec<usize> = (0..size).step_by(chunk).collect();
@@ -80,7 +89,12 @@ impl Plan {
                 if runner.is_cancelled() {
                     return Err(Error::Cancelled { stored: 0, runs: 0 });
                 }
-                Ok(Survey::new(at..size.min(at + chunk), spec, &runner.registry, library))
+                Ok(Survey::new(
+                    (at..size.min(at + chunk)).map(index),
+                    spec,
+                    &runner.registry,
+                    library,
+                ))
             };
             let surveys: Vec<Survey> = wave.par_iter().map(survey).collect::<Result<_>>()?;
             merger.reserve(surveys.iter().map(|survey| survey.points.len()).sum());
@@ -101,6 +115,7 @@ impl Plan {
         plan.draws_models = findings.draws_models;
         plan.trace_warnings = library.warnings();
         plan.loads = findings.loads;
+        plan.seeds = seeds;
         Ok(plan)
     }
 

@@ -1,7 +1,6 @@
 //! One thread's share of planning: a chunk of points, each checked and hashed.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use gpusweep_sim::config::{ConfigError, ConfigErrorKind};
 use gpusweep_sim::{Registry, autoscaler};
@@ -50,7 +49,12 @@ pub(super) struct Findings {
 }
 
 impl Survey {
-    pub fn new(indices: Range<usize>, spec: &Spec, registry: &Registry, library: &Library) -> Self {
+    pub fn new(
+        indices: impl ExactSizeIterator<Item = usize>,
+        spec: &Spec,
+        registry: &Registry,
+        library: &Library,
+    ) -> Self {
         let mut survey = Self { points: Vec::with_capacity(indices.len()), ..Self::default() };
         let alters_jobs = spec.values_of(OVERSIZE).next().is_some();
         let (mut point, mut text) = (Point::default(), String::new());

@@ -81,6 +81,12 @@ impl Args {
 
         let source = self.spec.source()?;
         let mut sweep = Sweep::open_unplanned(runner, &source)?;
+        if sweep.spec.replicate().is_some() {
+            return Err(Error::input(
+                "a search over a parameter needs fixed seeds in place of `[replicate]`, as \
+                 `--set 'seed={from=1,to=20}'` gives",
+            ));
+        }
         let mut strategy = Strategy { check: self.check, is_open_ended: false };
         if let Some(replacement) = objective.replacement(&self.range, &sweep.spec)? {
             strategy.is_open_ended = replacement.is_open_ended;

@@ -11,6 +11,10 @@ use std::path::{Path, PathBuf};
 use crate::cli::Result;
 use crate::sweep::{Runner, Shard, Sweep};
 
+/// How many stages of `[replicate]` get an array. Later ones add few seeds, if any, and the job
+/// that writes the tables simulates those.
+const ARRAY_STAGES: usize = 3;
+
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Run a sweep on Slurm: an array of shards, then a job that writes the tables

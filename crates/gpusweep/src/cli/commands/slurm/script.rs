@@ -17,6 +17,7 @@ pub struct Jobs<'a> {
     /// An empty file, made once the tables are written.
     pub done: &'a str,
     pub shards: u32,
+    pub is_replicated: bool,
 }
 
 // `nproc` may count the whole node, and the first variable is set only with --cpus-per-task.
@@ -42,12 +43,13 @@ impl Jobs<'_> {
     pub fn aggregate_script(&self) -> String {
         format!(
             "{}set -eu\n\
-             {} --shards {} --check {THREADS}\n\
+             {} --shards {} --check{} {THREADS}\n\
              {} --out {} {THREADS}\n\
              : > {}\n",
             self.header("-aggregate"),
             self.gpusweep("status"),
             self.shards,
+            if self.is_replicated { " --arrays-only" } else { "" },
             self.gpusweep("run"),
             shell_words([self.out]),
             shell_words([self.done]),

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use gpusweep_words::counted;
 use serde_json::json;
 
-use super::{Counts, Progress, last_shards_file, name_shards};
+use super::{ARRAY_STAGES, Counts, Progress, last_shards_file, name_shards};
 use crate::cli::args::{SpecArgs, Threads, output_folder};
-use crate::cli::console::{outln, to_stdout};
+use crate::cli::console::{note, outln, to_stdout};
 use crate::cli::{Error, Result};
 use crate::sweep::Runner;
 
@@ -32,6 +32,10 @@ pub(crate) struct Args {
     #[arg(long)]
     check: bool,
 
+    /// With --check, pass if only the stages of [replicate] that get no array are missing
+    #[arg(long, hide = true)]
+    arrays_only: bool,
+
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -42,7 +46,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub fn run(self, runner: &Runner) -> Result {
-        let sweep = self.threads.apply(runner).open(&self.spec.source()?)?;
+        let mut sweep = self.threads.apply(runner).open(&self.spec.source()?)?;
+        sweep.catch_up()?;
+        if let Some(stage) = sweep.stage {
+            note!("These are the runs up to stage {stage} of [replicate], and more may follow");
+        }
         let shards = match self.shards {
             Some(shards) => shards,
             None => last_shards(&output_folder(&sweep, self.out.as_deref())).unwrap_or(1),
@@ -50,7 +58,8 @@ impl Args {
         let progress = Progress::of(&sweep, shards)?;
         let printed = if self.json { print_json(&progress) } else { print_table(&progress) };
         let Counts { done, missing } = progress.total();
-        if self.check && missing > 0 {
+        let is_left_to_aggregate = self.arrays_only && sweep.stage > Some(ARRAY_STAGES);
+        if self.check && missing > 0 && !is_left_to_aggregate {
             return Err(Error::failed(format!(
                 "the store lacks {missing} of {}, in {} of {shards}. Their logs say why; the same \
                  `gpusweep submit` again simulates only what is missing",

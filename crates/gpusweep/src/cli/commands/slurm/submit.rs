@@ -10,9 +10,10 @@ use gpusweep_words::counted;
 use super::options::UserOptions;
 use super::sbatch::{Job, Sbatch};
 use super::script::{self, Jobs, MAX_SHARDS};
-use super::{Counts, Progress, last_shards_file, name_shards, submissions};
+use super::{ARRAY_STAGES, Counts, Progress, last_shards_file, name_shards, submissions};
 use crate::cli::args::{SpecArgs, output_folder};
 use crate::cli::console::{note, outln, to_stdout};
+use crate::cli::simulating::stage_of;
 use crate::cli::{Error, Result};
 use crate::sweep::{Runner, Sweep, short};
 
@@ -62,6 +63,8 @@ struct Submission<'a> {
     snapshot: String,
     /// `None` when the store has every run.
     array_script: Option<String>,
+    /// How many times it is queued, each after the last: once for each stage of `[replicate]`.
+    arrays: usize,
     aggregate_script: String,
     options: UserOptions<'a>,
 }
@@ -69,17 +72,23 @@ struct Submission<'a> {
 impl Args {
     pub fn run(self, runner: &Runner) -> Result {
         let options = UserOptions::check(&self.sbatch_args)?;
-        let sweep = runner.open(&self.spec.source()?)?;
+        let mut sweep = runner.open(&self.spec.source()?)?;
+        // A snapshot holds no seeds, so the jobs go through the stages even for a manifest.
+        sweep.restart_stages()?;
+        sweep.catch_up()?;
         let out = output_folder(&sweep, self.out.as_deref());
         sweep.check_output(&out)?;
         let progress = Progress::of(&sweep, self.shards)?;
-        let tasks = progress.unfinished();
+        let tasks = match sweep.stage {
+            Some(_) => (0..self.shards).collect(),
+            None => progress.unfinished(),
+        };
         // Even the job that only writes the tables plans the snapshot, which takes the inputs.
         sweep.check_inputs()?;
         let submission = self.prepare(runner, &sweep, &out, &tasks, options)?;
 
         let (name, Counts { done, missing }) = (sweep.spec.name(), progress.total());
-        let runs = counted(done + missing, "run");
+        let runs = counted(done + missing, "run") + &stage_of(&sweep);
         if tasks.is_empty() {
             note!("{name}: {runs}, all stored, so only the tables remain");
         } else {
@@ -126,9 +135,14 @@ impl Args {
             out: &absolute(out)?,
             done: &format!("{folder}/{DONE}"),
             shards: self.shards,
+            is_replicated: sweep.spec.replicate().is_some(),
         };
         Ok(Submission {
             array_script: (!tasks.is_empty()).then(|| jobs.array_script(tasks, self.max_parallel)),
+            arrays: match sweep.stage {
+                Some(stage) => 1 + ARRAY_STAGES.saturating_sub(stage),
+                None => usize::from(!tasks.is_empty()),
+            },
             aggregate_script: jobs.aggregate_script(),
             folder,
             snapshot,
@@ -147,33 +161,40 @@ impl Submission<'_> {
         array.chain([(AGGREGATE_SCRIPT, &self.aggregate_script)])
     }
 
-    fn array_call(&self) -> Option<Sbatch> {
+    fn array_call(&self, earlier: Option<&Job>) -> Sbatch {
         let logs = script::log_options(&self.folder, "shard", "%a-%A");
-        let call = Sbatch::new(logs, &self.options, [self.path(ARRAY_SCRIPT)]);
-        self.array_script.is_some().then_some(call)
+        Sbatch::new(logs, &self.options, self.after(earlier, ARRAY_SCRIPT))
     }
 
-    /// With `afterok` it would wait for ever after a failed task, and nothing would say so.
     fn aggregate_call(&self, array: Option<&Job>) -> Sbatch {
+        let logs = script::log_options(&self.folder, "aggregate", "%j");
+        Sbatch::new(logs, &self.options, self.after(array, AGGREGATE_SCRIPT))
+    }
+
+    /// With `afterok` a job would wait for ever after a failed task, and nothing would say so.
+    fn after(&self, array: Option<&Job>, script: &str) -> Vec<String> {
         let mut fixed = Vec::new();
         if let Some(array) = array {
             // Given several clusters, each call picks its own, where the id would be another job's.
             fixed.extend(array.cluster.iter().map(|name| format!("--clusters={name}")));
             fixed.push(format!("--dependency=afterany:{}", array.id));
         }
-        fixed.push(self.path(AGGREGATE_SCRIPT));
-        Sbatch::new(script::log_options(&self.folder, "aggregate", "%j"), &self.options, fixed)
+        fixed.push(self.path(script));
+        fixed
     }
 
     fn print(&self) -> Result {
-        let array = self.array_call();
         let placeholder = Job { id: "ARRAY_ID".to_owned(), cluster: None };
-        let aggregate = self.aggregate_call(array.is_some().then_some(&placeholder));
+        let after = |earlier: usize| (earlier > 0).then_some(&placeholder);
         to_stdout(|out| {
-            for ((_, script), call) in self.scripts().zip(array.into_iter().chain([aggregate])) {
-                writeln!(out, "==> {}\n{script}", call.command_line())?;
+            if let Some(script) = &self.array_script {
+                for earlier in 0..self.arrays {
+                    writeln!(out, "==> {}", self.array_call(after(earlier)).command_line())?;
+                }
+                writeln!(out, "{script}")?;
             }
-            Ok(())
+            let call = self.aggregate_call(after(self.arrays));
+            writeln!(out, "==> {}\n{}", call.command_line(), self.aggregate_script)
         })
     }
 
@@ -191,17 +212,23 @@ impl Submission<'_> {
     }
 
     fn submit(&self) -> Result {
-        let array = self.array_call().map(|call| call.submit()).transpose();
-        let array = array.map_err(Error::failed)?;
-        let aggregate = self.aggregate_call(array.as_ref()).submit().map_err(|mut reason| {
-            if let Some(array) = &array {
-                reason += &format!(
-                    ". The array is queued as {array}: when it has ended, submit again to write \
-                     the tables"
-                );
-            }
-            Error::failed(reason)
-        })?;
+        let queue = |call: Sbatch, array: Option<&Job>| {
+            call.submit().map_err(|mut reason| {
+                if let Some(array) = array {
+                    reason += &format!(
+                        ". The array is queued as {array}: when it has ended, submit again to write \
+                         the tables"
+                    );
+                }
+                Error::failed(reason)
+            })
+        };
+        let mut arrays: Vec<Job> = Vec::new();
+        for _ in 0..self.arrays {
+            let array = queue(self.array_call(arrays.last()), arrays.last())?;
+            arrays.push(array);
+        }
+        let aggregate = queue(self.aggregate_call(arrays.last()), arrays.last())?;
         let folder = &self.folder;
         // The status of `sbatch --wait` does not tell: it is 0 for a job cancelled in the queue.
         if self.options.waits && !Path::new(&self.path(DONE)).exists() {
@@ -214,7 +241,7 @@ impl Submission<'_> {
             note!("Submitted to the cluster {cluster}");
         }
         note!("Scripts and logs are in {folder}; `gpusweep status` counts the finished runs");
-        if let Some(array) = array {
+        for array in &arrays {
             outln!("array {}", array.id)?;
         }
         outln!("aggregate {}", aggregate.id)

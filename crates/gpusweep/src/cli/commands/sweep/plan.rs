@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::cli::Result;
 use crate::cli::args::{SpecArgs, Threads};
 use crate::cli::console::{outln, printable, to_stdout, warning};
+use crate::cli::simulating::stage_of;
 use crate::sweep::{Runner, Sweep, cell};
 
 const MAX_SHOWN: usize = 12;
@@ -28,7 +29,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub fn run(self, runner: &Runner) -> Result {
-        let sweep = self.threads.apply(runner).open(&self.spec.source()?)?;
+        let mut sweep = self.threads.apply(runner).open(&self.spec.source()?)?;
+        sweep.catch_up()?;
         let (plan, runs) = (&sweep.plan, sweep.hashes().len());
         let cached = sweep.cached()?;
         let sampled = sweep.spec.sampled();
@@ -50,6 +52,7 @@ impl Args {
                 "runs": runs,
                 "cached": cached,
                 "missing": runs - cached,
+                "stage": sweep.stage,
                 "axes": axes.collect::<serde_json::Map<_, _>>(),
                 "sampled": sampled.iter().map(sampled_json).collect::<Vec<_>>(),
                 "offered_load": loads.collect::<Vec<_>>(),
@@ -71,8 +74,9 @@ impl Args {
             ends.dedup();
             (format!("{gpus} GPUs"), ends.join(" to "))
         });
+        let heading = format!("{}{}", sweep.name(), stage_of(&sweep));
         let sections: [(&str, Vec<(String, String)>); 4] = [
-            (sweep.spec.name(), counts.into()),
+            (&heading, counts.into()),
             ("axes", axes.collect()),
             ("sampled", sampled.iter().map(sampled_row).collect()),
             ("offered load", loads.collect()),

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::cli::args::{SpecArgs, Threads, output_folder};
 use crate::cli::console::{note, outln};
-use crate::cli::simulating::{Mode, attended, print_failures};
+use crate::cli::simulating::{Mode, attended, print_failures, stage_of};
 use crate::cli::{Error, Result};
 use crate::sweep::{self, Counts, Runner, Shard};
 
@@ -46,18 +46,25 @@ impl Args {
         let started = Instant::now();
         let mode = Mode { quiet: self.quiet, fresh: self.fresh };
         let runner = attended(self.threads.apply(runner), mode);
-        let sweep = runner.open(&self.spec.source()?)?.fresh(self.fresh);
+        let mut sweep = runner.open(&self.spec.source()?)?.fresh(self.fresh);
         let folder = output_folder(&sweep, self.out.as_deref());
         // A shard writes no output, so what the folder holds is no concern of its.
         if self.shard.is_none() {
             sweep.check_output(&folder)?;
+        } else {
+            sweep.catch_up()?;
         }
-        let points = sweep.points();
+        let mut points = sweep.points();
         if !self.quiet {
             let all = counted(sweep.hashes().len(), "run");
             let part = |shard| format!(", {} in shard {shard}", sweep.runs_of(shard).len());
             let part = self.shard.map(part).unwrap_or_default();
-            note!("{}: {}, {all}{part}", sweep.name(), counted(points, "point"));
+            note!(
+                "{}: {}, {all}{part}{}",
+                sweep.name(),
+                counted(points, "point"),
+                stage_of(&sweep)
+            );
         }
 
         let stopped = |error| match error {
@@ -74,6 +81,7 @@ impl Args {
             }
             None => {
                 let results = sweep.run().map_err(stopped)?;
+                points = results.points();
                 print_failures(&results.counts().failures);
                 (results.counts().clone(), Some(results.write(&folder)?))
             }

@@ -1,0 +1,123 @@
+//! `[replicate]`: a plan that grows in stages, until each configuration has the seeds that it needs.
+//!
+//! A stage follows only from the results of the one before it, and never from what else the store
+//! holds. So every process arrives at the same plans, whatever it has simulated itself.
+
+use gpusweep_analysis::stats::FIRST_STAGE;
+use gpusweep_analysis::{SeedsNeeded, seeds_needed};
+use gpusweep_spec::Spec;
+use gpusweep_store::{Hash, Record};
+use rustc_hash::FxHashMap;
+
+use super::{Counts, Plan, Result, Sweep, Warning, table};
+
+/// The seeds to plan first, and their stage. A manifest's are `listed`, and final.
+pub(super) fn start(spec: &Spec, listed: &[u32]) -> (Vec<u32>, Option<usize>) {
+    let Some(replicate) = spec.replicate() else { return (Vec::new(), None) };
+    let configurations = spec.grid_size() / replicate.max_seeds as usize;
+    let is_possible = |seeds| (1..=replicate.max_seeds).contains(seeds);
+    if listed.len() == configurations && listed.iter().all(is_possible) {
+        return (listed.to_vec(), None);
+    }
+    (vec![replicate.max_seeds.min(FIRST_STAGE as u32); configurations], Some(1))
+}
+
+/// The indices of the points with those seeds. `None` for a spec whose every point is run.
+pub(super) fn points(spec: &Spec, seeds: &[u32]) -> Option<Vec<u32>> {
+    let max_seeds = spec.replicate()?.max_seeds;
+    let starts = (0..).step_by(max_seeds as usize);
+    Some(seeds.iter().zip(starts).flat_map(|(&seeds, start)| start..start + seeds).collect())
+}
+
+impl Sweep {
+    /// [`Self::complete`] for all the runs of every stage. It leaves their results in the table.
+    pub(super) fn complete_all(&mut self) -> Result<(Vec<Option<Record>>, Counts)> {
+        let (mut records, mut counts) = self.complete(&self.all_runs())?;
+        loop {
+            table::fill_results(&mut self.table, &self.plan, &records);
+            let Some(earlier) = self.next_stage()? else { break };
+            let mut known: FxHashMap<Hash, Option<Record>> =
+                earlier.hashes.into_iter().zip(records).collect();
+            let mut new = self.all_runs();
+            new.retain(|&run| !known.contains_key(&self.hashes()[run]));
+            let (found, more) = self.complete(&new)?;
+            counts.add(more);
+            known.extend(new.iter().map(|&run| self.hashes()[run]).zip(found));
+            records = self.hashes().iter().map(|hash| known.remove(hash).flatten()).collect();
+        }
+        if let Some(SeedsNeeded { imprecise, undefined, .. }) = self.seeds_needed()? {
+            if !imprecise.is_empty() {
+                self.warn(Warning::TooFewSeeds(imprecise));
+            }
+            if !undefined.is_empty() {
+                self.warn(Warning::NoPrecision(undefined));
+            }
+        }
+        Ok((records, counts))
+    }
+
+    /// Moves the plan on to the first stage that the store does not cover. Says whether it moved.
+    pub(crate) fn catch_up(&mut self) -> Result<bool> {
+        let mut has_moved = false;
+        while self.stage.is_some() {
+            let records = self.stored(&self.all_runs())?;
+            if records.iter().any(Option::is_none) {
+                break;
+            }
+            table::fill_results(&mut self.table, &self.plan, &records);
+            has_moved |= self.next_stage()?.is_some();
+        }
+        Ok(has_moved)
+    }
+
+    /// Goes back to the first stage, if a manifest's seeds have made the plan final.
+    pub(crate) fn restart_stages(&mut self) -> Result {
+        if self.stage.is_none() && self.recorded.is_none() && self.spec.replicate().is_some() {
+            let (seeds, stage) = start(&self.spec, &[]);
+            self.replan(seeds, stage)?;
+        }
+        Ok(())
+    }
+
+    fn seeds_needed(&self) -> Result<Option<SeedsNeeded>> {
+        let Some(wanted) = self.spec.replicate() else { return Ok(None) };
+        Ok(Some(seeds_needed(&self.table, &self.presentation, wanted.metric, wanted.precision)?))
+    }
+
+    /// Plans the seeds that the table's results ask for, and gives the plan that this replaces.
+    /// With none to add, the plan is final.
+    fn next_stage(&mut self) -> Result<Option<Plan>> {
+        let Some(stage) = self.stage.take() else { return Ok(None) };
+        let (Some(replicate), Some(needed)) = (self.spec.replicate(), self.seeds_needed()?) else {
+            return Ok(None);
+        };
+        let max_seeds = replicate.max_seeds as usize;
+        let mut seeds = self.plan.seeds.clone();
+        let mut text = String::new();
+        // Configurations that are the same runs share their rows, so each is found by a run's hash.
+        for (at, seeds) in seeds.iter_mut().enumerate() {
+            let indices = at * max_seeds..at * max_seeds + *seeds as usize;
+            let mut points = indices.map(|index| self.spec.point(index));
+            if let Some(point) = points.find(|point| !self.spec.excludes(point))
+                && let Ok(run) = self.configure(&point)
+                && let Some(&needed) = needed.by_run.get(&run.identify(&mut text))
+            {
+                *seeds = needed.clamp(*seeds as usize, max_seeds) as u32;
+            }
+        }
+        if seeds == self.plan.seeds {
+            return Ok(None);
+        }
+        self.replan(seeds, Some(stage + 1)).map(Some)
+    }
+
+    fn replan(&mut self, seeds: Vec<u32>, stage: Option<usize>) -> Result<Plan> {
+        let plan =
+            self.pool.install(|| Plan::new(&self.spec, seeds, &self.runner, &self.library))?;
+        let earlier = std::mem::replace(&mut self.plan, plan);
+        self.table = table::fill(&self.spec, &self.plan, &self.runner)?;
+        self.stage = stage;
+        self.warn_of_plan();
+        Ok(earlier)
+    }
+}

@@ -269,11 +269,12 @@ def reader(bench: Bench) -> Iterator[Figure]:
 
 
 def coverage(bench: Bench) -> Iterator[Figure]:
-    """How often the 95% intervals of 20 seeds hold the value that all the sweep's seeds give."""
+    """How often 20 seeds, and those that [replicate] takes, find what all the sweep's seeds give."""
     with tempfile.TemporaryDirectory() as folder:
         bench.ours.run(COVERAGE_SWEEP, Path(folder), {}, threads=os.cpu_count() or 1)
         program = bench.ours.binary.with_name("gpusweep-coverage")
-        rows = json.loads(measure([program, Path(folder, "out")]).stdout)
+        rows = json.loads(measure([program, "intervals", Path(folder, "out")]).stdout)
+        replicated = json.loads(measure([program, "replicate", Path(folder, "out")]).stdout)
     for statistic in ("mean", "ratio"):
         own = [row for row in rows if row["statistic"] == statistic]
         shares = [100 * row["covered"] / row["intervals"] for row in own]
@@ -282,6 +283,20 @@ def coverage(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{name}, least coverage", min(shares), "%", at_least=88)
         yield Figure(f"{name}, median coverage", median(shares), "%")
         yield Figure(f"{name}, most draws with no interval", silent, "%")
+    for statistic in sorted({row["statistic"] for row in replicated}):
+        own = [row for row in replicated if row["statistic"] == statistic]
+        for count, name in (("within", "within the precision"), ("covered", "coverage")):
+            least = min(100 * row[count] / row["draws"] for row in own)
+            yield Figure(f"[replicate], {statistic}, least {name}", least, "%", at_least=90)
+        yield Figure(f"[replicate], {statistic}", median(row["seeds"] for row in own), "seeds")
+
+
+def effects(bench: Bench) -> Iterator[Figure]:
+    """The worst error of any first-order or total index of the Ishigami function."""
+    program = bench.ours.binary.with_name("gpusweep-coverage")
+    for row in json.loads(measure([program, "ishigami"]).stdout):
+        name = f"Ishigami, {row['designs']} designs of {row['points']} points, worst error"
+        yield Figure(name, 100 * row["worst"], "% of the variance", at_most=5)
 
 
 def report(bench: Bench) -> Iterator[Figure]:
@@ -314,6 +329,7 @@ SELF_CONTAINED: dict[str, Suite] = {
     "reader": reader,
     "coverage": coverage,
     "report": report,
+    "effects": effects,
 }
 NEEDING_TRACES: dict[str, Suite] = {
     "peers": against_peers,

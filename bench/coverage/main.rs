@@ -1,8 +1,11 @@
-//! Counts how often the intervals of a small sweep hold the true mean wait, or its true ratio to
-//! `fifo`'s. The argument is the output folder of `sweep.toml`, and the counts are printed as JSON.
+//! Measures gpusweep's statistics against known truths, and prints the counts as JSON.
 //!
-//! Small sweeps are drawn from that large one's seeds with replacement, so the value over all of
-//! its seeds is exactly the truth.
+//! `intervals DIR` counts how often the intervals of a small sweep hold the true mean wait, or its
+//! true ratio to `fifo`'s. `DIR` is the output folder of `sweep.toml`. Small sweeps are drawn from
+//! that large one's seeds with replacement, so the value over all of its seeds is exactly the truth.
+
+mod ishigami;
+mod replicate;
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -23,8 +26,23 @@ const DRAWS: usize = 10_000;
 type Configuration = (i64, String);
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let folder = std::env::args().nth(1).ok_or("usage: gpusweep-coverage DIR")?;
-    let waits = read_waits(Path::new(&folder))?;
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let rows = match &args[..] {
+        [what, folder] if what == "intervals" => intervals(Path::new(folder))?,
+        [what, folder] if what == "replicate" => replicate::rows(Path::new(folder))?,
+        [what] if what == "ishigami" => ishigami::rows()?,
+        _ => {
+            return Err(
+                "usage: gpusweep-coverage (intervals DIR | replicate DIR | ishigami)".into()
+            );
+        }
+    };
+    println!("{}", Value::from(rows));
+    Ok(())
+}
+
+fn intervals(folder: &Path) -> Result<Vec<Value>, Box<dyn Error>> {
+    let waits = read(folder, METRIC)?;
     let domain = Domain::of(METRIC);
     let mut rows = Vec::new();
     for (configuration, own) in &waits {
@@ -39,30 +57,29 @@ fn main() -> Result<(), Box<dyn Error>> {
             rows.push(cover(configuration, "ratio", &pairs, truth, ratio));
         }
     }
-    println!("{}", Value::from(rows));
-    Ok(())
+    Ok(rows)
 }
 
 /// Each configuration's runs are in the order of their seeds.
-fn read_waits(folder: &Path) -> Result<BTreeMap<Configuration, Vec<f64>>, Box<dyn Error>> {
+fn read(folder: &Path, metric: &str) -> Result<BTreeMap<Configuration, Vec<f64>>, Box<dyn Error>> {
     let results = Results::open(folder)?;
     let runs = results.runs_frame();
     let nodes = runs.column("cluster_nodes")?.i64()?;
     let policies = runs.column("policy")?.str()?;
     let thresholds = runs.column("antman_util_threshold")?.f64()?;
-    let mut waits: BTreeMap<Configuration, Vec<f64>> = BTreeMap::new();
-    for (row, wait) in runs.column(METRIC)?.f64()?.iter().enumerate() {
-        let (Some(nodes), Some(policy), Some(wait)) = (nodes.get(row), policies.get(row), wait)
+    let mut values: BTreeMap<Configuration, Vec<f64>> = BTreeMap::new();
+    for (row, value) in runs.column(metric)?.f64()?.iter().enumerate() {
+        let (Some(nodes), Some(policy), Some(value)) = (nodes.get(row), policies.get(row), value)
         else {
-            return Err(format!("row {row} of the runs has no mean wait").into());
+            return Err(format!("row {row} of the runs has no {metric}").into());
         };
         let name = match thresholds.get(row) {
             Some(threshold) => format!("{policy} {threshold}"),
             None => policy.to_owned(),
         };
-        waits.entry((nodes, name)).or_default().push(wait);
+        values.entry((nodes, name)).or_default().push(value);
     }
-    Ok(waits)
+    Ok(values)
 }
 
 fn cover<T: Copy>(

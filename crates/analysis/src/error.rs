@@ -16,6 +16,9 @@ pub enum Error {
     /// A run's [`Details`](crate::Details) could not be read.
     #[error("cannot get the details of run {hash}: {cause}")]
     Details { hash: String, cause: String },
+    /// The request is sound, and no configuration meets it.
+    #[error("{0}")]
+    NoAnswer(String),
 }
 
 impl From<polars::error::PolarsError> for Error {

@@ -133,7 +133,8 @@ impl<'a> Groups<'a> {
         (defined > 0).then_some(2 * overloaded > defined)
     }
 
-    fn values(&self, metric: MetricId) -> &[f64] {
+    /// By row, with NaN for null.
+    pub fn values(&self, metric: MetricId) -> &[f64] {
         self.metrics[metric.0].get_or_init(|| column::reals(self.runs.metric_column(metric)))
     }
 
@@ -146,13 +147,25 @@ impl<'a> Groups<'a> {
 
     /// The rows of two groups that share a seed. A run without a seed meets every row.
     pub fn paired_rows(&self, group: usize, baseline: usize) -> Vec<(usize, usize)> {
-        let is_seeded = |group| self.seeds[self.first_row(group)].is_some();
-        let others = self.sample_rows(baseline);
+        self.rows_paired_with(group, self, baseline)
+    }
+
+    /// [`Self::paired_rows`] for a baseline that is one of `baselines`, of any table.
+    pub fn rows_paired_with(
+        &self,
+        group: usize,
+        baselines: &Groups<'_>,
+        baseline: usize,
+    ) -> Vec<(usize, usize)> {
+        let are_seeded = self.seeds[self.first_row(group)].is_some()
+            && baselines.seeds[baselines.first_row(baseline)].is_some();
+        let others = baselines.sample_rows(baseline);
         let mut pairs = Vec::new();
         for &row in self.sample_rows(group) {
-            if !is_seeded(group) || !is_seeded(baseline) {
+            if !are_seeded {
                 pairs.extend(others.iter().map(|&other| (row, other)));
-            } else if let Ok(at) = others.binary_search_by_key(&self.seeds[row], |&r| self.seeds[r])
+            } else if let Ok(at) =
+                others.binary_search_by_key(&self.seeds[row], |&r| baselines.seeds[r])
             {
                 pairs.push((row, others[at]));
             }

@@ -34,9 +34,13 @@
 //! ```
 
 mod arguments;
+mod best;
 mod compare;
+mod condition;
 mod configurations;
 mod details;
+mod difference;
+mod effects;
 mod error;
 mod figure;
 mod folder;
@@ -58,7 +62,11 @@ mod table;
 mod terminal;
 mod words;
 
+pub use best::{Best, Choice, Goal};
+pub use condition::Judge;
 pub use details::{Details, NoDetails, Schedule, Stay, Window};
+pub use difference::Difference;
+pub use effects::Effects;
 pub use error::Error;
 pub use output::{Output, Written, figure_files};
 pub use parquet::details::{BreakdownRow, DetailWriter, JobRow, TimelineRow};

@@ -122,7 +122,7 @@ impl Output {
             notes: &self.notes,
         };
         self.folder.write("report.html", |file| report.write(file))?;
-        let table = terminal::table(&summary, &display.plotted)?;
+        let table = terminal::table(&summary, &display.plotted, !presentation.sampled.is_empty())?;
         Ok(Written { table, warnings, files: self.folder.into_paths() })
     }
 }

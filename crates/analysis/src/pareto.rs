@@ -42,6 +42,6 @@ pub(crate) fn may_be_best(groups: &Groups<'_>, group: usize) -> bool {
     !is_unstable && !groups.sample_rows(group).is_empty()
 }
 
-fn dominates(a: &[f64], b: &[f64]) -> bool {
+pub(crate) fn dominates(a: &[f64], b: &[f64]) -> bool {
     a != b && a.iter().zip(b).all(|(a, b)| a <= b)
 }

@@ -7,6 +7,7 @@ use polars::prelude::DataFrame;
 
 use crate::arguments::settings;
 use crate::compare::{self, Comparison};
+use crate::condition::{Filter, Judge};
 use crate::configurations::by_configuration;
 use crate::groups::Groups;
 use crate::pairing::Pairing;
@@ -32,8 +33,10 @@ pub struct Results {
 pub struct Query {
     /// By default a few headline metrics, and those in the spec's figures.
     pub metrics: Vec<String>,
-    /// Each is `KEY=VALUE` or `KEY=[VALUE, ..]`. Baselines are found among all runs, kept or not.
+    /// Each is `KEY=VALUE`, `KEY=[VALUE, ..]` or a comparison such as `p95_wait_s<=60`. Baselines
+    /// are found among all runs, kept or not.
     pub filters: Vec<String>,
+    pub judge: Judge,
     /// One label or policy, or several `KEY=VALUE`. By default the spec's `output.baseline`.
     pub baseline: Vec<String>,
     /// Gives every parameter in use and, unless `metrics` names some, every metric.
@@ -101,18 +104,21 @@ impl Results {
     pub fn runs(&self, query: &Query) -> Result<Sheet, Error> {
         let runs = &self.runs;
         let filter = filter(runs, query)?;
-        let rows: Vec<usize> = (0..runs.len()).filter(|&row| filter.keeps(runs, row)).collect();
+        let rows = filter.rows(runs);
+        if rows.is_empty() {
+            return Err(Error::NoAnswer(format!("no run has all of {}", query.filters.join(", "))));
+        }
         let keys = keys(runs, query, &rows, None);
-        let metrics = self.metrics(query, &HEADLINE_METRICS)?;
+        let metrics = with_filtered(self.metrics(query, &HEADLINE_METRICS)?, &filter);
         Sheet::of_runs(runs, &rows, &keys, &metrics, if query.all_columns { 64 } else { 12 })
     }
 
     /// A row per configuration, averaged over seeds, with ratios if there is a baseline.
     pub fn summary(&self, query: &Query) -> Result<Sheet, Error> {
         let runs = &*by_configuration(&self.runs);
-        let Selection { groups, shown, keys, .. } = Selection::new(runs, query)?;
+        let Selection { filter, groups, shown, keys } = Selection::new(runs, query)?;
         let pairing = self.pairing_if_any(&groups, query)?;
-        let metrics = self.metrics(query, &HEADLINE_METRICS)?;
+        let metrics = with_filtered(self.metrics(query, &HEADLINE_METRICS)?, &filter);
         let compared = if query.all_columns || !query.metrics.is_empty() {
             metrics.len()
         } else {
@@ -141,7 +147,7 @@ impl Results {
             ))
         })?;
         let mut pairing = Pairing::new(&groups, &selector);
-        let held: Vec<_> = filter.held().collect();
+        let held: Vec<_> = filter.selector.held().collect();
         let mut comparisons = Vec::new();
         for metric in self.metrics(query, &HEADLINE_METRICS[..1])? {
             for &group in &shown {
@@ -169,7 +175,7 @@ impl Results {
         parquet::read(&self.folder.as_ref().ok_or_else(unwritten)?.join(name))
     }
 
-    fn metrics(&self, query: &Query, headline: &[&str]) -> Result<Vec<MetricId>, Error> {
+    pub(crate) fn metrics(&self, query: &Query, headline: &[&str]) -> Result<Vec<MetricId>, Error> {
         if query.metrics.is_empty() && query.all_columns {
             return Ok(self.runs.metrics_in_use());
         }
@@ -187,7 +193,7 @@ impl Results {
         Ok(metrics)
     }
 
-    fn pairing_if_any<'g>(
+    pub(crate) fn pairing_if_any<'g>(
         &self,
         groups: &'g Groups<'g>,
         query: &Query,
@@ -214,20 +220,28 @@ impl Results {
 }
 
 /// The configurations that a query is about.
-struct Selection<'r> {
-    filter: Selector,
-    groups: Groups<'r>,
-    /// The groups that the filter keeps.
-    shown: Vec<usize>,
+pub(crate) struct Selection<'r> {
+    pub filter: Filter,
+    pub groups: Groups<'r>,
+    /// The groups that the filter keeps, rising.
+    pub shown: Vec<usize>,
     /// Those to show.
-    keys: Vec<Key>,
+    pub keys: Vec<Key>,
 }
 
 impl<'r> Selection<'r> {
-    fn new(runs: &'r RunTable, query: &Query) -> Result<Self, Error> {
+    pub fn new(runs: &'r RunTable, query: &Query) -> Result<Self, Error> {
         let filter = filter(runs, query)?;
-        let groups = Groups::with_seeds(runs, &filter, true);
-        let shown = groups.kept_by(&filter);
+        let groups = Groups::with_seeds(runs, &filter.selector, true);
+        let mut shown: Vec<usize> = (0..groups.len()).collect();
+        shown.retain(|&group| {
+            filter.keeps_keys(runs, groups.first_row(group))
+                && filter.keeps_results(&groups, group, query.judge)
+        });
+        if shown.is_empty() {
+            let conditions = query.filters.join(", ");
+            return Err(Error::NoAnswer(format!("no configuration has all of {conditions}")));
+        }
         let keys = keys(runs, query, &groups.first_rows_of(&shown), runs.seed());
         Ok(Self { filter, groups, shown, keys })
     }
@@ -239,9 +253,25 @@ fn keys(runs: &RunTable, query: &Query, rows: &[usize], without: Option<Key>) ->
     if query.all_columns { keys } else { runs.shown_keys(&keys, rows) }
 }
 
-fn filter(runs: &RunTable, query: &Query) -> Result<Selector, Error> {
-    let filter = Selector::filter(runs, &settings(runs, &query.filters)?)?;
-    if !(0..runs.len()).any(|row| filter.keeps(runs, row)) {
+/// A table shows the metrics that it was filtered by.
+fn with_filtered(mut metrics: Vec<MetricId>, filter: &Filter) -> Vec<MetricId> {
+    for metric in filter.metrics() {
+        if !metrics.contains(&metric) {
+            metrics.push(metric);
+        }
+    }
+    metrics
+}
+
+fn filter(runs: &RunTable, query: &Query) -> Result<Filter, Error> {
+    let filter = Filter::parse(runs, &query.filters)?;
+    if let Some(metric) = filter.metrics().find(|metric| !runs.metrics_in_use().contains(metric)) {
+        return Err(Error::Invalid(format!(
+            "no run has a value of `{}`",
+            runs.metric_name(metric)
+        )));
+    }
+    if !(0..runs.len()).any(|row| filter.keeps_keys(runs, row)) {
         return Err(Error::Invalid(format!("no run has all of {}", query.filters.join(", "))));
     }
     Ok(filter)

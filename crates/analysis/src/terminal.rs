@@ -3,13 +3,20 @@
 use crate::select::Selector;
 use crate::summary::Summary;
 use crate::words::printable;
-use crate::{Error, Format};
+use crate::{Error, Format, pareto};
 
 const MAX_ROWS: usize = 32;
+const MAX_LEADERS: usize = 10;
 
 /// `plotted` names the metrics in the spec's figures.
-pub fn table(summary: &Summary<'_>, plotted: &[String]) -> Result<String, Error> {
+pub fn table(summary: &Summary<'_>, plotted: &[String], is_sampled: bool) -> Result<String, Error> {
     let (groups, runs) = (summary.groups, summary.groups.runs);
+    if is_sampled
+        && groups.len() > MAX_LEADERS
+        && let Some(text) = leaders(summary, plotted)?
+    {
+        return Ok(text);
+    }
     let mut shown: Vec<usize> = (0..groups.len()).collect();
 
     // The first rows of a grid may all be one policy, so a long table is cut to a slice through its
@@ -66,4 +73,32 @@ pub fn table(summary: &Summary<'_>, plotted: &[String]) -> Result<String, Error>
         );
     }
     Ok(text)
+}
+
+/// A sample has no slice worth showing, so its best few points stand for it. `None` without any.
+fn leaders(summary: &Summary<'_>, plotted: &[String]) -> Result<Option<String>, Error> {
+    let (groups, runs) = (summary.groups, summary.groups.runs);
+    let metrics = runs.metrics_among(plotted.iter().map(String::as_str).chain(["mean_jct_s"]));
+    let Some(&metric) = metrics.first() else { return Ok(None) };
+    let name = runs.metric_name(metric);
+    let (sign, end) = if pareto::is_maximised(name) { (-1.0, "greatest") } else { (1.0, "least") };
+    let mut ranked: Vec<(f64, usize)> = Vec::new();
+    for (group, mean) in summary.means(metric).into_iter().enumerate() {
+        if let Some(mean) = mean.filter(|_| pareto::may_be_best(groups, group)) {
+            ranked.push((sign * mean.value, group));
+        }
+    }
+    if ranked.is_empty() {
+        return Ok(None);
+    }
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let shown: Vec<usize> = ranked.iter().take(MAX_LEADERS).map(|&(_, group)| group).collect();
+    let keys = groups.varying_keys(0..groups.len());
+    let keys = runs.shown_keys(&keys, &groups.first_rows().collect::<Vec<_>>());
+    let mut text = summary.sheet(&shown, &keys, &metrics, &metrics[..1])?.render(Format::Text);
+    text += &format!("The {} of {} rows with the {end} {name}", shown.len(), groups.len());
+    if ranked.len() < groups.len() {
+        text += &format!(", leaving out {} overloaded or without it", groups.len() - ranked.len());
+    }
+    Ok(Some(text + ". `compare --effects` ranks the parameters.\n"))
 }

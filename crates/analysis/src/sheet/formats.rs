@@ -1,7 +1,7 @@
 //! A sheet as text, Markdown and CSV, each with its own escaping.
 
-use comfy_table::{CellAlignment, Table, presets};
 use polars::prelude::DataFrame;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Cell, Shown};
 use crate::Value;
@@ -24,18 +24,29 @@ impl Shown<'_> {
     }
 }
 
+/// The cells are formatted twice, since keeping them would take kilobytes for each row.
 pub fn text(columns: &[Shown<'_>]) -> String {
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_rows(lines(columns, printable));
-    for (shown, column) in table.column_iter_mut().zip(columns) {
-        shown.set_padding((0, 2));
-        shown.set_cell_alignment(if column.is_numeric() {
-            CellAlignment::Right
-        } else {
-            CellAlignment::Left
-        });
+    let mut widths = vec![0; columns.len()];
+    for line in lines(columns, printable) {
+        for (width, cell) in widths.iter_mut().zip(line) {
+            *width = cell.width().max(*width);
+        }
     }
-    table.trim_fmt() + "\n"
+    let are_numeric: Vec<bool> = columns.iter().map(Shown::is_numeric).collect();
+    let mut text = String::new();
+    for line in lines(columns, printable) {
+        for (at, cell) in line.iter().enumerate() {
+            let padding = " ".repeat(widths[at] - cell.width());
+            text.extend(if are_numeric[at] {
+                [&*padding, cell, "  "]
+            } else {
+                [&**cell, &padding, "  "]
+            });
+        }
+        text.truncate(text.trim_end_matches(' ').len());
+        text.push('\n');
+    }
+    text
 }
 
 pub fn markdown(columns: &[Shown<'_>]) -> String {

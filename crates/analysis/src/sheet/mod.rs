@@ -2,6 +2,7 @@
 
 mod cell;
 mod formats;
+mod json;
 mod latex;
 mod paper;
 
@@ -143,7 +144,7 @@ impl Sheet {
         Ok(sheet)
     }
 
-    fn empty(height: usize) -> Self {
+    pub(crate) fn empty(height: usize) -> Self {
         Self { frame: DataFrame::empty_with_height(height), headings: Vec::new() }
     }
 

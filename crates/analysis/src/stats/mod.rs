@@ -20,6 +20,9 @@ mod student;
 use log_ratio::LogRatio;
 pub use sample_size::{FIRST_STAGE, pairs_needed, samples_needed};
 
+/// The chance that a table has any false verdict.
+pub const SIGNIFICANCE: f64 = 0.05;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     pub value: f64,
@@ -124,6 +127,14 @@ pub fn mean(samples: &[f64], domain: Domain) -> Option<Estimate> {
     };
     let interval = LogRatio::of(&pairs).map(|log| log.interval());
     Some(Estimate::within(value, interval.map(|(low, high)| (from_log(low), from_log(high)))))
+}
+
+/// The value of the [`mean`], without the work of its interval. NaN without samples.
+pub fn mean_value(samples: &[f64], domain: Domain) -> f64 {
+    match samples.first() {
+        Some(&first) if is_constant(samples, domain) => domain.snap(first),
+        _ => samples.iter().map(|&sample| domain.snap(sample)).sum::<f64>() / samples.len() as f64,
+    }
 }
 
 /// The ratio of the means of `(run, baseline)` pairs. Swapping the sides gives the reciprocal.

@@ -1,5 +1,6 @@
 //! The crate's public API, on run tables written out by hand.
 
+mod answers;
 mod comparisons;
 mod configurations;
 mod drawn;

@@ -102,6 +102,16 @@ impl From<sweep::Error> for Error {
     }
 }
 
+/// Of a question to finished results, which fails only if it has no answer.
+impl From<gpusweep_analysis::Error> for Error {
+    fn from(error: gpusweep_analysis::Error) -> Self {
+        match error {
+            gpusweep_analysis::Error::NoAnswer(message) => Self::Failed(message),
+            error => Self::input(error),
+        }
+    }
+}
+
 impl From<gpusweep_spec::SpecError> for Error {
     fn from(error: gpusweep_spec::SpecError) -> Self {
         sweep::Error::from(error).into()

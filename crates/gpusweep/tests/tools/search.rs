@@ -321,7 +321,7 @@ fn bad_input_is_named() {
         ("p95_jct_s <= NaN", "", "`NaN` is not a number"),
         ("cost <= 5", "", "`cost` does not apply"),
         ("jobs > 0", "--minimize nodes", "did you mean `cluster.nodes`?"),
-        ("jobs > 0", "--minimize mean_jct_s", "it is a metric"),
+        ("jobs > 0", "--minimize mean_jct_s --to 9", "is a metric"),
         ("jobs > 0", "--minimize policy", "a search needs a number"),
         ("jobs > 0", "--minimize seed", "replicates"),
         ("jobs > 0", "--minimize workload.jobs", "affects no run"),

@@ -19,7 +19,7 @@ pub(crate) enum Command {
     Sweep(sweep::Command),
     #[command(flatten)]
     Results(results::Command),
-    /// Find the least or greatest value of a parameter that meets conditions on the metrics
+    /// Find the least or greatest value of a parameter or a metric that meets conditions on the metrics
     Search(search::Args),
     /// Run a paper's specs, and set the results beside its published numbers
     Paper(paper::Args),

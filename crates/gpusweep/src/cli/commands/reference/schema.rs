@@ -79,7 +79,7 @@ impl Builder<'_> {
     }
 
     fn replicate(&self) -> Json {
-        let metrics: Vec<&str> = self.context.registry.metrics().iter().map(|m| m.name).collect();
+        let metrics: Vec<&str> = self.runner.registry.metrics().iter().map(|m| m.name).collect();
         let table = closed(json!({
             "metric": { "enum": metrics },
             "precision": described(

@@ -25,7 +25,7 @@ pub(super) struct Objective {
     decl: &'static Decl,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 #[command(
     next_help_heading = "Candidates [default: the spec's axis, else whole numbers up to 1024]"
 )]
@@ -54,13 +54,11 @@ impl Objective {
     pub fn new(key: &str, maximizes: bool, runner: &Runner) -> Result<Self> {
         let key = key.trim();
         let Some(decl) = runner.schema.find(key) else {
-            let hint = if runner.registry.metrics().iter().any(|metric| metric.name == key) {
-                "it is a metric, and those go in `--such-that`".to_owned()
-            } else {
-                let names = runner.schema.params().iter().map(|decl| decl.name);
-                hint(key, names, "`gpusweep reference` lists them")
-            };
-            return Err(Error::input(format!("unknown parameter `{key}`; {hint}")));
+            let metrics = runner.registry.metrics();
+            let params = runner.schema.params().iter().map(|decl| decl.name);
+            let names = params.chain(metrics.iter().map(|metric| metric.name));
+            let hint = hint(key, names, "`gpusweep reference` lists them");
+            return Err(Error::input(format!("unknown parameter or metric `{key}`; {hint}")));
         };
         if key == SEED.decl.name {
             return Err(Error::input("seeds are replicates, so `seed` cannot be searched over"));

@@ -3,6 +3,7 @@
 //! Each combination of the other axes is a question of its own. In each round every open question
 //! names its next candidates, and all their runs are simulated together, through the store.
 
+mod by_metric;
 mod candidates;
 mod condition;
 mod probe;
@@ -35,17 +36,21 @@ pub(crate) struct Args {
     #[command(flatten)]
     spec: SpecArgs,
 
-    /// The parameter to make as small as possible
+    /// The parameter or metric to make as small as possible
     #[arg(long, alias = "minimise", value_name = "KEY", required_unless_present = "maximize")]
     minimize: Option<String>,
 
-    /// The parameter to make as large as possible
+    /// The parameter or metric to make as large as possible
     #[arg(long, alias = "maximise", value_name = "KEY", conflicts_with = "minimize")]
     maximize: Option<String>,
 
     /// Such as "p95_jct_s <= 7200"; for several, repeat it or join them with `and`
-    #[arg(long, value_name = "CONDITION", required = true)]
+    #[arg(long, value_name = "CONDITION")]
     such_that: Vec<String>,
+
+    /// With a metric to minimise or maximise, give an answer for each value of these parameters
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    per: Vec<String>,
 
     /// How the seeds of a candidate are combined
     #[arg(long, value_enum, value_name = "HOW", default_value_t = Seeds::Mean)]
@@ -76,7 +81,19 @@ impl Args {
             &attended(self.threads.apply(runner), Mode { quiet: self.quiet, fresh: false });
         let started = Instant::now();
         let key = self.minimize.as_deref().or(self.maximize.as_deref()).unwrap_or_default();
+        if runner.registry.metrics().iter().any(|metric| metric.name == key.trim()) {
+            return by_metric::run(&self, key.trim(), runner);
+        }
         let objective = Objective::new(key, self.maximize.is_some(), runner)?;
+        if self.such_that.is_empty() {
+            return Err(Error::input(
+                "a search over a parameter needs a condition, in `--such-that`",
+            ));
+        } else if !self.per.is_empty() {
+            return Err(Error::input(
+                "`--per` is for a metric; a parameter gets an answer for every value of the other axes",
+            ));
+        }
         let conditions = Condition::parse_all(&self.such_that, &runner.registry)?;
 
         let source = self.spec.source()?;

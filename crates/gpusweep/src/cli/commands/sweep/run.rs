@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use gpusweep_words::counted;
+use gpusweep_analysis::{OVERLOADED, Query};
+use gpusweep_words::{counted, hint};
 use serde_json::json;
 
 use crate::cli::args::{SpecArgs, Threads, output_folder};
@@ -36,6 +37,16 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Add each configuration's means of these metrics to the JSON
+    #[arg(
+        long = "metric",
+        value_name = "NAME",
+        value_delimiter = ',',
+        requires = "json",
+        conflicts_with = "shard"
+    )]
+    metrics: Vec<String>,
+
     /// Print only warnings, errors and what --json asks for
     #[arg(long, short)]
     quiet: bool,
@@ -44,6 +55,7 @@ pub(crate) struct Args {
 impl Args {
     pub fn run(self, runner: &Runner) -> Result {
         let started = Instant::now();
+        check_metrics(&self.metrics, runner)?;
         let mode = Mode { quiet: self.quiet, fresh: self.fresh };
         let runner = attended(self.threads.apply(runner), mode);
         let mut sweep = runner.open(&self.spec.source()?)?.fresh(self.fresh);
@@ -73,6 +85,7 @@ impl Args {
             }
             error => error.into(),
         };
+        let mut summary = None;
         let (counts, table) = match self.shard {
             Some(shard) => {
                 let counts = sweep.run_shard(shard).map_err(stopped)?;
@@ -82,6 +95,11 @@ impl Args {
             None => {
                 let results = sweep.run().map_err(stopped)?;
                 points = results.points();
+                if !self.metrics.is_empty() {
+                    let mut query = Query::default();
+                    query.metrics = self.metrics;
+                    summary = Some(results.tables().summary(&query)?.json());
+                }
                 print_failures(&results.counts().failures);
                 (results.counts().clone(), Some(results.write(&folder)?))
             }
@@ -89,17 +107,20 @@ impl Args {
 
         let Counts { runs, cached, simulated, failed, simulate_cpu, .. } = counts;
         let printed = match &table {
-            _ if self.json => outln!(
-                "{}",
-                json!({
+            _ if self.json => {
+                let mut object = json!({
                     "points": points,
                     "runs": runs,
                     "cached": cached,
                     "simulated": simulated,
                     "failed": failed,
                     "simulate_cpu_s": simulate_cpu.as_secs_f64(),
-                })
-            ),
+                });
+                if let Some(summary) = summary {
+                    object["summary"] = summary;
+                }
+                outln!("{object}")
+            }
             Some(table) if !self.quiet => outln!("{}", table.trim_end()),
             _ => Ok(()),
         };
@@ -114,5 +135,19 @@ impl Args {
             return Err(Error::failed(format!("{failed} of {} failed", counted(runs, "run"))));
         }
         printed
+    }
+}
+
+/// Finds a misspelt metric before the simulations, and not after them.
+fn check_metrics(wanted: &[String], runner: &Runner) -> Result {
+    let metrics = runner.registry.metrics();
+    // Every row has that mark anyway.
+    let names = || metrics.iter().map(|metric| metric.name).filter(|&name| name != OVERLOADED);
+    match wanted.iter().find(|name| names().all(|known| known != name.as_str())) {
+        Some(name) => {
+            let hint = hint(name, names(), "`gpusweep reference metrics` lists them");
+            Err(Error::input(format!("unknown metric `{name}`; {hint}")))
+        }
+        None => Ok(()),
     }
 }

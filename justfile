@@ -10,6 +10,11 @@ default:
 sweep *args:
     {{gpusweep}} run experiments/antman-threshold.toml "$@"
 
+# Run the autoscaler experiment, and print its Pareto front of cost against waiting
+autoscaler:
+    {{gpusweep}} run experiments/autoscaler-cost.toml --quiet
+    {{gpusweep}} export results/autoscaler-cost --best cost,p95_wait_s --no-ties --format text
+
 # Reproduce Figures 9 to 13 of the Muri paper, fetching its traces if they are missing
 paper:
     {{gpusweep}} fetch muri

@@ -269,7 +269,7 @@ def reader(bench: Bench) -> Iterator[Figure]:
 
 
 def coverage(bench: Bench) -> Iterator[Figure]:
-    """How often 20 seeds, and those that [replicate] takes, find what all the sweep's seeds give."""
+    """How often 20 seeds, and those that [replicate] takes, find what all the seeds give."""
     with tempfile.TemporaryDirectory() as folder:
         bench.ours.run(COVERAGE_SWEEP, Path(folder), {}, threads=os.cpu_count() or 1)
         program = bench.ours.binary.with_name("gpusweep-coverage")
@@ -296,7 +296,9 @@ def effects(bench: Bench) -> Iterator[Figure]:
     program = bench.ours.binary.with_name("gpusweep-coverage")
     for row in json.loads(measure([program, "ishigami"]).stdout):
         name = f"Ishigami, {row['designs']} designs of {row['points']} points, worst error"
-        yield Figure(name, 100 * row["worst"], "% of the variance", at_most=5)
+        # The smallest design shows where the manual's advice of 256 points comes from.
+        target = 5 if row["points"] >= 256 else None
+        yield Figure(name, 100 * row["worst"], "% of the variance", at_most=target)
 
 
 def report(bench: Bench) -> Iterator[Figure]:

@@ -108,7 +108,9 @@ impl Results {
         if rows.is_empty() {
             return Err(Error::NoAnswer(format!("no run has all of {}", query.filters.join(", "))));
         }
-        let keys = keys(runs, query, &rows, None);
+        let named: Vec<usize> =
+            (0..runs.len()).filter(|&row| filter.keeps_keys(runs, row)).collect();
+        let keys = keys(runs, query, &named, None);
         let metrics = with_filtered(self.metrics(query, &HEADLINE_METRICS)?, &filter);
         Sheet::of_runs(runs, &rows, &keys, &metrics, if query.all_columns { 64 } else { 12 })
     }
@@ -234,15 +236,14 @@ impl<'r> Selection<'r> {
         let filter = filter(runs, query)?;
         let groups = Groups::with_seeds(runs, &filter.selector, true);
         let mut shown: Vec<usize> = (0..groups.len()).collect();
-        shown.retain(|&group| {
-            filter.keeps_keys(runs, groups.first_row(group))
-                && filter.keeps_results(&groups, group, query.judge)
-        });
+        shown.retain(|&group| filter.keeps_keys(runs, groups.first_row(group)));
+        // Before the results thin the rows out, as a lone one must still say which it is.
+        let keys = keys(runs, query, &groups.first_rows_of(&shown), runs.seed());
+        shown.retain(|&group| filter.keeps_results(&groups, group, query.judge));
         if shown.is_empty() {
             let conditions = query.filters.join(", ");
             return Err(Error::NoAnswer(format!("no configuration has all of {conditions}")));
         }
-        let keys = keys(runs, query, &groups.first_rows_of(&shown), runs.seed());
         Ok(Self { filter, groups, shown, keys })
     }
 }

@@ -35,6 +35,7 @@ mod folder;
 mod lookup;
 mod maintain;
 mod pack;
+mod prune;
 mod record;
 mod writer;
 
@@ -44,7 +45,8 @@ use std::sync::Mutex;
 pub use error::{Conflict, Error, Problem, ProblemKind};
 pub use lookup::{Lookup, Matches};
 pub use maintain::{Compacted, Conflicts, Merged, Verified};
-pub use record::{NewRecord, Provenance, Record};
+pub use prune::{Keep, Pruning};
+pub use record::{NewRecord, Origin, Provenance, Record};
 pub use writer::Writer;
 
 /// A run's hash, or the digest of its results.

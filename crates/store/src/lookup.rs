@@ -1,6 +1,7 @@
 //! Finds records by hash or by the start of one.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
@@ -75,7 +76,15 @@ impl Store {
                 _ => Err(Error::BadPrefix(prefix.to_owned())),
             }
         };
-        let hashes = padded("0")?..=padded("f")?;
+        self.within(padded("0")?..=padded("f")?)
+    }
+
+    /// Every record.
+    pub fn all(&self) -> Result<Matches, Error> {
+        self.within([0; 32]..=[0xff; 32])
+    }
+
+    fn within(&self, hashes: RangeInclusive<Hash>) -> Result<Matches, Error> {
         let keys = format::key(hashes.start())..=format::key(hashes.end());
 
         let mut records = BTreeMap::new();

@@ -15,7 +15,7 @@ use crate::census::{Census, Runs};
 use crate::folder::{self, Survey};
 use crate::pack::{Check, Draft, format};
 use crate::record::Attachment;
-use crate::{Conflict, Error, NewRecord, Problem, ProblemKind, Record, Store};
+use crate::{Conflict, Error, Keep, NewRecord, Problem, ProblemKind, Record, Store};
 
 /// A live writer touches its temporary file at least twice a minute. The rest is room for clocks
 /// that disagree and for jobs that are suspended.
@@ -47,6 +47,7 @@ pub struct Merged {
 /// What [`Store::gc`] did.
 #[derive(Debug)]
 pub struct Compacted {
+    /// Those that the store had, but for conflicting ones.
     pub runs: usize,
     pub packs_removed: usize,
     pub duplicates_removed: usize,
@@ -121,11 +122,21 @@ impl Store {
     ///
     /// Packs that the same people can read become one pack, which exactly those people can read.
     pub fn gc(&self, conflicts: Conflicts) -> Result<Compacted, Error> {
+        self.compact(conflicts, None)
+    }
+
+    /// [`Self::gc`] for the packs of one user, without the runs that are not wanted. A sweep that
+    /// runs meanwhile may lose what it has stored.
+    pub fn gc_keeping(&self, conflicts: Conflicts, keep: &Keep) -> Result<Compacted, Error> {
+        self.compact(conflicts, Some(keep))
+    }
+
+    fn compact(&self, conflicts: Conflicts, keep: Option<&Keep>) -> Result<Compacted, Error> {
         let mut census = Census::take(&self.folder)?;
         if conflicts == Conflicts::Refuse {
             census.refuse_conflicts()?;
         }
-        let Survey { packs, temporaries, problems } = std::mem::take(&mut census.survey);
+        let Survey { mut packs, temporaries, problems } = std::mem::take(&mut census.survey);
         let conflicts = std::mem::take(&mut census.conflicts);
         let mut done = Compacted {
             runs: census.runs.len() - conflicts.len(),
@@ -139,8 +150,10 @@ impl Store {
             problems,
         };
 
+        let listed = packs.len();
+        packs.retain(|pack| keep.is_none_or(|keep| keep.owns(pack)));
         let by_readers = Readers::of_each(&packs);
-        let mut whole = (by_readers.len() == 1).then_some(census);
+        let mut whole = (by_readers.len() == 1 && packs.len() == listed).then_some(census);
         for (readers, mut packs) in by_readers {
             let mut census = match whole.take() {
                 Some(census) => census,
@@ -153,7 +166,9 @@ impl Store {
                 }
             };
             let held = census.runs.len();
-            census.runs.retain(|hash, _| !conflicts.contains_key(hash));
+            census.runs.retain(|hash, _| {
+                !conflicts.contains_key(hash) && keep.is_none_or(|keep| keep.runs.contains(hash))
+            });
             let is_repaired = |problem: &Problem| {
                 matches!(problem.kind, ProblemKind::Damaged(_)) && packs.contains(&problem.path)
             };

@@ -6,17 +6,50 @@ use std::sync::Arc;
 use crate::pack::format::{self, Layout};
 use crate::{Conflict, Hash};
 
-/// The build that simulated a run.
+/// The build that simulated a run, and on what occasion.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Provenance {
     pub version: String,
     /// Empty when unknown.
     pub commit: String,
+    /// `None` in a published store, and for a run of release 0.1.0.
+    pub origin: Option<Origin>,
+}
+
+/// The sweep that simulated a run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// When it began to simulate.
+    pub unix_s: u64,
+    pub sweep: String,
 }
 
 impl Provenance {
     pub fn new(version: impl Into<String>, commit: impl Into<String>) -> Self {
-        Self { version: version.into(), commit: commit.into() }
+        Self { version: version.into(), commit: commit.into(), origin: None }
+    }
+
+    #[must_use]
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin: Some(origin), ..self }
+    }
+
+    /// The origin follows the commit on a line of its own, so that format 1 holds it.
+    pub(crate) fn commit_field(&self) -> String {
+        match &self.origin {
+            Some(Origin { unix_s, sweep }) => format!("{}\n{unix_s} {sweep}", self.commit),
+            None => self.commit.clone(),
+        }
+    }
+
+    pub(crate) fn from_fields(version: &str, commit_field: &str) -> Self {
+        let with_origin = || {
+            let (commit, origin) = commit_field.split_once('\n')?;
+            let (unix_s, sweep) = origin.split_once(' ')?;
+            let origin = Origin { unix_s: unix_s.parse().ok()?, sweep: sweep.to_owned() };
+            Some(Self::new(version, commit).with_origin(origin))
+        };
+        with_origin().unwrap_or_else(|| Self::new(version, commit_field))
     }
 }
 

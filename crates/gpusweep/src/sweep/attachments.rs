@@ -137,6 +137,30 @@ pub(super) fn breakdowns(bytes: &[u8]) -> impl Iterator<Item = BreakdownRow<'_>>
     })
 }
 
+/// An attachment with each user's name replaced.
+pub(super) fn rename_users(
+    name: &str,
+    bytes: Vec<u8>,
+    rename: &mut impl FnMut(&str) -> String,
+) -> Vec<u8> {
+    let mut renamed = Vec::with_capacity(bytes.len());
+    let mut copied = 0;
+    // A row's text is a slice of the bytes, so its address gives its place, after its length.
+    let mut replace = |user: &str| {
+        let start = user.as_ptr().addr() - bytes.as_ptr().addr();
+        renamed.extend(&bytes[copied..start - size_of::<u32>()]);
+        push_text(&mut renamed, &rename(user));
+        copied = start + user.len();
+    };
+    if name == JOB_TABLE {
+        job_table(&bytes).filter_map(|row| row.user).for_each(&mut replace);
+    } else if name == BREAKDOWNS {
+        breakdowns(&bytes).filter(|row| row.by == "user").for_each(|row| replace(row.group));
+    }
+    renamed.extend(&bytes[copied..]);
+    renamed
+}
+
 /// `metrics.warmup_jobs` in a run's canonical form.
 pub(super) fn warmup_jobs(config: &str) -> usize {
     let given = config.lines().find_map(|line| line.strip_prefix("metrics.warmup_jobs = "));

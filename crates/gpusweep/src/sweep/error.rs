@@ -54,6 +54,13 @@ pub enum Error {
         if *is_listed { "does not give" } else { "gives" }
     )]
     OtherRuns { run: String, is_listed: bool, release: String },
+    /// A folder is packed or checked from the store alone.
+    #[error(
+        "{} lacks {} of {sweep}; name its store with `--store`, or `gpusweep run` its manifest",
+        store.display(),
+        counted(*missing, "run")
+    )]
+    NotStored { sweep: String, missing: usize, store: PathBuf },
     /// Results contradict the manifest that was run.
     #[error("{}", DigestMismatch::summary(.0.len()))]
     Digests(Vec<DigestMismatch>),
@@ -127,6 +134,7 @@ impl Error {
             | Self::ReplacesInput(_) => true,
             Self::OtherRuns { .. }
             | Self::Digests(_)
+            | Self::NotStored { .. }
             | Self::InputChanged { .. }
             | Self::Threads(_)
             | Self::Cancelled { .. } => false,

@@ -26,6 +26,7 @@ mod error;
 mod folder;
 mod inputs;
 mod isolate;
+mod listing;
 mod manifest;
 mod notes;
 mod old_defaults;
@@ -35,6 +36,7 @@ mod param_set;
 mod paths;
 mod plan;
 mod progress;
+mod publish;
 mod records;
 mod replay;
 mod replicate;
@@ -69,10 +71,12 @@ pub use warning::Warning;
 
 pub(crate) use attachments::stored_inputs;
 pub(crate) use configure::{Configured, OVERSIZE};
+pub(crate) use listing::list_runs;
 pub(crate) use manifest::Manifest;
 pub(crate) use old_defaults::old_defaults_of;
 pub(crate) use param_set::cell;
 pub(crate) use plan::Plan;
+pub(crate) use publish::Publisher;
 pub(crate) use replay::{Replay, find_record};
 
 /// A checked and planned sweep, from [`Runner::open`].

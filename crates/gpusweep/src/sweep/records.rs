@@ -1,7 +1,7 @@
 //! A sweep's records: those that the store has, and those that it must be given.
 
 use gpusweep_store::{Hash, Record};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Counts, DigestMismatch, Error, Result, Sweep, Warning, attachments, short};
 
@@ -80,6 +80,28 @@ impl Sweep {
             simulate_cpu: tally.cpu,
         };
         Ok((records, counts))
+    }
+
+    /// The records of a manifest's runs as it lists them, with nothing simulated.
+    pub(super) fn published_records(&self) -> Result<Vec<Option<Record>>> {
+        let runs = self.all_runs();
+        let mut records = self.stored(&runs)?;
+        let failed = self.published.iter().filter(|run| run.digest.is_none());
+        let failed: FxHashSet<Hash> = failed.map(|run| run.hash.0).collect();
+        let mut missing = 0;
+        for (hash, record) in self.hashes().iter().zip(&mut records) {
+            if failed.contains(hash) {
+                *record = None;
+            } else if record.is_none() {
+                missing += 1;
+            }
+        }
+        if missing > 0 {
+            let (sweep, store) = (self.name().to_owned(), self.store.folder().to_owned());
+            return Err(Error::NotStored { sweep, missing, store });
+        }
+        self.check_digests(&runs, &records)?;
+        Ok(records)
     }
 
     pub(super) fn needs_jobs(&self) -> bool {

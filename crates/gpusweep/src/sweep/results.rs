@@ -7,7 +7,7 @@ use gpusweep_analysis::polars::prelude::DataFrame;
 use gpusweep_analysis::{self as analysis, DetailWriter};
 use gpusweep_store::Record;
 
-use super::{Result, Shard, Sweep, Warning};
+use super::{Result, Shard, Sweep, Warning, table};
 
 /// What running some runs came to.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,13 @@ impl Sweep {
     pub fn run(mut self) -> Result<Results> {
         let (records, counts) = self.complete_all()?;
         Ok(Results { sweep: self, records, counts })
+    }
+
+    /// A manifest's results, from the store alone.
+    pub(crate) fn rebuild(mut self) -> Result<Results> {
+        let records = self.published_records()?;
+        table::fill_results(&mut self.table, &self.plan, &records);
+        Ok(Results { sweep: self, records, counts: Counts::default() })
     }
 
     /// Only fills the store, with one part of the runs. Once every part is done, by any processes,

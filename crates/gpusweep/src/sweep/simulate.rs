@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use gpusweep_sim::config::Kind;
 use gpusweep_sim::{Job, JobResult, Outcome, RunError, RunOptions, Status, Workload};
 use gpusweep_spec::Point;
-use gpusweep_store::{Hash, NewRecord, Provenance, Writer};
+use gpusweep_store::{Hash, NewRecord, Origin, Provenance, Writer};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::inputs::Input;
@@ -47,7 +47,11 @@ impl Sweep {
     /// Simulates `runs` and stores those that do not fail.
     pub(super) fn simulate(&self, runs: &[usize]) -> Result<Tally> {
         self.check_inputs()?;
-        let writer = self.store.writer(Provenance::new(crate::RELEASE, crate::COMMIT))?;
+        let unix_s = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let origin = Origin { unix_s, sweep: self.name().to_owned() };
+        let writer = self
+            .store
+            .writer(Provenance::new(crate::RELEASE, crate::COMMIT).with_origin(origin))?;
         for input in self.plan.inputs.values() {
             input.remember_place(&self.runner.data);
         }

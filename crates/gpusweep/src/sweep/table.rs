@@ -1,6 +1,6 @@
 //! The run table of a plan, and the spec's figures checked against it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gpusweep_analysis::{
     self as analysis, OVERLOADED, ParamId, ParamType, Presentation, RunTable, Status,
@@ -26,14 +26,14 @@ enum Origin<'p> {
 /// What the rows' points give for one key, or for the label. Neighbours share equal values, so a
 /// key that changes rarely stays small.
 #[derive(Default)]
-struct Given {
+pub(super) struct Given {
     values: Vec<Option<analysis::Value>>,
     by_row: Vec<u32>,
     latest: Option<Value>,
 }
 
 impl Given {
-    fn push(&mut self, value: Option<&Value>) {
+    pub fn push(&mut self, value: Option<&Value>) {
         if self.values.is_empty() || self.latest.as_ref() != value {
             self.values.push(value.map(cell));
             self.latest = value.cloned();
@@ -41,7 +41,7 @@ impl Given {
         self.by_row.push(self.values.len() as u32 - 1);
     }
 
-    fn get(&self, row: usize) -> Option<&analysis::Value> {
+    pub fn get(&self, row: usize) -> Option<&analysis::Value> {
         self.values[self.by_row[row] as usize].as_ref()
     }
 }
@@ -105,13 +105,21 @@ fn origins(plan: &Plan) -> BTreeMap<&str, Vec<Origin<'_>>> {
 
 /// Sets the statuses and the metrics. `records` has one entry for each run, `None` if it failed.
 pub(super) fn fill_results(table: &mut RunTable, plan: &Plan, records: &[Option<Record>]) {
-    let height = plan.rows.len();
+    fill_records(table, plan.rows.iter().map(|row| records[row.run as usize].as_ref()));
+}
+
+/// [`fill_results`] from each row's record.
+pub(super) fn fill_records<'r>(
+    table: &mut RunTable,
+    records: impl Iterator<Item = Option<&'r Record>>,
+) {
+    let height = table.len();
     let mut statuses = vec![Status::Failed; height];
     let mut columns: Vec<(&str, Vec<f64>)> = Vec::new();
     // Most records share their list of names with many others, so its address stands for it.
     let mut by_layout: FxHashMap<*const [String], Vec<usize>> = FxHashMap::default();
-    for (at, row) in plan.rows.iter().enumerate() {
-        let Some(record) = &records[row.run as usize] else { continue };
+    for (at, record) in records.enumerate() {
+        let Some(record) = record else { continue };
         statuses[at] = record.stalled().map_or(Status::Ok, |_| Status::Stalled);
         let positions = by_layout.entry(record.metric_names()).or_insert_with(|| {
             let position = |(name, _)| {
@@ -146,12 +154,27 @@ fn schema<'a>(
     let mut schema = analysis::Schema::new(spec.name());
     let mut named = plan.keys_in_use();
     named.extend(spec.keys().into_iter().map(|key| &**key));
+    let ids = add_columns(&mut schema, &named, runner);
+    spec.grid_keys().for_each(|key| schema.add_axis(key));
+    spec.case_grid_keys().for_each(|key| schema.add_case_axis(key));
+    if plan.has_different_jobs {
+        schema.add_warning(&Warning::DifferentJobs.to_string());
+    }
+    (schema, ids)
+}
+
+/// Adds every metric and parameter, and of a table's entries those that are `named`.
+pub(super) fn add_columns<'a>(
+    schema: &mut analysis::Schema,
+    named: &BTreeSet<&'a str>,
+    runner: &Runner,
+) -> FxHashMap<&'a str, ParamId> {
     let mut ids = FxHashMap::default();
     for decl in runner.schema.params() {
         let own = (!decl.name.contains('*')).then_some(decl.name);
         for key in named.iter().copied().filter(|key| decl.entry_of(key).is_some()).chain(own) {
             let id = schema.add_param(key, param_type(decl));
-            add_words(&mut schema, id, decl.kind, &runner.registry);
+            add_words(schema, id, decl.kind, &runner.registry);
             ids.insert(key, id);
         }
     }
@@ -161,12 +184,7 @@ fn schema<'a>(
             schema.add_metric(metric.name, metric.is_count);
         }
     }
-    spec.grid_keys().for_each(|key| schema.add_axis(key));
-    spec.case_grid_keys().for_each(|key| schema.add_case_axis(key));
-    if plan.has_different_jobs {
-        schema.add_warning(&Warning::DifferentJobs.to_string());
-    }
-    (schema, ids)
+    ids
 }
 
 /// A limit may be infinite, even one that counts.

@@ -68,10 +68,9 @@ fn a_sampled_sweep_ends_with_its_best_points() {
                 overhead.iteration_factor = { from = 1, to = 1.5 }";
     scratch.write("s.toml", spec);
     let table = scratch.ok(&["run"]).prints("The 10 of 40 rows with the least mean_jct_s").stdout;
-    assert!(
-        table.lines().skip(1).take(10).all(|line| line.split_whitespace().any(|cell| cell == "4")),
-        "{table}"
-    );
+    let means = table.lines().filter_map(|line| line.split(' ').next_back()?.parse::<u32>().ok());
+    let means: Vec<u32> = means.collect();
+    assert!(means.len() == 10 && means.is_sorted() && means[0] < 3800, "{table}");
     let effects = scratch.ok(&["compare", "results/s", "--effects", "--format", "csv"]).stdout;
     assert!(
         effects.lines().nth(1).unwrap().starts_with("mean_jct_s,cluster.nodes,0."),

@@ -158,3 +158,15 @@ fn show_gives_the_defaults_that_a_run_had() {
     let old = &scratch.ok(&["show", &hash, "--json"]).json()["old_defaults"];
     assert_eq!(old, &serde_json::json!({}), "a row names a model version that is still current");
 }
+
+#[test]
+fn its_folder_is_checked_listed_and_packed() {
+    let scratch = copy_of("release-0.1.0-study");
+    scratch.ok(&["verify", STUDY]).says("only the values in runs.parquet");
+    scratch
+        .ok(&["export", STORE, "--runs", "--where", "workload.cold_start=true"])
+        .prints("unknown");
+    scratch.ok(&["pack", STUDY, "--out", "artifact"]);
+    assert_eq!(scratch.ok(&["verify", "artifact"]).stderr, "");
+    assert_same_values(&scratch, "artifact/study", "runs");
+}

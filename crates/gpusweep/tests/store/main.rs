@@ -10,6 +10,7 @@ mod disk;
 mod first_release;
 mod kills;
 mod manifests;
+mod publishing;
 mod sharing;
 mod signals;
 

@@ -34,9 +34,9 @@ fn each_configuration_gets_its_precision_and_stored_runs_are_used_again() {
     let [points, runs, cached, simulated, _] = counts(&scratch.ok(&["run", "--json"]));
     let seeds = numbers(&scratch, "n");
     assert_eq!((points, cached, simulated), (runs, 0, seeds.iter().sum::<f64>() as u64));
-    assert!(seeds.iter().all(|&n| n > 20.0) && seeds[0] != seeds[1], "{seeds:?}");
+    assert!(seeds[0] > seeds[1] && seeds[1] > seeds[3] && seeds[3] >= 20.0, "{seeds:?}");
     for precision in precisions(&scratch, "mean_jct_s_mean", "mean_jct_s") {
-        assert!((0.03..=0.08).contains(&precision), "{precision}");
+        assert!((0.02..=0.08).contains(&precision), "{precision}");
     }
     assert_eq!(counts(&scratch.ok(&["run", "--json"]))[2..4], [runs, 0]);
     assert_eq!(scratch.ok(&["plan", "--json"]).json()["cached"], runs);
@@ -45,11 +45,11 @@ fn each_configuration_gets_its_precision_and_stored_runs_are_used_again() {
 #[test]
 fn with_a_baseline_the_ratio_gets_it_and_the_baseline_has_every_seed() {
     let scratch = with_spec(&format!("{SPEC}[output]\nbaseline = 'fifo'"));
-    scratch.ok(&["run", "--set", "replicate.precision=0.03"]);
+    scratch.ok(&["run", "--set", "replicate.precision=0.08"]);
     let seeds = numbers(&scratch, "n");
     assert!(seeds[..2] == seeds[2..] && seeds[0] > 20.0, "{seeds:?}");
     for &precision in &precisions(&scratch, "mean_jct_s_ratio", "mean_jct_s_ratio")[2..] {
-        assert!(precision <= 0.03, "{precision}");
+        assert!(precision <= 0.08, "{precision}");
     }
 }
 

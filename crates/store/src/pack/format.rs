@@ -88,7 +88,7 @@ impl Layout {
     pub fn encode(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.offset.to_le_bytes());
         put_text(out, &self.provenance.version);
-        put_text(out, &self.provenance.commit);
+        put_text(out, &self.provenance.commit_field());
         put_text(out, &self.template);
         for names in [&self.metrics, &self.attachments] {
             put_u32(out, names.len());
@@ -99,7 +99,7 @@ impl Layout {
     pub fn decode(cursor: &mut Cursor) -> Option<Self> {
         Some(Self {
             offset: cursor.u64()?,
-            provenance: Provenance::new(cursor.text()?, cursor.text()?),
+            provenance: Provenance::from_fields(cursor.text()?, cursor.text()?),
             template: cursor.text()?.to_owned(),
             metrics: cursor.texts()?,
             attachments: cursor.texts()?,

@@ -1,17 +1,19 @@
 //! `export`.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use gpusweep_analysis::Goal;
+use gpusweep_analysis::{Goal, Presentation, Results};
+use gpusweep_store::Store;
 
 use super::{FormatName, Selection, cases, open};
-use crate::cli::Result;
 use crate::cli::console::{note, outln, to_stdout};
-use crate::sweep::{Manifest, Runner};
+use crate::cli::{Error, Result};
+use crate::sweep::{Manifest, Runner, list_runs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The sweep's output folder, such as results/antman-threshold
+    /// The sweep's output folder, such as results/antman-threshold; with --runs, also a store
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 
@@ -48,13 +50,22 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub fn run(self, _runner: &Runner) -> Result {
-        let results = open(&self.folder)?;
+    pub fn run(self, runner: &Runner) -> Result {
+        let results = if !is_store(&self.folder) {
+            open(&self.folder)?
+        } else if self.runs {
+            Results::new(list_runs(&Store::new(&self.folder), runner)?, &Presentation::default())
+        } else {
+            return Err(Error::input(format!(
+                "{} is a store, whose runs have no summary; list them with `--runs`",
+                self.folder.display()
+            )));
+        };
         let mut query = self.selection.query();
         query.all_columns = self.format == FormatName::Csv;
         if let Some(key) = &self.pivot {
             if self.format != FormatName::Latex {
-                return Err(crate::cli::Error::input("`--pivot` needs `--format latex`"));
+                return Err(Error::input("`--pivot` needs `--format latex`"));
             }
             let text = results.summary(&query)?.pivot(key)?;
             return to_stdout(|out| out.write_all(text.as_bytes()));
@@ -80,4 +91,10 @@ impl Args {
         }
         Ok(())
     }
+}
+
+fn is_store(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    !folder.join("runs.parquet").exists()
+        && entries.any(|entry| entry.path().extension() == Some("pack".as_ref()))
 }

@@ -7,6 +7,9 @@ use gpusweep_store::{Hash, Store};
 use gpusweep_words::counted;
 use rustc_hash::FxHashMap;
 
+use super::MANIFEST;
+use super::pack::{CONTENTS, Contents, STORE};
+use super::rebuild::{self, Source};
 use crate::cli::args::Threads;
 use crate::cli::console::{note, outln, warning};
 use crate::cli::signals;
@@ -18,11 +21,13 @@ const MAX_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A sweep's manifest.json, whose runs must be in the store with the same digests
-    manifest: Option<PathBuf>,
+    /// A manifest.json, whose runs must be in the store with the same digests; or an output folder
+    /// or a pack, whose tables and figures must also be those that the runs give
+    #[arg(value_name = "MANIFEST|DIR")]
+    target: Option<PathBuf>,
 
     /// Get the manifest's digests by simulating its runs again; nothing is stored
-    #[arg(long, requires = "manifest")]
+    #[arg(long, requires = "target")]
     rerun: bool,
 
     #[command(flatten)]
@@ -39,20 +44,15 @@ struct Findings {
 
 impl Args {
     pub fn run(self, runner: &Runner) -> Result {
-        let manifest = self.manifest.as_deref().map(read_manifest).transpose()?;
-        let mut findings = Findings::default();
-        // Whoever checks a published manifest may have no store yet.
-        if manifest.is_none() || runner.store.exists() {
-            findings.check_store(&super::existing(&runner.store)?)?;
+        let mut runner = self.threads.apply(runner);
+        if self.rerun {
+            runner = attended(runner, Mode::default());
         }
-        if let Some((manifest, path)) = manifest.as_ref().zip(self.manifest) {
-            if self.rerun {
-                let runner = attended(self.threads.apply(runner), Mode::default());
-                findings.check_rerun(manifest, &runner.open(&SpecSource::file(path))?)?;
-            } else {
-                findings.check_inputs(manifest, &path, runner);
-                findings.check_stored(manifest, &Store::new(&runner.store))?;
-            }
+        let mut findings = Findings::default();
+        match &self.target {
+            None => findings.check_store(&super::existing(&runner.store)?)?,
+            Some(folder) if folder.is_dir() => self.check_folders(folder, runner, &mut findings)?,
+            Some(path) => self.check_manifest(path, &runner, &mut findings)?,
         }
         let printed = findings.passed.iter().try_for_each(|line| outln!("{line}"));
         if findings.failed.is_empty() {
@@ -61,6 +61,63 @@ impl Args {
             Err(Error::failed(findings.failed.join("; ")))
         }
     }
+
+    fn check_manifest(&self, path: &Path, runner: &Runner, findings: &mut Findings) -> Result {
+        let manifest = read_manifest(path)?;
+        // Whoever checks a published manifest may have no store yet.
+        if runner.store.exists() {
+            findings.check_store(&super::existing(&runner.store)?)?;
+        }
+        if self.rerun {
+            return findings.check_rerun(&manifest, &runner.open(&SpecSource::file(path))?);
+        }
+        findings.check_inputs(&manifest, path, runner);
+        findings.check_stored(&manifest, &Store::new(&runner.store))
+    }
+
+    /// `target` is a pack, or an output folder in or outside one.
+    fn check_folders(&self, target: &Path, mut runner: Runner, findings: &mut Findings) -> Result {
+        let mut folders = vec![target.to_owned()];
+        let mut pack = target.join("..");
+        if target.join(CONTENTS).exists() {
+            pack = target.to_owned();
+            folders = read_contents(&pack)?.folders.iter().map(|name| pack.join(name)).collect();
+        }
+        if pack.join(CONTENTS).exists() && runner.store == Path::new(Runner::DEFAULT_STORE) {
+            runner = runner.with_store(pack.join(STORE));
+        }
+        let has_store = runner.store.exists();
+        if has_store {
+            findings.check_store(&super::existing(&runner.store)?)?;
+        }
+        for folder in &folders {
+            let path = folder.join(MANIFEST);
+            let manifest = read_manifest(&path)?;
+            findings.check_inputs(&manifest, &path, &runner);
+            if has_store || !self.rerun {
+                findings.check_files(folder, &manifest, &runner, Source::Store)?;
+            }
+            if self.rerun {
+                findings.check_files(folder, &manifest, &runner, Source::Simulation)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_contents(pack: &Path) -> Result<Contents> {
+    let path = pack.join(CONTENTS);
+    let bytes = std::fs::read(&path).map_err(|cause| Error::cannot_read(&path, cause))?;
+    let contents: Contents =
+        serde_json::from_slice(&bytes).map_err(|cause| Error::cannot_read(&path, cause.into()))?;
+    let is_plain = |name: &String| Path::new(name).file_name() == Some(name.as_ref());
+    if contents.folders.is_empty() || !contents.folders.iter().all(is_plain) {
+        return Err(Error::input(format!(
+            "{} does not list the pack's own folders",
+            path.display()
+        )));
+    }
+    Ok(contents)
 }
 
 fn read_manifest(path: &Path) -> Result<Manifest> {
@@ -134,6 +191,25 @@ impl Findings {
         });
         if self.none_of(&differing, DigestMismatch::summary) && is_complete {
             self.passed.push(format!("manifest: {runs} in the store, with the same digests"));
+        }
+        Ok(())
+    }
+
+    fn check_files(
+        &mut self,
+        folder: &Path,
+        manifest: &Manifest,
+        runner: &Runner,
+        source: Source,
+    ) -> Result {
+        let found = rebuild::compare(folder, manifest, runner, source)?;
+        let folder = folder.display();
+        if self.none_of(&found.faults, |count| {
+            format!("{} of {folder} failed the check", counted(count, "file"))
+        }) {
+            let how = if source == Source::Store { "in the store" } else { "simulated again" };
+            let (files, runs) = (counted(found.same, "file"), counted(manifest.runs.len(), "run"));
+            self.passed.push(format!("{folder}: {files} rebuilt from {runs} {how}, all the same"));
         }
         Ok(())
     }

@@ -1,0 +1,86 @@
+//! A store for others: just the runs of some sweeps, without dates, sweeps' names or users' names.
+
+use std::collections::hash_map::Entry;
+use std::path::Path;
+
+use gpusweep_store::{Conflicts, NewRecord, Provenance, Record, Store, Writer};
+use rustc_hash::FxHashMap;
+
+use super::{Result, Sweep, attachments, stored_inputs};
+
+pub(crate) struct Publisher {
+    store: Store,
+    writers: FxHashMap<Provenance, Writer>,
+    /// Numbered as first met, since a hash of a name could be tried against a list of names.
+    /// `None` keeps the names.
+    pseudonyms: Option<FxHashMap<String, usize>>,
+}
+
+impl Publisher {
+    pub fn new(folder: &Path, keeps_names: bool) -> Self {
+        let pseudonyms = (!keeps_names).then(FxHashMap::default);
+        Self { store: Store::new(folder), writers: FxHashMap::default(), pseudonyms }
+    }
+
+    /// Copies the sweep's runs, with only those attachments that its output is made from.
+    pub fn add(&mut self, sweep: &Sweep) -> Result {
+        let mut wanted = vec![attachments::BREAKDOWNS];
+        wanted.extend(sweep.needs_jobs().then_some(attachments::JOBS));
+        wanted.extend(sweep.needs_job_table().then_some(attachments::JOB_TABLE));
+        let timeline = sweep.spec.output().timeline_s.map(attachments::timeline_name);
+        wanted.extend(timeline.as_deref());
+
+        for record in sweep.published_records()?.iter().flatten() {
+            let mut inputs = stored_inputs(&sweep.store, record)?;
+            // The first release stored where a file was, and another sweep may have its own name for it.
+            for input in inputs.values_mut() {
+                let named = sweep.plan.inputs.iter().find(|(_, own)| own.blake3 == input.blake3);
+                input.path = named.map(|(name, _)| name.clone());
+            }
+            let mut attached = Vec::new();
+            for &name in wanted.iter().filter(|name| record.has_attachment(name)) {
+                let mut bytes = attachments::read(&sweep.store, record, name)?;
+                // Only a file can name real people.
+                if let Some(pseudonyms) = self.pseudonyms.as_mut().filter(|_| !inputs.is_empty()) {
+                    bytes = attachments::rename_users(name, bytes, &mut |user| {
+                        let next = pseudonyms.len() + 1;
+                        format!("user-{}", pseudonyms.entry(user.to_owned()).or_insert(next))
+                    });
+                }
+                attached.push((name, bytes));
+            }
+            if !inputs.is_empty() {
+                attached.push((
+                    attachments::INPUTS,
+                    serde_json::to_vec(&inputs).expect("all keys are text"),
+                ));
+            }
+            self.put(record, &attached)?;
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, record: &Record, attached: &[(&str, Vec<u8>)]) -> Result {
+        let Provenance { version, commit, .. } = record.provenance();
+        let writer = match self.writers.entry(Provenance::new(version, commit)) {
+            Entry::Occupied(writer) => writer.into_mut(),
+            Entry::Vacant(slot) => {
+                let writer = self.store.writer(slot.key().clone())?;
+                slot.insert(writer)
+            }
+        };
+        let attached: Vec<_> = attached.iter().map(|(name, bytes)| (*name, &bytes[..])).collect();
+        let (config, metrics) = (record.config(), Vec::from_iter(record.metrics()));
+        let copy = NewRecord::new(*record.hash(), &config, *record.digest(), &metrics);
+        Ok(writer.put(&copy.with_stalled(record.stalled()).with_attachments(&attached))?)
+    }
+
+    /// Gives the number of runs, and that of the names replaced.
+    pub fn finish(self) -> Result<(usize, usize)> {
+        for writer in self.writers.into_values() {
+            writer.finish()?;
+        }
+        let runs = self.store.gc(Conflicts::Refuse)?.runs;
+        Ok((runs, self.pseudonyms.map_or(0, |pseudonyms| pseudonyms.len())))
+    }
+}

@@ -29,8 +29,10 @@ pub fn front(points: &[Vec<f64>]) -> Vec<usize> {
 
 /// Whether more of a metric is better. Goes by the name, so it serves stored tables.
 pub fn is_maximised(metric: &str) -> bool {
-    matches!(metric, "gpu_allocation" | "gpu_utilization" | "user_jain_index")
-        || metric.contains("throughput")
+    matches!(
+        metric,
+        "gpu_allocation" | "gpu_utilization" | "user_jain_index" | "min_user_share_ratio"
+    ) || metric.contains("throughput")
 }
 
 /// False where the means say nothing of the configuration: a seed stalled or failed, or the

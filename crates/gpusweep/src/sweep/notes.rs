@@ -14,7 +14,13 @@ impl Sweep {
         let mut notes = Notes::default();
         notes.warnings.clone_from(&self.plan.trace_warnings);
         for warning in self.warnings() {
-            if matches!(warning, Warning::UnusedSeeds | Warning::UnusedParameter(_)) {
+            if matches!(
+                warning,
+                Warning::UnusedSeeds
+                    | Warning::UnusedParameter(_)
+                    | Warning::TooFewSeeds(_)
+                    | Warning::NoPrecision(_)
+            ) {
                 notes.warnings.push(warning.to_string());
             }
         }

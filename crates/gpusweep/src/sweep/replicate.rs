@@ -45,6 +45,12 @@ impl Sweep {
             known.extend(new.iter().map(|&run| self.hashes()[run]).zip(found));
             records = self.hashes().iter().map(|hash| known.remove(hash).flatten()).collect();
         }
+        self.warn_of_precision()?;
+        Ok((records, counts))
+    }
+
+    /// The table must have its results.
+    pub(super) fn warn_of_precision(&self) -> Result {
         if let Some(SeedsNeeded { imprecise, undefined, .. }) = self.seeds_needed()? {
             if !imprecise.is_empty() {
                 self.warn(Warning::TooFewSeeds(imprecise));
@@ -53,7 +59,7 @@ impl Sweep {
                 self.warn(Warning::NoPrecision(undefined));
             }
         }
-        Ok((records, counts))
+        Ok(())
     }
 
     /// Moves the plan on to the first stage that the store does not cover. Says whether it moved.

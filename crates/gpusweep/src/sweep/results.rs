@@ -69,6 +69,7 @@ impl Sweep {
     pub(crate) fn rebuild(mut self) -> Result<Results> {
         let records = self.published_records()?;
         table::fill_results(&mut self.table, &self.plan, &records);
+        self.warn_of_precision()?;
         Ok(Results { sweep: self, records, counts: Counts::default() })
     }
 

@@ -79,6 +79,8 @@ fn it_says_where_the_seeds_were_not_enough_or_are_of_no_use() {
         scratch.ok(&limited).says("`replicate.max_seeds` was not enough for 4 configurations");
     ran.says("srtf, cluster.nodes = 8: within");
     assert_eq!(manifest(&scratch, "results/s")["seeds"], serde_json::json!([25, 25, 25, 25]));
+    assert!(scratch.read_text("results/s/report.html").contains("was not enough for 4"));
+    scratch.ok(&["verify", "results/s"]);
 
     scratch.ok(&["run", "--set", "replicate.metric=cost"]).says("no precision to reach");
     scratch.write("t.csv", crate::TRACE);

@@ -24,12 +24,7 @@ impl Publisher {
 
     /// Copies the sweep's runs, with only those attachments that its output is made from.
     pub fn add(&mut self, sweep: &Sweep) -> Result {
-        let mut wanted = vec![attachments::BREAKDOWNS];
-        wanted.extend(sweep.needs_jobs().then_some(attachments::JOBS));
-        wanted.extend(sweep.needs_job_table().then_some(attachments::JOB_TABLE));
-        let timeline = sweep.spec.output().timeline_s.map(attachments::timeline_name);
-        wanted.extend(timeline.as_deref());
-
+        let wanted = sweep.attachments_read();
         for record in sweep.published_records()?.iter().flatten() {
             let mut inputs = stored_inputs(&sweep.store, record)?;
             // The first release stored where a file was, and another sweep may have its own name for it.
@@ -38,7 +33,8 @@ impl Publisher {
                 input.path = named.map(|(name, _)| name.clone());
             }
             let mut attached = Vec::new();
-            for &name in wanted.iter().filter(|name| record.has_attachment(name)) {
+            for name in wanted.iter().map(String::as_str).filter(|name| record.has_attachment(name))
+            {
                 let mut bytes = attachments::read(&sweep.store, record, name)?;
                 // Only a file can name real people.
                 if let Some(pseudonyms) = self.pseudonyms.as_mut().filter(|_| !inputs.is_empty()) {

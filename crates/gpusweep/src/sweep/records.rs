@@ -12,16 +12,12 @@ impl Sweep {
         let timeline = self.spec.output().timeline_s.map(attachments::timeline_name);
         let jobs = self.needs_jobs().then_some(attachments::JOBS);
         let mut required: Vec<&str> = jobs.into_iter().chain(timeline.as_deref()).collect();
-        let mut read = [&required[..], &[attachments::BREAKDOWNS]].concat();
-        let utilization = self.spec.output().timeline_s.map(attachments::utilization_name);
-        read.extend(utilization.as_deref());
-        if self.needs_job_table() {
-            read.push(attachments::JOB_TABLE);
-            // Runs that cannot be simulated again give the columns that they have.
-            if self.recorded.is_none() {
-                required.push(attachments::JOB_TABLE);
-            }
+        // Runs that cannot be simulated again give the columns that they have.
+        if self.needs_job_table() && self.recorded.is_none() {
+            required.push(attachments::JOB_TABLE);
         }
+        let read = self.attachments_read();
+        let read: Vec<&str> = read.iter().map(String::as_str).collect();
         let hashes: Vec<Hash> = runs.iter().map(|&run| self.hashes()[run]).collect();
         let mut found = self.store.lookup(&hashes, &read)?;
 
@@ -102,6 +98,20 @@ impl Sweep {
         }
         self.check_digests(&runs, &records)?;
         Ok(records)
+    }
+
+    /// The attachments that the output is made from, where a record has them.
+    pub(super) fn attachments_read(&self) -> Vec<String> {
+        let mut names = vec![attachments::BREAKDOWNS.to_owned()];
+        names.extend(self.needs_jobs().then(|| attachments::JOBS.to_owned()));
+        names.extend(self.needs_job_table().then(|| attachments::JOB_TABLE.to_owned()));
+        if let Some(step_s) = self.spec.output().timeline_s {
+            names.extend([
+                attachments::timeline_name(step_s),
+                attachments::utilization_name(step_s),
+            ]);
+        }
+        names
     }
 
     pub(super) fn needs_jobs(&self) -> bool {

@@ -159,3 +159,20 @@ fn without_the_trace_a_schedule_figure_is_named_as_unchecked() {
     fs::remove_file(scratch.path("jobs.csv")).unwrap();
     scratch.ok(&["verify", "results/site"]).says("were not checked");
 }
+
+#[test]
+fn with_no_names_to_replace_a_packed_folder_has_the_same_bytes() {
+    let scratch = two_sweeps();
+    scratch.ok(&[
+        "run",
+        "other.toml",
+        "--set",
+        "output.jobs=true",
+        "--set",
+        "output.timeline_s=600",
+    ]);
+    scratch.ok(&["pack", "results/other", "--out", "artifact"]);
+    for (name, bytes) in files(&scratch.path("artifact/other")) {
+        assert!(fs::read(scratch.path("results/other").join(&name)).unwrap() == bytes, "{name:?}");
+    }
+}

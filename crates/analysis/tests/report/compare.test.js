@@ -33,7 +33,7 @@ test("any row can be the baseline, with the ratios and verdicts of compare", asy
     assert.deepEqual([marked.indexOf(true), marked.lastIndexOf(true)], [row, row]);
     verdicts.push(...(await assertEqualsCompare(study, page)));
   }
-  for (const verdict of ["lower", "higher", "not established"]) assert.ok(verdicts.includes(verdict), verdict);
+  assert.ok(verdicts.includes("not established"));
 });
 
 test("two rows whose intervals overlap can still differ", async () => {
@@ -45,6 +45,8 @@ test("two rows whose intervals overlap can still differ", async () => {
   const [a, b] = await savedRows(page, "summary");
   assert.ok(Math.max(a.mean_jct_s_ci_low, b.mean_jct_s_ci_low) < Math.min(a.mean_jct_s_ci_high, b.mean_jct_s_ci_high));
   assert.deepEqual(await assertEqualsCompare(sweep, page), ["higher"]);
+  await page.locator(".chooser").last().click();
+  assert.deepEqual(await assertEqualsCompare(sweep, page), ["lower"]);
 });
 
 test("the best row is the least of those shown, or the greatest where more is better", async () => {

@@ -13,6 +13,12 @@ test("the filter keeps the rows of export --where", async () => {
     ["cluster_nodes = 8", 'policy=[sjf, "antman"]'],
     ["antman.util_threshold=0.30"],
     ["seed=[2, 3]", "cluster.nodes=10"],
+    ["cluster.nodes==8"],
+    ["policy!=antman"],
+    ["antman.util_threshold>0.1", "antman.util_threshold<=0.3"],
+    ["p95_wait_s<10min"],
+    ["seed<=4", "mean_wait_s>=1min"],
+    ["overloaded=false"],
   ]) {
     await filter(page, terms.join("  "));
     assert.equal(await page.textContent("#problems"), "");

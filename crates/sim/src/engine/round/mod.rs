@@ -262,6 +262,12 @@ impl<'a> Round<'a> {
         self.progress.ending_first()
     }
 
+    /// Fetches into the cache what a change of a running job's pace will touch.
+    #[inline]
+    pub fn prefetch(&self, seat: Seat) {
+        self.progress.prefetch_seat(seat);
+    }
+
     /// A time from which a running job has paid for its restart. [`Time::NEVER`] for any other.
     #[inline]
     pub fn works_from(&self, job: JobId) -> Time {

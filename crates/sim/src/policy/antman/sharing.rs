@@ -207,6 +207,7 @@ impl<I: Interference> Sharing<I> {
 
     /// Starts a guaranteed job on the `gpus` that it has taken.
     pub fn start_holder(&mut self, round: &mut Round, mut holder: Occupant, gpus: &[GpuId]) {
+        self.prefetch_start(round, gpus.iter().copied());
         let share = self.shares(&holder).on_starting;
         self.layout.clear();
         for &gpu in gpus {
@@ -242,6 +243,7 @@ impl<I: Interference> Sharing<I> {
             return false;
         }
         std::mem::swap(&mut self.picked, &mut self.utilizations.gpus.picked);
+        self.prefetch_start(round, self.picked.iter().map(|&gpu| GpuId(gpu)));
         self.layout.clear();
         self.layout.set_gpu_share(0);
         for index in 0..self.picked.len() {
@@ -272,11 +274,28 @@ impl<I: Interference> Sharing<I> {
         self.occupants.prefetch(seat);
         let mut last_node = None;
         for &gpu in round.gpus_of(seat) {
-            prefetch_index(&self.loads, gpu.index());
+            self.prefetch_jobs_on(round, gpu);
             let node = cluster(round).node_of(gpu);
             if last_node.replace(node) != Some(node) {
                 self.utilizations.prefetch(gpu, node);
             }
+        }
+    }
+
+    /// Otherwise each neighbour of a job would be a chain of misses, one after the other.
+    #[inline]
+    fn prefetch_jobs_on(&self, round: &Round, gpu: GpuId) {
+        prefetch_index(&self.loads, gpu.index());
+        for &seat in round.seats_on(gpu) {
+            self.occupants.prefetch(seat);
+            round.prefetch(seat);
+        }
+    }
+
+    #[inline]
+    fn prefetch_start(&self, round: &Round, gpus: impl Iterator<Item = GpuId>) {
+        if self.loads.len() >= PREFETCH_FROM_GPUS {
+            gpus.for_each(|gpu| self.prefetch_jobs_on(round, gpu));
         }
     }
 

@@ -10,10 +10,13 @@ use crate::engine::{BySeat, Seat};
 use crate::placement::{Layout, Tasks};
 
 pub(super) type Gpus = SmallVec<[GpuId; 8]>;
+type Seats = SmallVec<[Seat; 8]>;
 
+/// One cache line, so that one prefetch brings all the jobs of even a crowded GPU.
 #[derive(Clone, Debug, Default)]
+#[repr(align(64))]
 pub(super) struct Gpu {
-    pub seats: SmallVec<[Seat; 4]>,
+    pub seats: Seats,
     is_reserved: bool,
     /// The last choice that included it.
     chosen_in: u64,
@@ -238,7 +241,7 @@ impl Ledger {
         seat: Seat,
         holding: &Holding,
         is_taken: bool,
-        edit: impl Fn(&mut SmallVec<[Seat; 4]>),
+        edit: impl Fn(&mut Seats),
     ) {
         let Some(occupancy) = &mut self.occupancy else { return };
         if matches!(holding.site, Site::Anywhere) {

@@ -46,7 +46,7 @@ def describe(figure: Figure) -> str:
     target = "".join(f"{words} {bound:,}" for words, bound in bounds if bound is not None)
     value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
     verdict = "  MISSED" if figure.is_missed else ""
-    return f"  {figure.name:<52}{value:>9} {figure.unit:<6}{target}{verdict}".rstrip()
+    return f"  {figure.name:<52}{value:>9} {figure.unit:<5} {target}{verdict}".rstrip()
 
 
 def main() -> int:

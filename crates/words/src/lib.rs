@@ -45,6 +45,11 @@ pub fn hint<'a>(given: &str, known: impl IntoIterator<Item = &'a str>, otherwise
     did_you_mean(given, known).unwrap_or_else(|| otherwise.to_owned())
 }
 
+/// Names in backticks, with commas between them.
+pub fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

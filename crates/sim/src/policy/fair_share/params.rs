@@ -195,8 +195,3 @@ pub(super) static ALL: &[&Decl] = &[
     &POOL_NODES.decl,
     &POOL_PARENT.decl,
 ];
-
-/// Names as a message lists them.
-pub(super) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
-}

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::params::{POOL_NODES, POOL_PARENT, POOLS, ROOT_POOL, listed};
+use gpusweep_words::quoted;
+
+use super::params::{POOL_NODES, POOL_PARENT, POOLS, ROOT_POOL};
 use crate::config::{ConfigError, Settings};
 
 /// Pools are numbered depth first from the root, siblings by name, and nodes likewise. So a subtree
@@ -58,7 +60,7 @@ pub(super) fn unknown<'a>(
     name: &str,
     known: impl Iterator<Item = &'a str>,
 ) -> ConfigError {
-    ConfigError::new(&[key], format!("there is no pool `{name}`; the pools are {}", listed(known)))
+    ConfigError::new(&[key], format!("there is no pool `{name}`; the pools are {}", quoted(known)))
 }
 
 fn check_ancestors(start: &Entry, entries: &[Entry]) -> Result<(), ConfigError> {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use gpusweep_words::quoted;
+
 use super::classes::Class;
 use super::params::*;
 use crate::config::{ConfigError, Settings, Value};
@@ -205,7 +207,7 @@ fn read_labels(
             && let Some(odd) =
                 matches.iter().flatten().find(|label| !priorities.contains(&&***label))
         {
-            let known = listed(priorities.into_iter());
+            let known = quoted(priorities);
             let message = format!("`{odd}` is no priority; a trace has {known}");
             return Err(ConfigError::new(&[&blamed], message));
         }
@@ -232,7 +234,7 @@ fn read_default_class(
     let Some(name) = settings.get(&DEFAULT_CLASS) else { return Ok(None) };
     let known = classes.iter().map(|class| class.name.as_str());
     known.clone().position(|known| known == &*name).map(Some).ok_or_else(|| {
-        let message = format!("there is no class `{name}`; the classes are {}", listed(known));
+        let message = format!("there is no class `{name}`; the classes are {}", quoted(known));
         ConfigError::new(&[DEFAULT_CLASS.decl.name], message)
     })
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use gpusweep_sim::Metric;
 use gpusweep_sim::config::{Decl, Fallback};
 use gpusweep_spec::describe_param;
+use gpusweep_words::quoted;
 
 use crate::cli::Result;
 use crate::cli::console::to_stdout;
@@ -149,8 +150,4 @@ fn section<const N: usize>(
     };
     let (header, rule) = (line(&header.map(str::to_owned)), "|---".repeat(kept.len()));
     format!("\n## {heading}\n\n{header}{rule}|\n{}", rows.iter().map(line).collect::<String>())
-}
-
-fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

@@ -48,7 +48,7 @@ pub use outcome::{
 pub use registry::{Declared, Registry, RegistryError};
 pub use request::{Request, WHOLE_GPU};
 pub use simulation::{RunOptions, Simulation, fixed_gpus};
-pub use supply::autoscaler;
+pub use supply::{autoscaler, peek_nodes};
 pub use time::{Period, Time};
 pub use utilization::{PairSpeeds, Utilization};
 pub use workload::{

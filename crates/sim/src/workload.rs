@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{PairSpeeds, Period, Request, Time, Utilization};
+use crate::{PairSpeeds, Period, Request, Time, Utilization, WHOLE_GPU};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -230,6 +230,12 @@ impl Workload {
     /// Run time when alone, before `overhead.iteration_factor`.
     pub fn duration_s(&self, job: &Job) -> f64 {
         job.iterations * (self.model(job).iteration_ms / 1000.0)
+    }
+
+    /// The job's GPUs, a share of one counting as that share.
+    #[inline]
+    pub fn gpus_asked(&self, job: &Job) -> f64 {
+        f64::from(job.gpus) * (f64::from(self.request(job).gpu_share) / f64::from(WHOLE_GPU))
     }
 
     /// The positions of the jobs that the statistics cover.

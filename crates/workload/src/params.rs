@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpusweep_sim::config::{Decl, Fallback, Kind, Param};
 
-use crate::trace::{FORMAT_NAMES, GPU_UNITS, TIME_UNITS};
+use crate::trace::{FORMAT_NAMES, GPU_UNITS, PART_NAMES, TIME_UNITS};
 use crate::{MAX_JOBS, catalog};
 
 pub(crate) type Text = Param<Option<Arc<str>>>;
@@ -29,6 +29,7 @@ pub fn params() -> Vec<&'static Decl> {
         &UNTIL_S.decl,
         &FROM_DATE.decl,
         &UNTIL_DATE.decl,
+        &REQUESTS.decl,
         &MODELS.decl,
         &MODEL_MAP.decl,
     ];
@@ -162,6 +163,13 @@ pub(crate) static UNTIL_DATE: Text = text(
     "Measures the jobs submitted before this date, in a trace that has dates.",
 );
 
+pub(crate) static REQUESTS: Param<Option<Vec<&'static str>>> = Param::optional(
+    "workload.requests",
+    Kind::List(&Kind::Choice(&PART_NAMES)),
+    "those that the cluster can honour",
+    "Which parts of a trace's requests are replayed. With `[]`, every job takes whole GPUs of any type, and those without GPUs are skipped.",
+);
+
 pub(crate) static MODELS: Param<Option<Vec<&'static str>>> = Param::optional(
     "workload.models",
     Kind::List(&Kind::Choice(catalog::NAMES)),
@@ -177,7 +185,7 @@ pub(crate) static MODEL_MAP: Param<Option<&'static str>> = Param::optional(
 );
 
 /// The mapped reader pairs these with its fields by position.
-pub(crate) static COLUMNS: [Text; 13] = [
+pub(crate) static COLUMNS: [Text; 16] = [
     column("workload.columns.job_id", "job_id", "The column that labels a job."),
     column("workload.columns.submit", "submit_s", "The column of submission times or dates."),
     column("workload.columns.duration", "duration_s", "The column of run times."),
@@ -187,7 +195,11 @@ pub(crate) static COLUMNS: [Text; 13] = [
         "none",
         "The column of end times or dates. With `start`, it replaces a `duration` that is not mapped.",
     ),
-    column("workload.columns.gpus", "gpus", "The column of GPU counts. Fractions are rounded up."),
+    column(
+        "workload.columns.gpus",
+        "gpus",
+        "The column of GPU counts. One below 1 is a share of a GPU; other fractions are rounded up.",
+    ),
     column("workload.columns.model", "model", "The column of model names."),
     column("workload.columns.user", "user", "The column of users."),
     column("workload.columns.queue", "queue", "The column of virtual clusters or partitions."),
@@ -199,6 +211,9 @@ pub(crate) static COLUMNS: [Text; 13] = [
         "The column of priorities: 0 is guaranteed, 1 opportunistic.",
     ),
     column("workload.columns.gpu_util", "gpu_util", "The column of GPU utilisations, from 0 to 1."),
+    column("workload.columns.gpu_type", "gpu_type", "The column of the GPU types that will do."),
+    column("workload.columns.cpus", "cpus", "The column of each job's CPUs in all."),
+    column("workload.columns.memory_gb", "memory_gb", "The column of each job's memory in all."),
 ];
 
 pub(crate) static TIME_UNIT: Param<&'static str> = Param::choice(

@@ -131,7 +131,7 @@ impl Selection {
                         positions.push(position);
                     }
                 }
-                gpu_seconds += workload.duration_s(job) * f64::from(job.gpus);
+                gpu_seconds += workload.duration_s(job) * workload.gpus_asked(job);
                 index.gpu_seconds_before.push(gpu_seconds);
             }
             index

@@ -53,7 +53,7 @@ impl Summary {
         let jobs = &workload.jobs;
         let durations: Vec<f64> = jobs.iter().map(|job| workload.duration_s(job)).collect();
         let gpu_seconds: f64 =
-            jobs.iter().zip(&durations).map(|(job, run_s)| run_s * f64::from(job.gpus)).sum();
+            jobs.iter().zip(&durations).map(|(job, run_s)| run_s * workload.gpus_asked(job)).sum();
         let mut sizes = BTreeMap::new();
         for job in jobs {
             *sizes.entry(job.gpus).or_default() += 1;

@@ -23,7 +23,17 @@ pub(super) static OLD_DEFAULTS: &[OldDefault] = &[
     added("policy.antman", 2, "antman.guaranteed_gpus", Fallback::Word("first")),
     added("policy.antman", 2, "antman.interference", Fallback::Word("gaps")),
     changed("autoscaler.demand", 1, "autoscaler.tie_break", Fallback::Word("name")),
+    added("reader.openb", 2, "workload.requests", EMPTY_LIST),
+    added("reader.pai", 2, "workload.requests", EMPTY_LIST),
+    added("reader.helios", 2, "workload.requests", EMPTY_LIST),
+    added("reader.acme", 2, "workload.requests", EMPTY_LIST),
+    added("reader.fleetsim", 2, "workload.requests", EMPTY_LIST),
+    added("reader.swf", 2, "workload.requests", EMPTY_LIST),
+    added("reader.sacct", 2, "workload.requests", EMPTY_LIST),
+    added("reader.mapped", 2, "workload.requests", EMPTY_LIST),
 ];
+
+const EMPTY_LIST: Fallback = Fallback::Floats(&[]);
 
 pub(super) struct OldDefault {
     /// As `role.name`.

@@ -60,6 +60,9 @@ antman.quotas.a = 8
 [[case]]
 workload.trace = "a.csv"
 [[case]]
+workload.trace = "a.csv"
+cluster = { cpus_per_node = 500, memory_gb = 500, groups.a.nodes = 8 }
+[[case]]
 workload = { trace = "a.csv", columns.model = "user", model_map.a = "bert" }
 [[case]]
 workload = { trace = "dated.csv", columns.submit = "when", decimal_mark = "point" }

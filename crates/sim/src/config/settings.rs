@@ -86,7 +86,7 @@ impl Component {
 
 /// The only way to read a parameter. Reading marks it as in use, so the hash holds everything that
 /// can affect a run and nothing else, with no list to keep in step with the code.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Settings<'a> {
     given: &'a [(Arc<str>, Value)],
     used: Vec<Used>,

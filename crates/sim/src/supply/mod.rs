@@ -9,7 +9,7 @@ pub(crate) use fixed::{FixedNodes, PARAMS};
 
 use crate::Time;
 use crate::cluster::Shape;
-use crate::config::{ConfigError, Settings};
+use crate::config::{ConfigError, Settings, Value};
 use crate::engine::Engine;
 use crate::placement::{PlacementPlan, Tasks};
 use crate::policy::{Policy, PolicyPlan};
@@ -52,6 +52,19 @@ enum Source {
 pub(crate) enum Nodes<'a> {
     Fixed(FixedNodes<'a>),
     Rented(Box<Autoscaler<'a>>),
+}
+
+/// The nodes that a point's jobs will meet, with no parameter put in use. `None` under `count`,
+/// which has no nodes, and where the settings give no cluster.
+pub fn peek_nodes(settings: &Settings) -> Option<Shape> {
+    if settings.peek("placement").and_then(Value::as_str) == Some("count") {
+        return None;
+    }
+    let settings = &mut settings.clone();
+    if Supply::is_rented_in(settings) {
+        return Config::read(settings, true).ok().map(|config| config.shape());
+    }
+    Shape::read(settings).ok()
 }
 
 impl Supply {

@@ -7,15 +7,20 @@ use gpusweep_sim::config::{Decl, Value};
 use gpusweep_sim::{Job, Model, Names, Priority, Stages, Time, Utilization, Workload};
 use rustc_hash::FxHashMap;
 
+use super::asked::{Asked, Parts, Requests};
 use super::error::{Fault, Result};
 use super::formats::Format;
 use super::limits::MAX_LABEL_BYTES;
 use super::number::{MAX_DURATION_S, MAX_GPUS};
-use super::{Shaping, Skip, Trace};
+use super::{Options, Shaping, Skip, Trace};
 use crate::catalog;
+use crate::params::REQUESTS;
 
 /// The time for which Slurm plans a job that has no limit: a year.
 pub(super) const NO_LIMIT_S: f64 = 365.0 * 86_400.0;
+
+/// The GPUs of a job that has been taken back.
+const WITHDRAWN: u32 = u32::MAX;
 
 /// One job as a file gives it. Text that the file lacks is empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +33,7 @@ pub(super) struct Entry<'a> {
     pub stages: Option<Stages>,
     pub gpus: u32,
     pub min_gpus: Option<u32>,
+    pub asked: Asked<'a>,
     pub model: &'a str,
     pub model_scale: Option<u32>,
     pub user: &'a str,
@@ -40,7 +46,7 @@ pub(super) struct Entry<'a> {
 
 #[derive(Debug, Default)]
 pub(super) struct Builder {
-    /// In the file's order, which each job's `id` holds. One that is withdrawn has no GPUs.
+    /// In the file's order, which each job's `id` holds.
     jobs: Vec<Job>,
     status_of_row: Vec<Option<u32>>,
     ids: Names,
@@ -51,6 +57,9 @@ pub(super) struct Builder {
     model_names: Interner,
     models: Vec<Model>,
     model_index: FxHashMap<ModelKey, u32>,
+    requests: Requests,
+    /// `workload.requests` is given.
+    states_requests: bool,
     skipped: BTreeMap<Skip, u64>,
     notes: Vec<String>,
     shaped_by: Vec<Shaping>,
@@ -71,6 +80,17 @@ struct ModelKey {
 }
 
 impl Builder {
+    pub fn new(options: &Options) -> Self {
+        let mut jobs = Self { states_requests: options.states_requests, ..Self::default() };
+        jobs.requests.wanted = options.requests;
+        jobs
+    }
+
+    /// The parts of [`Entry::asked`] that count. A reader may leave the others unread.
+    pub fn wanted(&self) -> Parts {
+        self.requests.wanted
+    }
+
     pub fn skip(&mut self, reason: Skip) {
         self.skip_many(reason, 1);
     }
@@ -106,8 +126,8 @@ impl Builder {
     /// Gives the job's position, unless it is skipped.
     pub fn add(&mut self, entry: &Entry) -> Result<Option<u32>> {
         let duration_s = entry.iterations * (entry.iteration_ms.unwrap_or(1000.0) / 1000.0);
-        if entry.gpus == 0 || duration_s == 0.0 {
-            self.skip(if entry.gpus == 0 { Skip::CpuOnly } else { Skip::ZeroLength });
+        if let Some(reason) = self.reason_to_skip(entry, duration_s) {
+            self.skip(reason);
             return Ok(None);
         }
         check_duration(duration_s)?;
@@ -119,10 +139,12 @@ impl Builder {
         check_label("user", entry.user)?;
         check_label("queue", entry.queue)?;
         check_label("status", entry.status)?;
+        check_label("GPU type", entry.asked.gpu_types)?;
         self.any_id |= !entry.id.is_empty();
         let id = self.ids.push(entry.id);
         let mut job = Job::new(id, Time(entry.submit_s), entry.iterations, entry.gpus);
         job.min_gpus = entry.min_gpus.unwrap_or(entry.gpus);
+        job.request = self.requests.index(&entry.asked, entry.gpus);
         job.model = self.model(entry);
         job.user = self.users.index(entry.user, str::to_owned);
         job.queue = self.queues.index(entry.queue, str::to_owned);
@@ -134,13 +156,25 @@ impl Builder {
         Ok(Some(id))
     }
 
+    fn reason_to_skip(&self, entry: &Entry, duration_s: f64) -> Option<Skip> {
+        if entry.gpus == 0 {
+            if !self.wanted().cpu_jobs || entry.asked.cpus.is_none_or(|cpus| cpus == 0.0) {
+                return Some(Skip::CpuOnly);
+            }
+            if entry.asked.workers > Some(1) {
+                return Some(Skip::CpuOnlyOnSeveralNodes);
+            }
+        }
+        (duration_s == 0.0).then_some(Skip::ZeroLength)
+    }
+
     pub fn label(&self, position: u32) -> &str {
         self.ids.get(position)
     }
 
     /// Takes back a job that a later row has shown to be none.
     pub fn withdraw(&mut self, position: u32, reason: Skip) {
-        self.jobs[position as usize].gpus = 0;
+        self.jobs[position as usize].gpus = WITHDRAWN;
         self.skip(reason);
     }
 
@@ -175,12 +209,16 @@ impl Builder {
         })
     }
 
-    pub fn finish(self, format: &'static Format, hash: [u8; 32]) -> Result<Trace> {
+    pub fn finish(mut self, format: &'static Format, hash: [u8; 32]) -> Result<Trace> {
+        // An empty list counts where it is given, since leaving it out could mean more.
+        if self.states_requests || self.requests.found != Parts::default() {
+            self.shaped_by(&REQUESTS.decl, self.requests.found.value());
+        }
         let Self { mut jobs, skipped, .. } = self;
         if jobs.is_empty() && skipped.is_empty() {
             return Err(Fault::new("the file has no jobs"));
         }
-        jobs.retain(|job| job.gpus > 0);
+        jobs.retain(|job| job.gpus != WITHDRAWN);
         // No scheduler knew these jobs' run times, which stand in where a trace has no limits.
         if jobs.iter().any(|job| job.requested_s.is_some()) {
             for job in &mut jobs {
@@ -196,7 +234,10 @@ impl Builder {
         let mut models = Renumbering::new(self.models.len());
         let mut users = Renumbering::new(self.users.names.len());
         let mut queues = Renumbering::new(self.queues.names.len());
+        let mut requests = Renumbering::new(self.requests.all.len());
+        requests.renumber(0);
         for (position, job) in (0..).zip(&mut jobs) {
+            job.request = requests.renumber(job.request);
             job.submit.0 -= origin_s.unwrap_or(0.0);
             job.model = models.renumber(job.model);
             job.user = job.user.map(|user| users.renumber(user));
@@ -209,6 +250,8 @@ impl Builder {
         workload.jobs = jobs;
         workload.models =
             models.order.iter().map(|&old| self.models[old as usize].clone()).collect();
+        workload.requests =
+            requests.order.iter().map(|&old| self.requests.all[old as usize].clone()).collect();
         workload.ids = Arc::new(if self.any_id { self.ids } else { Names::default() });
         workload.users = Arc::new(users.names(&self.users.names));
         workload.queues = Arc::new(queues.names(&self.queues.names));

@@ -2,12 +2,13 @@
 
 use gpusweep_sim::{Priority, Stages, Utilization};
 
+use super::asked::{Asked, MAX_CPUS, MAX_MEMORY_GB, Parts};
 use super::builder::{Entry, NO_LIMIT_S};
 use super::error::Result;
 use super::formats::MAPPED;
 use super::header::{Column, Header};
 use super::layouts::{Field, Layout, Mapped};
-use super::number::{MAX_COUNT, MAX_DURATION_S, MAX_GPUS};
+use super::number::{MAX_COUNT, MAX_DURATION_S, MAX_GPUS, Unit};
 use super::row::{Row, is_unlimited};
 use super::table::Table;
 use super::{Options, Reading, Skip, Text};
@@ -53,12 +54,13 @@ fn reached(row: &Row, column: Option<Column>, after_s: f64) -> Option<Column> {
 struct Reader<'a> {
     layout: &'a Layout<'a>,
     /// By field.
-    columns: [Option<Column>; Field::Marker as usize + 1],
+    columns: [Option<Column>; Field::NetworkMs as usize + 1],
     submit: Column,
     gpus: Column,
     work: Work,
     /// Whether `workload.columns` would be heeded, and could describe this file.
     is_mappable: bool,
+    wanted: Parts,
     rounded_up: u64,
 }
 
@@ -95,7 +97,16 @@ impl<'a> Reader<'a> {
         };
         let is_mappable = of(Field::Iterations).is_none()
             && options.format.as_deref().is_none_or(|format| format == MAPPED);
-        Ok(Self { layout, columns, submit, gpus, work, is_mappable, rounded_up: 0 })
+        Ok(Self {
+            layout,
+            columns,
+            submit,
+            gpus,
+            work,
+            is_mappable,
+            wanted: options.requests,
+            rounded_up: 0,
+        })
     }
 
     fn column(&self, field: Field) -> Option<Column> {
@@ -110,8 +121,9 @@ impl<'a> Reader<'a> {
             return Ok(Err(Skip::UnknownSubmit));
         }
         let submit_s = row.time_s(self.submit, clock)?;
-        let gpus = self.gpus(row)?;
-        if gpus == 0 {
+        let exact_gpus = self.gpus(row)?;
+        let gpus = exact_gpus.ceil() as u32;
+        if gpus == 0 && !(self.wanted.cpu_jobs && self.cpus(row)?.is_some()) {
             return Ok(Err(Skip::CpuOnly));
         }
         let start = reached(row, self.column(Field::Start), submit_s);
@@ -148,7 +160,8 @@ impl<'a> Reader<'a> {
             iteration_ms,
             stages: self.stages(row)?,
             gpus,
-            min_gpus: self.count(row, Field::MinGpus, gpus)?,
+            min_gpus: if gpus == 0 { None } else { self.count(row, Field::MinGpus, gpus)? },
+            asked: self.asked(row, exact_gpus)?,
             model: row.text(self.column(Field::Model))?,
             model_scale: self.count(row, Field::ModelScale, MAX_MODEL_SCALE)?,
             user: row.text(self.column(Field::User))?,
@@ -160,11 +173,55 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    fn gpus(&mut self, row: &mut Row) -> Result<u32> {
-        let Some(unit) = self.layout.gpu_unit else { return row.whole(self.gpus, MAX_GPUS) };
-        let gpus = row.measure(self.gpus, unit, f64::from(MAX_GPUS))?;
-        self.rounded_up += u64::from(gpus.ceil() != gpus);
-        Ok(gpus.ceil() as u32)
+    fn gpus(&mut self, row: &mut Row) -> Result<f64> {
+        let unit = self.layout.gpu_unit;
+        let gpus = row.measure(self.gpus, unit.unwrap_or(Unit::ONE), f64::from(MAX_GPUS))?;
+        if f64::from(gpus as u32) != gpus {
+            if gpus > 1.0 && unit.is_none() {
+                return Err(row.fault(self.gpus, "is not a whole number, nor a share of one GPU"));
+            }
+            self.rounded_up += u64::from(gpus > 1.0 || !self.wanted.fractions);
+        }
+        Ok(gpus)
+    }
+
+    /// Columns that the run has no use for are left unread, so they cannot stop it.
+    fn asked<'r>(&self, row: &mut Row<'r>, gpus: f64) -> Result<Asked<'r>> {
+        let (wanted, mut asked) = (self.wanted, Asked::default());
+        if wanted.fractions {
+            let in_thousandths = self.amount(row, Field::GpuMilli, Unit::MILLI, 1.0)?;
+            asked.gpu_share = in_thousandths.or((gpus < 1.0).then_some(gpus));
+        }
+        if wanted.types {
+            asked.gpu_types = row.text(row.filled(self.column(Field::GpuType)))?;
+        }
+        if wanted.reads_workers() || wanted.memory {
+            let nodes = row.filled(self.column(Field::Nodes));
+            let nodes = nodes.map(|column| row.whole(column, MAX_GPUS)).transpose()?;
+            asked.workers = nodes.filter(|&nodes| nodes > 0).or(self.layout.has_pods.then_some(1));
+        }
+        if wanted.reads_cpus() {
+            asked.cpus = self.cpus(row)?;
+        }
+        if wanted.memory {
+            let nodes = f64::from(asked.workers.unwrap_or(1));
+            let per_node = self.amount(row, Field::MemoryGbPerNode, Unit::ONE, MAX_MEMORY_GB)?;
+            asked.memory_gb = (self.amount(row, Field::MemoryGb, Unit::ONE, MAX_MEMORY_GB)?)
+                .or(self.amount(row, Field::MemoryMib, Unit::MIB, MAX_MEMORY_GB)?)
+                .or(per_node.map(|memory_gb| memory_gb * nodes));
+        }
+        Ok(asked)
+    }
+
+    fn cpus(&self, row: &mut Row) -> Result<Option<f64>> {
+        let whole = self.amount(row, Field::Cpus, Unit::ONE, MAX_CPUS)?;
+        Ok(whole.or(self.amount(row, Field::CpuMilli, Unit::MILLI, MAX_CPUS)?))
+    }
+
+    /// An optional number from 0 to `max`.
+    #[inline]
+    fn amount(&self, row: &mut Row, field: Field, unit: Unit, max: f64) -> Result<Option<f64>> {
+        row.filled(self.column(field)).map(|column| row.measure(column, unit, max)).transpose()
     }
 
     /// An optional whole number from 1 to `max`.

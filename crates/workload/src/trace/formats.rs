@@ -29,22 +29,22 @@ const SACCT: &str = "sacct";
 
 /// Where a header would fit two layouts, the earlier one wins.
 pub(crate) static FORMATS: [Format; 16] = [
-    Format::layout("gpusweep", 2, &layouts::GPUSWEEP),
+    Format::layout("gpusweep", 3, &layouts::GPUSWEEP),
     Format::layout("muri", 1, &layouts::MURI),
     Format::layout("tiresias", 1, &layouts::TIRESIAS),
     Format::layout("itp", 1, &layouts::ITP),
     Format::own("philly", 1, philly::recognise, philly::read),
     Format::layout("philly-csv", 1, &layouts::PHILLY_CSV),
-    Format::layout("helios", 2, &layouts::HELIOS),
+    Format::layout("helios", 3, &layouts::HELIOS),
     Format::layout("venus", 1, &layouts::VENUS),
-    Format::layout("fleetsim", 2, &layouts::FLEETSIM),
-    Format::layout("acme", 2, &layouts::ACME),
-    Format::layout("openb", 2, &layouts::OPENB),
-    Format::own("pai", 2, pai::recognise, pai::read),
+    Format::layout("fleetsim", 3, &layouts::FLEETSIM),
+    Format::layout("acme", 3, &layouts::ACME),
+    Format::layout("openb", 3, &layouts::OPENB),
+    Format::own("pai", 3, pai::recognise, pai::read),
     Format::own("gavel", 1, gavel::recognise, gavel::read),
-    Format::own("swf", 2, swf::recognise, swf::read),
+    Format::own("swf", 3, swf::recognise, swf::read),
     Format::own(SACCT, 2, sacct::recognise, sacct::read),
-    Format::own(MAPPED, 2, |_| false, columnar::read_mapped),
+    Format::own(MAPPED, 3, |_| false, columnar::read_mapped),
 ];
 
 pub(crate) static FORMAT_NAMES: [&str; 16] = {

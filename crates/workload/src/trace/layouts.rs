@@ -28,6 +28,15 @@ pub(super) enum Field {
     Requested,
     Priority,
     GpuUtil,
+    GpuType,
+    /// For the whole job, like `MemoryGb`.
+    Cpus,
+    MemoryGb,
+    Nodes,
+    MemoryGbPerNode,
+    GpuMilli,
+    CpuMilli,
+    MemoryMib,
     /// A class of service in Alibaba's clusters, which implies a priority.
     Qos,
     MinGpus,
@@ -36,16 +45,14 @@ pub(super) enum Field {
     IterationMs,
     LoadMs,
     GpuMs,
+    /// It stays last, since it sizes the reader's array of columns.
     NetworkMs,
-    /// Is never read. It counts in finding the format that an unrecognised file is closest to. It
-    /// stays last, since it sizes the reader's array of columns.
-    Marker,
 }
 
 /// The fields that a spec can map, in the order of [`COLUMNS`].
-const MAPPABLE: [Field; 13] = [
+const MAPPABLE: [Field; 16] = [
     Id, Submit, Duration, Start, End, Gpus, Model, User, Queue, Status, Requested, Priority,
-    GpuUtil,
+    GpuUtil, GpuType, Cpus, MemoryGb,
 ];
 
 pub(super) type Columns<'a> = &'a [(Field, &'a str)];
@@ -58,14 +65,24 @@ pub(super) struct Layout<'a> {
     pub foreign: Option<&'a str>,
     pub clock: Clock,
     pub duration_unit: Unit,
-    /// When set, fractions of a GPU are rounded up. Otherwise they are refused.
+    /// When set, a fraction above one GPU is rounded up. Otherwise it is refused.
     pub gpu_unit: Option<Unit>,
+    /// Each row is a pod, which cannot span nodes.
+    pub has_pods: bool,
 }
 
 impl<'a> Layout<'a> {
     const fn new(required: Columns<'a>, optional: Columns<'a>) -> Self {
         let clock = Clock::Numbers(Unit::ONE);
-        Self { required, optional, foreign: None, clock, duration_unit: Unit::ONE, gpu_unit: None }
+        Self {
+            required,
+            optional,
+            foreign: None,
+            clock,
+            duration_unit: Unit::ONE,
+            gpu_unit: None,
+            has_pods: false,
+        }
     }
 
     const fn with_clock(self, clock: Clock) -> Self {
@@ -88,6 +105,9 @@ pub(super) static GPUSWEEP: Layout = Layout::new(
         (Status, "status"),
         (Requested, "requested_s"),
         (GpuUtil, "gpu_util"),
+        (GpuType, "gpu_type"),
+        (Cpus, "cpus"),
+        (MemoryGb, "memory_gb"),
         (MinGpus, "min_gpus"),
         (ModelScale, "model_scale"),
     ],
@@ -135,7 +155,15 @@ pub(super) static PHILLY_CSV: Layout = Layout::new(
 /// Its `queue` column is a waiting time. `model` is one of the columns that Lucid adds.
 pub(super) static HELIOS: Layout = Layout::new(
     &[(Submit, "submit_time"), (Duration, "duration"), (Gpus, "gpu_num"), (Queue, "vc")],
-    &[(Id, "job_id"), (Start, "start_time"), (User, "user"), (Status, "state"), (Model, "model")],
+    &[
+        (Id, "job_id"),
+        (Start, "start_time"),
+        (User, "user"),
+        (Status, "state"),
+        (Model, "model"),
+        (Cpus, "cpu_num"),
+        (Nodes, "node_num"),
+    ],
 )
 .with_clock(Clock::Dates);
 
@@ -152,6 +180,8 @@ pub(super) static FLEETSIM: Layout = Layout::new(
         (Queue, "tenant"),
         (Status, "final_status"),
         (Requested, "walltime_limit_s"),
+        (GpuType, "chip_type"),
+        (Nodes, "num_nodes"),
     ],
 )
 .with_clock(Clock::Numbers(Unit::MICRO));
@@ -159,20 +189,40 @@ pub(super) static FLEETSIM: Layout = Layout::new(
 /// Its `duration` column is left alone: in Kalos it includes the wait.
 pub(super) static ACME: Layout = Layout::new(
     &[(Submit, "submit_time"), (Start, "start_time"), (End, "end_time"), (Gpus, "gpu_num")],
-    &[(Id, "job_id"), (User, "user"), (Queue, "type"), (Status, "state")],
+    &[
+        (Id, "job_id"),
+        (User, "user"),
+        (Queue, "type"),
+        (Status, "state"),
+        (Cpus, "cpu_num"),
+        (Nodes, "node_num"),
+        (MemoryGbPerNode, "mem_per_pod_gb"),
+    ],
 )
 .with_clock(Clock::Dates);
 
-/// A pod that asks for part of a GPU has a `num_gpu` of 1, so fractions are rounded up already.
-pub(super) static OPENB: Layout = Layout::new(
-    &[
-        (Submit, "creation_time"),
-        (Start, "scheduled_time"),
-        (End, "deletion_time"),
-        (Gpus, "num_gpu"),
-    ],
-    &[(Id, "name"), (Queue, "qos"), (Qos, "qos"), (Status, "pod_phase"), (Marker, "gpu_milli")],
-);
+/// A pod that asks for part of a GPU has a `num_gpu` of 1.
+pub(super) static OPENB: Layout = Layout {
+    has_pods: true,
+    ..Layout::new(
+        &[
+            (Submit, "creation_time"),
+            (Start, "scheduled_time"),
+            (End, "deletion_time"),
+            (Gpus, "num_gpu"),
+        ],
+        &[
+            (Id, "name"),
+            (Queue, "qos"),
+            (Qos, "qos"),
+            (Status, "pod_phase"),
+            (GpuMilli, "gpu_milli"),
+            (GpuType, "gpu_spec"),
+            (CpuMilli, "cpu_milli"),
+            (MemoryMib, "memory_mib"),
+        ],
+    )
+};
 
 /// The columns of a mapped file: the spec's, and the project's own names for the other fields.
 pub(super) struct Mapped<'m> {

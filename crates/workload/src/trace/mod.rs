@@ -3,6 +3,7 @@
 //! A reader forgives whatever cannot change the meaning of a file and refuses whatever could: each
 //! row becomes a job, is counted under a [`Skip`] reason, or stops the reading with its number.
 
+mod asked;
 mod builder;
 mod columnar;
 mod date;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 use gpusweep_sim::config::{ConfigError, Decl, Identity, Settings, Value};
 use gpusweep_sim::{Names, Workload};
 
+pub(crate) use asked::PART_NAMES;
 pub(crate) use builder::status_word;
 pub(crate) use date::{date_text, year_first_date};
 pub(crate) use error::{Result, listed, quoted};
@@ -91,7 +93,7 @@ pub(crate) fn read(
     options: &Options,
     library: &Library,
 ) -> Result<Trace, ConfigError> {
-    let mut reading = Reading { given, options, library, jobs: Builder::default() };
+    let mut reading = Reading { given, options, library, jobs: Builder::new(options) };
     Text::parse(path, |text| {
         let format = Format::of(text, options)?;
         format.read(text, &mut reading)?;

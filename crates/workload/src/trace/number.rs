@@ -25,6 +25,9 @@ impl Unit {
     pub const ONE: Self = Self::part(1.0);
     pub const PERCENT: Self = Self::part(100.0);
     pub const MILLI: Self = Self::part(1e3);
+    /// Of a GB, like [`Self::KIB`].
+    pub const MIB: Self = Self::part(1024.0);
+    pub const KIB: Self = Self::part(1024.0 * 1024.0);
     pub const MICRO: Self = Self::part(1e6);
     pub const MINUTE: Self = Self::multiple(60.0);
 

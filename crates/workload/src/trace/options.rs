@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gpusweep_sim::config::{FromValue, Param, Settings, Value};
 
+use super::asked::Parts;
 use super::builder::Builder;
 use super::header::fold;
 use crate::params::{self, COLUMNS};
@@ -22,12 +23,15 @@ pub(crate) struct Options {
     pub(super) gavel_throughputs: Option<Arc<str>>,
     pub(super) gavel_gpu: Option<Arc<str>>,
     pub(super) pai_jobs: Option<Arc<str>>,
+    pub(crate) requests: Parts,
+    /// The spec lists `requests`, which otherwise follow from its cluster.
+    pub(crate) states_requests: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Mapping {
     /// In the order of [`COLUMNS`].
-    pub columns: [Option<Arc<str>>; 13],
+    pub columns: [Option<Arc<str>>; 16],
     pub time_unit: Option<Arc<str>>,
     pub duration_unit: Option<Arc<str>>,
     pub gpu_unit: Option<Arc<str>>,
@@ -87,7 +91,10 @@ impl Options {
             duration_unit: peek(settings, &params::DURATION_UNIT),
             gpu_unit: peek(settings, &params::GPU_UNIT),
         };
+        let stated = Parts::stated(settings);
         Self {
+            requests: stated.unwrap_or_else(|| Parts::of_cluster(settings)),
+            states_requests: stated.is_some(),
             format: peek(settings, &params::FORMAT),
             mapping: (mapping != Mapping::default()).then(|| Box::new(mapping)),
             date_format: peek(settings, &params::DATE_FORMAT),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::asked::{Asked, MAX_CPUS, MAX_MEMORY_GB, Parts};
 use super::builder::{Builder, Entry, check_label};
 use super::error::{Fault, Result};
 use super::header::{Column, Header};
@@ -31,12 +32,33 @@ struct Tasks {
     /// Of the first task.
     row: u64,
     gpus: u32,
+    instances: Instances,
     /// The earliest start and the latest end.
     start_s: f64,
     end_s: f64,
     unended: bool,
     /// The worst, as an index into [`STATUSES`].
     status: Option<u8>,
+}
+
+/// A job's instances that have GPUs or, if none has, the others. Parameter servers beside GPU
+/// workers are left out: they run on other nodes, and no node could hold a worker's part of them.
+#[derive(Default)]
+struct Instances {
+    count: u32,
+    /// The most that any has.
+    gpus: f64,
+    cpus: Option<f64>,
+    memory_gb: Option<f64>,
+    /// Each followed by `|`.
+    gpu_types: String,
+}
+
+/// The columns of what an instance has besides GPUs, where the file has them and the run needs them.
+struct PlanColumns {
+    cpu_percent: Option<Column>,
+    memory_gb: Option<Column>,
+    gpu_type: Option<Column>,
 }
 
 type TasksByJob = FxHashMap<Box<str>, Tasks>;
@@ -101,6 +123,8 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
 
 fn read_tasks(mut table: Table, header: &Header, reading: &mut Reading) -> Result<TasksByJob> {
     let [name, instances, status, start, end, percent] = header.require_all(TASK_COLUMNS)?;
+    let wanted = reading.jobs.wanted();
+    let plan = PlanColumns::new(header, wanted)?;
     let mut by_job = TasksByJob::default();
     let mut rows = 0;
     while let Some(mut row) = table.next()? {
@@ -110,16 +134,20 @@ fn read_tasks(mut table: Table, header: &Header, reading: &mut Reading) -> Resul
         let tasks = by_job.entry(job.into()).or_insert(Tasks {
             row: row.number,
             gpus: 0,
+            instances: Instances::default(),
             start_s: f64::INFINITY,
             end_s: 0.0,
             unended: false,
             status: None,
         });
         tasks.status = tasks.status.max(status_index(row.cell(status)));
-        if let Some(percent) = row.filled(Some(percent)) {
-            let each = row.measure(percent, Unit::PERCENT, f64::from(MAX_GPUS))?.ceil() as u32;
-            let gpus = each.saturating_mul(row.whole(instances, MAX_GPUS)?);
-            tasks.gpus = tasks.gpus.saturating_add(gpus);
+        let percent = row.filled(Some(percent));
+        let each = percent.map(|column| row.measure(column, Unit::PERCENT, MAX_GPUS.into()));
+        let each = each.transpose()?.unwrap_or(0.0);
+        if percent.is_some() || (wanted.cpu_jobs && row.filled(Some(instances)).is_some()) {
+            let count = row.whole(instances, MAX_GPUS)?;
+            tasks.gpus = tasks.gpus.saturating_add((each.ceil() as u32).saturating_mul(count));
+            tasks.instances.add(count, each, &plan, &mut row)?;
         }
         if let Some(start) = recorded(&mut row, start)? {
             let start_s = row.number(start, MAX_TIME_S)?;
@@ -187,17 +215,67 @@ fn read_jobs(
     table.finish(jobs, options)
 }
 
+impl PlanColumns {
+    fn new(header: &Header, wanted: Parts) -> Result<Self> {
+        Ok(Self {
+            cpu_percent: header.column("plan_cpu")?.filter(|_| wanted.reads_cpus()),
+            memory_gb: header.column("plan_mem")?.filter(|_| wanted.memory),
+            gpu_type: header.column("gpu_type")?.filter(|_| wanted.types),
+        })
+    }
+}
+
+impl Instances {
+    /// Takes in a task of `count` instances with `gpus` each.
+    fn add(&mut self, count: u32, gpus: f64, plan: &PlanColumns, row: &mut Row) -> Result<()> {
+        if count == 0 || (gpus == 0.0 && self.gpus > 0.0) {
+            return Ok(());
+        }
+        if gpus > 0.0 && self.gpus == 0.0 {
+            *self = Self::default();
+        }
+        self.count = self.count.saturating_add(count);
+        self.gpus = self.gpus.max(gpus);
+        for (sum, column, unit, max) in [
+            (&mut self.cpus, plan.cpu_percent, Unit::PERCENT, MAX_CPUS),
+            (&mut self.memory_gb, plan.memory_gb, Unit::ONE, MAX_MEMORY_GB),
+        ] {
+            if let Some(column) = row.filled(column) {
+                *sum.get_or_insert(0.0) += row.measure(column, unit, max)? * f64::from(count);
+            }
+        }
+        let gpu_type = row.text(row.filled(plan.gpu_type))?;
+        if !gpu_type.is_empty() && !self.gpu_types.split('|').any(|known| known == gpu_type) {
+            self.gpu_types.extend([gpu_type, "|"]);
+            check_label("GPU type", &self.gpu_types).map_err(|fault| fault.at(row.number))?;
+        }
+        Ok(())
+    }
+
+    fn asked(&self, job_gpus: u32) -> Asked<'_> {
+        let are_equal = (self.gpus.ceil() as u32).saturating_mul(self.count) == job_gpus;
+        Asked {
+            gpu_share: Some(self.gpus),
+            workers: are_equal.then_some(self.count),
+            cpus: self.cpus,
+            memory_gb: self.memory_gb,
+            gpu_types: &self.gpu_types,
+        }
+    }
+}
+
 impl Tasks {
     /// Adds `job` with these tasks' size and length.
     fn add(&self, job: Entry, jobs: &mut Builder) -> Result<()> {
-        if self.gpus == 0 {
+        if self.gpus == 0 && !jobs.wanted().cpu_jobs {
             jobs.skip(Skip::CpuOnly);
         } else if self.start_s.is_infinite() {
             jobs.skip(Skip::NeverStarted);
         } else if self.unended {
             jobs.skip(Skip::UnknownDuration);
         } else {
-            jobs.add(&Entry { gpus: self.gpus, iterations: self.end_s - self.start_s, ..job })?;
+            let (asked, iterations) = (self.instances.asked(self.gpus), self.end_s - self.start_s);
+            jobs.add(&Entry { gpus: self.gpus, asked, iterations, ..job })?;
         }
         Ok(())
     }

@@ -17,6 +17,8 @@ pub enum Skip {
     /// Another copy of a record, as when exports that overlap are joined.
     Duplicate,
     CpuOnly,
+    /// A job without GPUs is one worker, which such a job is not.
+    CpuOnlyOnSeveralNodes,
     NeverStarted,
     /// The trace does not say when it was submitted, as for work that is older than the log.
     UnknownSubmit,
@@ -40,6 +42,7 @@ impl Skip {
             Self::JobStep => "job step",
             Self::Duplicate => "duplicate",
             Self::CpuOnly => "CPU-only",
+            Self::CpuOnlyOnSeveralNodes => "CPU-only on several nodes",
             Self::NeverStarted => "never started",
             Self::UnknownSubmit => "unknown submission",
             Self::UnknownDuration => "unknown duration",

@@ -3,11 +3,12 @@
 use csv::ByteRecord;
 use rustc_hash::FxHashMap;
 
+use super::asked::{Asked, MAX_MEMORY_GB};
 use super::builder::{Builder, Entry, NO_LIMIT_S};
 use super::error::{Fault, Result};
 use super::header::{Column, Header};
 use super::lines::Lines;
-use super::number::{MAX_DURATION_S, MAX_GPUS, MAX_TIME_S};
+use super::number::{MAX_DURATION_S, MAX_GPUS, MAX_TIME_S, Unit};
 use super::row::{Row, Values};
 use super::text::Line;
 use super::{Reading, Skip, Text};
@@ -22,8 +23,10 @@ const JOB: Column = Column(0);
 const SUBMIT: Column = Column(1);
 const RUN_TIME: Column = Column(3);
 const PROCESSORS: Column = Column(4);
+const USED_MEMORY: Column = Column(6);
 const REQUESTED_PROCESSORS: Column = Column(7);
 const REQUESTED_TIME: Column = Column(8);
+const REQUESTED_MEMORY: Column = Column(9);
 const STATUS: Column = Column(10);
 const USER: Column = Column(11);
 const QUEUE: Column = Column(14);
@@ -80,7 +83,7 @@ fn add(row: &mut Row, split_jobs: &mut SplitJobs, jobs: &mut Builder) -> Result<
         return split_jobs.add_part(number, row, status, jobs);
     }
     split_jobs.whole_rows.push(number);
-    jobs.add_or_skip(entry(row, status)?)
+    jobs.add_or_skip(entry(row, status, jobs)?)
 }
 
 /// A job that was preempted has a row for each part: status 2, and then 3 or 4. Some logs have a
@@ -117,7 +120,7 @@ impl SplitJobs {
             }
             None => {
                 // This keeps the job's place among the rows until its length is known.
-                let position = match entry(row, "")? {
+                let position = match entry(row, "", jobs)? {
                     Ok(first) => {
                         jobs.add(&Entry { iterations: 1.0, ..first })?.ok_or(Skip::UnknownSize)
                     }
@@ -157,7 +160,11 @@ impl SplitJobs {
     }
 }
 
-fn entry<'r>(row: &mut Row<'r>, status: &'r str) -> Result<Result<Entry<'r>, Skip>> {
+fn entry<'r>(
+    row: &mut Row<'r>,
+    status: &'r str,
+    jobs: &Builder,
+) -> Result<Result<Entry<'r>, Skip>> {
     let Some(submit) = known(row, SUBMIT)? else { return Ok(Err(Skip::UnknownSubmit)) };
     let submit_s = row.number(submit, MAX_TIME_S)?;
     let Some(run_time) = known(row, RUN_TIME)? else { return Ok(Err(Skip::UnknownDuration)) };
@@ -170,6 +177,7 @@ fn entry<'r>(row: &mut Row<'r>, status: &'r str) -> Result<Result<Entry<'r>, Ski
     if gpus == 0 {
         return Ok(Err(Skip::UnknownSize));
     }
+    let each_gb = if jobs.wanted().memory { processor_memory_gb(row)? } else { None };
     let requested = known(row, REQUESTED_TIME)?;
     let (user, queue) = (known(row, USER)?, known(row, QUEUE)?.or(known(row, PARTITION)?));
     Ok(Ok(Entry {
@@ -177,6 +185,7 @@ fn entry<'r>(row: &mut Row<'r>, status: &'r str) -> Result<Result<Entry<'r>, Ski
         submit_s,
         iterations: row.number(run_time, MAX_DURATION_S)?,
         gpus,
+        asked: Asked { memory_gb: each_gb.map(|gb| gb * f64::from(gpus)), ..Asked::default() },
         user: row.text(user)?,
         queue: row.text(queue)?,
         status,
@@ -185,6 +194,16 @@ fn entry<'r>(row: &mut Row<'r>, status: &'r str) -> Result<Result<Entry<'r>, Ski
             .map(|limit_s| if limit_s > MAX_DURATION_S { NO_LIMIT_S } else { limit_s }),
         ..Entry::default()
     }))
+}
+
+/// What the job asked for, or else what it used. Some logs write 0 for an amount that they lack.
+fn processor_memory_gb(row: &mut Row) -> Result<Option<f64>> {
+    for column in [REQUESTED_MEMORY, USED_MEMORY] {
+        if known(row, column)?.is_some() && row.signed(column)? != 0.0 {
+            return row.measure(column, Unit::KIB, MAX_MEMORY_GB).map(Some);
+        }
+    }
+    Ok(None)
 }
 
 /// `column`, unless it holds the -1 that stands for an unknown value.

@@ -9,6 +9,7 @@ mod models;
 mod reference;
 mod refusals;
 mod replay;
+mod requests;
 mod sacct;
 mod samples;
 mod shaping;

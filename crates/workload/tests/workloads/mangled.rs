@@ -43,7 +43,11 @@ fn check_sound(workload: &Workload) {
         let duration_s = workload.duration_s(job);
         assert!(job.submit.0.is_finite() && job.submit.0 >= 0.0, "{job:?}");
         assert!(duration_s > 0.0 && duration_s < 1.001e9, "{job:?}");
-        assert!((1..=job.gpus).contains(&job.min_gpus), "{job:?}");
+        assert!((job.gpus.min(1)..=job.gpus).contains(&job.min_gpus), "{job:?}");
+        let request = workload.request(job);
+        assert!(job.gpus.is_multiple_of(request.worker_gpus), "{job:?} {request:?}");
+        assert_eq!(job.gpus == 0, request.worker_gpus == 0, "{job:?} {request:?}");
+        assert!(request.gpu_share == 1000 || (job.gpus == 1 && request.gpu_share > 0));
         assert!(job.requested_s.is_none_or(|limit_s| limit_s > 0.0 && limit_s.is_finite()));
         assert!(workload.model(job).stages.is_some());
     }
@@ -83,6 +87,14 @@ fn recognised_formats() {
 fn named_formats() {
     for (format, clean) in ALL {
         survives(samples::folder(""), "trace", clean.as_bytes(), &format!("format={format}"));
+    }
+}
+
+#[test]
+fn with_every_part_of_the_requests() {
+    let set = "cluster.groups.a.nodes=1; cluster.cpus_per_node=8; cluster.memory_gb=8";
+    for (_, clean) in ALL {
+        survives(samples::folder(""), "trace", clean.as_bytes(), set);
     }
 }
 

@@ -120,13 +120,17 @@ fn itp() {
 fn alibaba() {
     for variant in ["default", "gpuspec33"] {
         let file = format!("openb/openb_pod_list_{variant}.csv");
-        check(&file, "openb", 6203, 214_603_958.0, "1088 CPU-only, 861 never started");
+        let skips = "1088 CPU-only, 861 never started";
+        check(&file, "openb", 6203, 185_294_427.0, skips);
+        check(&format!("{file}; requests="), "openb", 6203, 214_603_958.0, skips);
+        let on_cpus_too = summary(&format!("{file}; cluster.cpus_per_node=96"));
+        assert_eq!((on_cpus_too.jobs, &*skipped(&on_cpus_too)), (7255, "897 never started"));
     }
     let timeless =
         point(&library(), "trace=openb/openb_pod_list_multigpu50.csv", Default::default());
     assert!(timeless.unwrap_err().message.contains("lacks `creation_time`"));
-    // Half a GPU for 38 s, rounded up.
-    check("pai/example_task_table.csv", "pai", 1, 38.0, "");
+    // Half a GPU for 38 s.
+    check("pai/example_task_table.csv", "pai", 1, 19.0, "");
     check(
         "pai/example_task_table.csv; pai.jobs=pai/example_job_table.csv",
         "pai",

@@ -25,6 +25,7 @@ pub mod cluster;
 mod collections;
 pub mod config;
 mod engine;
+mod files;
 mod metrics;
 mod outcome;
 mod oversize;
@@ -42,6 +43,7 @@ mod utilization;
 mod workload;
 
 pub use engine::{BySeat, Event, Observer, Place, Reservation, Round, Seat, What, WhatIf};
+pub use files::Files;
 pub use outcome::{
     Breakdown, JobClasses, JobResult, Metric, Outcome, RunError, Status, TimelineSample,
 };

@@ -30,6 +30,7 @@
 
 mod arrivals;
 mod catalog;
+mod files;
 mod filter;
 mod library;
 mod memo;
@@ -63,6 +64,7 @@ pub fn components() -> Vec<Component> {
     let readers = trace::FORMATS.iter().map(trace::Format::component);
     [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING, pairs::COMPONENT]
         .into_iter()
+        .chain([trace::node_list::COMPONENT])
         .chain(readers)
         .collect()
 }

@@ -1,10 +1,11 @@
 //! The input files of a sweep, each found, read and hashed once.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use gpusweep_sim::config::ConfigError;
+use gpusweep_sim::config::{Component, ConfigError, Identity, Param, Settings};
 
 use crate::PublishedSet;
 use crate::filter::Names;
@@ -35,11 +36,16 @@ pub struct Library {
     samples: Memo<Arc<str>, Loaded<Samples>>,
     /// By file and GPU type.
     pairs: Memo<[Arc<str>; 2], Loaded<PairTable>>,
+    /// By parameter and file.
+    files: Memo<(&'static str, Arc<str>), Result<Parsed, ConfigError>>,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
     warnings: Mutex<BTreeSet<String>>,
 }
 
 pub(crate) type Loaded<T> = Result<Arc<T>, ConfigError>;
+
+/// What a reader made of a file, and the file's hash.
+type Parsed = (Arc<dyn Any + Send + Sync>, [u8; 32]);
 
 /// A trace, with what points have derived from it.
 #[derive(Debug)]
@@ -66,6 +72,7 @@ impl Library {
             traces: Memo::default(),
             samples: Memo::default(),
             pairs: Memo::default(),
+            files: Memo::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
         }
@@ -116,6 +123,26 @@ impl Library {
     pub(crate) fn pairs(&self, given: &Arc<str>, gpu: Arc<str>) -> Loaded<PairTable> {
         let key = [Arc::clone(given), gpu];
         self.pairs.get(&key, || Ok(Arc::new(PairTable::read(self, given, &key[1])?)))
+    }
+
+    /// The file that `param` names, if any, parsed once for the sweep. The run then depends on the
+    /// file's content and on `reader`. A parameter always comes with the same `parse`.
+    pub(crate) fn file<T: Any + Send + Sync>(
+        &self,
+        settings: &mut Settings,
+        param: &'static Param<Option<Arc<str>>>,
+        reader: Component,
+        parse: impl FnOnce(&mut trace::Text) -> trace::Result<T>,
+    ) -> Result<Option<Arc<T>>, ConfigError> {
+        let Some(given) = settings.get(param) else { return Ok(None) };
+        let key = param.decl.name;
+        let (parsed, hash) = self.files.get(&(key, Arc::clone(&given)), || {
+            let (parsed, hash) = self.read(key, &given, parse)?;
+            Ok((Arc::new(parsed), hash))
+        })?;
+        settings.pin(key, Identity::Content(hash));
+        settings.depend_on(reader);
+        Ok(Some(parsed.downcast().expect("a parameter has one reader")))
     }
 
     /// Finds the file that parameter `key` names, parses it and lists it among the inputs.

@@ -32,10 +32,12 @@ pub struct Source<'l> {
 }
 
 /// Reads the `workload.*` parameters that apply to a point, and its trace if `library` has not yet.
+/// From here on, the settings find their other files in `library` too.
 pub fn configure<'l>(
-    settings: &mut Settings,
+    settings: &mut Settings<'l>,
     library: &'l Library,
 ) -> Result<Source<'l>, ConfigError> {
+    settings.set_files(library);
     Source::read(settings, library, &gpusweep_sim::fixed_gpus)
 }
 

@@ -29,7 +29,7 @@ impl<'p> Configured<'p> {
     pub fn new(
         given: &'p [(Arc<str>, Value)],
         registry: &Registry,
-        library: &Library,
+        library: &'p Library,
     ) -> Result<Self, ConfigError> {
         let mut settings = Settings::new(given);
         let source = gpusweep_workload::configure(&mut settings, library)?;

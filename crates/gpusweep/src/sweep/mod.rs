@@ -133,7 +133,7 @@ impl Sweep {
     }
 
     pub(crate) fn configure<'p>(
-        &self,
+        &'p self,
         point: &'p Point,
     ) -> std::result::Result<Configured<'p>, ConfigError> {
         Configured::new(&point.given, &self.runner.registry, &self.library)

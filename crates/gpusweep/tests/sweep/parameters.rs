@@ -39,6 +39,8 @@ cluster.cpus_per_node = 500
 [[case]]
 cluster.groups.a.nodes = 8
 [[case]]
+cluster.node_list = "nodes.csv"
+[[case]]
 cluster.nodes = 1
 workload.oversize = "drop"
 [[case]]
@@ -78,6 +80,8 @@ fn each_parameter_in_use_moves_the_hash() {
     scratch.write("a.csv", TRACE);
     scratch.write("b.csv", TRACE.replace("100", "200"));
     scratch.write("dated.csv", DATED);
+    scratch.write("nodes.csv", "gpus\n64\n");
+    scratch.write("more-nodes.csv", "gpus\n64\n64\n");
     let (registry, library) = (Registry::builtin(), Library::new(scratch.root(), scratch.root()));
     let decls = registry.params().into_iter().map(|declared| declared.decl);
     let mut schema = Schema::new(decls.chain(gpusweep_workload::params()));
@@ -154,7 +158,7 @@ fn candidates(kind: Kind, registry: &Registry, texts: &BTreeSet<&str>) -> Vec<Va
         Kind::Choice(choices) => choices.iter().map(|&choice| Value::Word(choice)).collect(),
         Kind::Policy => registry.policies().map(|def| Value::Word(def.name)).collect(),
         Kind::Placement => registry.placements().map(|def| Value::Word(def.name)).collect(),
-        Kind::File => ["a.csv", "b.csv"].map(Value::text).into(),
+        Kind::File => ["a.csv", "b.csv", "more-nodes.csv"].map(Value::text).into(),
         Kind::List(item) => {
             let lists = |item: Value| [1, 3].map(|n| Value::List(vec![item.clone(); n].into()));
             candidates(*item, registry, texts).into_iter().flat_map(lists).collect()

@@ -12,8 +12,9 @@ use std::ops::Range;
 use prefetch_index::prefetch_index;
 
 pub use gpus::GpuId;
+pub use params::{MAX_GPUS_PER_NODE, MAX_GROUPS, MAX_NODES, NODE_LIST};
 pub use resources::Resources;
-pub use shape::{Group, Shape};
+pub use shape::{Group, ListedCluster, Shape};
 
 use crate::collections::{MaxTree, NodeIndex};
 use gpus::GpuShares;

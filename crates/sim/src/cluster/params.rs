@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::{Group, Resources, Shape};
 use crate::config::{ConfigError, Decl, Identity, Kind, Param, Settings};
 
-pub(crate) const MAX_NODES: u32 = 1_000_000;
-pub(crate) const MAX_GPUS_PER_NODE: u32 = 1024;
+pub const MAX_NODES: u32 = 1_000_000;
+pub const MAX_GPUS_PER_NODE: u32 = 1024;
 pub(crate) const CPUS: Kind = Kind::Int { min: 1, max: 1_000_000 };
 pub(crate) const MEMORY: Kind = Kind::between(0.1, 1e9);
-const MAX_GROUPS: usize = 10_000;
+pub const MAX_GROUPS: usize = 10_000;
 const GROUPS: &str = "cluster.groups";
 
 static NODES: Param<u32> = Param::count("cluster.nodes", (1, MAX_NODES), 8, "Number of nodes.");
@@ -30,6 +30,12 @@ static MEMORY_GB: Param<Option<f64>> = Param::limit(
     "cluster.memory_gb",
     MEMORY,
     "Memory on each node. `workload.demand` says what jobs need.",
+);
+
+pub static NODE_LIST: Param<Option<Arc<str>>> = Param::file(
+    "cluster.node_list",
+    "none",
+    "A file with a row for each node, in place of `cluster.nodes`. Equal nodes form a group, which `cluster.groups` can change.",
 );
 
 static GROUP_NODES: Param<Option<u32>> = Param::optional(
@@ -75,6 +81,7 @@ pub(crate) static PARAMS: &[&Decl] = &[
     &NODES_PER_SWITCH.decl,
     &CPUS_PER_NODE.decl,
     &MEMORY_GB.decl,
+    &NODE_LIST.decl,
     &GROUP_NODES.decl,
     &GROUP_GPUS.decl,
     &GROUP_GPU_TYPE.decl,
@@ -116,20 +123,27 @@ impl Shape {
 }
 
 fn read_groups(settings: &mut Settings, on_nodes: bool) -> Result<Shape, ConfigError> {
-    let names = settings.entries(GROUPS);
-    if names.is_empty() {
+    let listed = settings.files().cluster(settings)?;
+    let listed_groups = listed.as_ref().map_or(&[][..], |listed| &listed.groups);
+    let mut added = settings.entries(GROUPS);
+    added.retain(|&name| listed_groups.iter().all(|group| group.name.as_deref() != Some(name)));
+    if listed.is_none() && added.is_empty() {
         let nodes = settings.get(&NODES);
         let gpus = settings.get(&GPUS_PER_NODE);
         let cpus = on_nodes.then(|| settings.get(&CPUS_PER_NODE)).flatten();
         let memory_gb = on_nodes.then(|| settings.get(&MEMORY_GB)).flatten();
         return Ok(Shape::uniform(nodes, nodes, Resources::of_node(gpus, cpus, memory_gb)));
     }
-    let first_key = GROUP_NODES.decl.key_in(names[0]);
+    let first_key = match &listed {
+        Some(listed) => listed.key.to_owned(),
+        None => GROUP_NODES.decl.key_in(added[0]),
+    };
     if settings.peek(NODES.decl.name).is_some() {
-        let message = "the groups give the number of nodes, so leave `cluster.nodes` out";
+        let source = if listed.is_some() { "the file gives" } else { "the groups give" };
+        let message = format!("{source} the number of nodes, so leave `cluster.nodes` out");
         return Err(ConfigError::new(&[NODES.decl.name, &first_key], message));
     }
-    if names.len() > MAX_GROUPS {
+    if listed_groups.len() + added.len() > MAX_GROUPS {
         return Err(ConfigError::new(
             &[&first_key],
             format!("a cluster has at most {MAX_GROUPS} groups"),
@@ -137,19 +151,19 @@ fn read_groups(settings: &mut Settings, on_nodes: bool) -> Result<Shape, ConfigE
     }
     let mut groups = Vec::new();
     let mut total = 0;
-    for name in names {
+    let from_file = listed_groups.iter().map(|group| (name_of(group), Some(group)));
+    for (name, listed) in from_file.chain(added.into_iter().map(|name| (name, None))) {
         let key = GROUP_NODES.decl.key_in(name);
-        let Some(nodes) = settings.get_in(&GROUP_NODES, name) else {
-            let fields = PARAMS.iter().filter(|decl| decl.name.starts_with(GROUPS));
-            let keys = fields.map(|decl| decl.key_in(name)).collect();
-            return Err(ConfigError::blaming(keys, format!("the group `{name}` has no `nodes`")));
+        let nodes = settings.get_in(&GROUP_NODES, name);
+        let Some(nodes) = nodes.or(listed.map(|group| group.nodes.len() as u32)) else {
+            return Err(lacks_nodes(name, listed_groups));
         };
         if total + nodes > MAX_NODES {
             let message = format!("the groups have more than {MAX_NODES} nodes in all");
             return Err(ConfigError::new(&[&key], message));
         }
         if nodes > 0 {
-            groups.push(read_group(settings, name, total..total + nodes, on_nodes));
+            groups.push(read_group(settings, name, listed, total..total + nodes, on_nodes));
             total += nodes;
         }
     }
@@ -159,13 +173,34 @@ fn read_groups(settings: &mut Settings, on_nodes: bool) -> Result<Shape, ConfigE
     Ok(Shape::new(groups, total))
 }
 
+fn name_of(group: &Group) -> &str {
+    group.name.as_deref().unwrap_or_default()
+}
+
+fn lacks_nodes(name: &str, listed: &[Group]) -> ConfigError {
+    const NAMED: usize = 32;
+    let fields = PARAMS.iter().filter(|decl| decl.name.starts_with(GROUPS));
+    let mut keys: Vec<String> = fields.map(|decl| decl.key_in(name)).collect();
+    keys.push(format!("{GROUPS}.{name}.price_per_hour"));
+    let mut message = format!("the group `{name}` has no `nodes`");
+    if !listed.is_empty() {
+        let names: Vec<&str> = listed.iter().take(NAMED).map(name_of).collect();
+        let more = if listed.len() > NAMED { ", ..." } else { "" };
+        message += &format!(", and is none of the file's: {}{more}", names.join(", "));
+    }
+    ConfigError::blaming(keys, message)
+}
+
+/// Each field is the group's own in the spec, else the `listed` one, else that of all nodes.
 fn read_group(
     settings: &mut Settings,
     name: &str,
+    listed: Option<&Group>,
     nodes: std::ops::Range<u32>,
     on_nodes: bool,
 ) -> Group {
-    let gpus = settings.get_in(&GROUP_GPUS, name).unwrap_or_else(|| settings.get(&GPUS_PER_NODE));
+    let gpus = settings.get_in(&GROUP_GPUS, name).or(listed.map(|group| group.node.gpus));
+    let gpus = gpus.unwrap_or_else(|| settings.get(&GPUS_PER_NODE));
     let mut group = Group {
         name: Some(name.into()),
         nodes,
@@ -173,12 +208,28 @@ fn read_group(
         gpu_type: None,
         speed: settings.get_in(&GROUP_SPEED, name),
     };
-    if on_nodes {
-        let cpus = settings.get_in(&GROUP_CPUS, name).or_else(|| settings.get(&CPUS_PER_NODE));
-        let memory_gb =
-            settings.get_in(&GROUP_MEMORY_GB, name).or_else(|| settings.get(&MEMORY_GB));
-        group.node = Resources::of_node(gpus, cpus, memory_gb);
-        group.gpu_type = settings.get_in(&GROUP_GPU_TYPE, name).or_else(|| group.name.clone());
+    if !on_nodes {
+        return group;
     }
+    let stated = listed.map_or(group.node, |listed| listed.node);
+    let mut cpus = settings.get_in(&GROUP_CPUS, name);
+    if cpus.is_none() && stated.cpu_thousandths == Resources::UNLIMITED {
+        cpus = settings.get(&CPUS_PER_NODE);
+    }
+    let mut memory_gb = settings.get_in(&GROUP_MEMORY_GB, name);
+    if memory_gb.is_none() && stated.memory_tenths == Resources::UNLIMITED {
+        memory_gb = settings.get(&MEMORY_GB);
+    }
+    group.node = Resources::of_node(gpus, cpus, memory_gb);
+    if cpus.is_none() {
+        group.node.cpu_thousandths = stated.cpu_thousandths;
+    }
+    if memory_gb.is_none() {
+        group.node.memory_tenths = stated.memory_tenths;
+    }
+    group.gpu_type = settings.get_in(&GROUP_GPU_TYPE, name).or_else(|| match listed {
+        Some(listed) => listed.gpu_type.clone(),
+        None => group.name.clone(),
+    });
     group
 }

@@ -21,14 +21,25 @@ pub struct Group {
 }
 
 impl Group {
+    /// Types match whatever their case: a trace may spell `v100` where a node list has `V100`.
     pub fn allows(&self, request: &Request) -> bool {
-        request.gpu_types.is_empty()
-            || self.gpu_type.as_ref().is_some_and(|own| request.gpu_types.contains(own))
+        let is_asked_for =
+            |own: &str| request.gpu_types.iter().any(|asked| asked.eq_ignore_ascii_case(own));
+        request.gpu_types.is_empty() || self.gpu_type.as_deref().is_some_and(is_asked_for)
     }
 
     pub fn total_gpus(&self) -> u32 {
         self.nodes.len() as u32 * self.node.gpus
     }
+}
+
+/// The nodes that a file lists. A spec may change the groups by their names, and add others.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ListedCluster {
+    /// The parameter that names the file.
+    pub key: &'static str,
+    /// Each has a name of its own. CPUs and memory that the file leaves out are unlimited.
+    pub groups: Vec<Group>,
 }
 
 /// Groups of nodes under switches. Node `n` is under switch `n / nodes_per_switch`.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Decl, Fallback, FromValue, Kind, Param, Value};
+use crate::files::{Files, NoFiles};
 
 pub static SEED: Param<i64> = Param::new(
     "seed",
@@ -91,12 +92,26 @@ pub struct Settings<'a> {
     given: &'a [(Arc<str>, Value)],
     used: Vec<Used>,
     components: Vec<Component>,
+    files: &'a dyn Files,
 }
 
 impl<'a> Settings<'a> {
     /// `given` has each key at most once, and values that their declarations accept.
     pub fn new(given: &'a [(Arc<str>, Value)]) -> Self {
-        Self { given, used: Vec::with_capacity(16), components: Vec::with_capacity(6) }
+        Self {
+            given,
+            used: Vec::with_capacity(16),
+            components: Vec::with_capacity(6),
+            files: &NoFiles,
+        }
+    }
+
+    pub fn set_files(&mut self, files: &'a dyn Files) {
+        self.files = files;
+    }
+
+    pub fn files(&self) -> &'a dyn Files {
+        self.files
     }
 
     /// # Panics

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use blake3::Hasher;
 use gpusweep_sim::config::{Identity, Settings};
@@ -20,8 +20,8 @@ const CLUSTER: &str = "cluster.nodes=5 cluster.nodes_per_switch=3 cluster.gpus_p
 /// A case that gives no number of jobs gets a few, of odd sizes.
 fn workload_of(settings: &mut Settings, case: &str) -> Arc<Workload> {
     if case.contains("workload.jobs") {
-        let library = Library::new("", "");
-        let source = gpusweep_workload::configure(settings, &library).unwrap();
+        static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::new("", ""));
+        let source = gpusweep_workload::configure(settings, &LIBRARY).unwrap();
         return source.complete(settings, Needs::default()).unwrap().build();
     }
     random_workload(&mut Stream::new(7, "digests"), 150, &[1, 1, 2, 3, 4, 8, 12], false).into()
@@ -93,8 +93,8 @@ fn digest_line(registry: &Registry, case: &str) -> String {
 /// The versions of a case's run, and each parameter that it reads at its default.
 fn defaults_line(registry: &Registry, case: &str) -> String {
     let given = given(case);
-    let mut settings = Settings::new(&given);
     let library = Library::new("", "");
+    let mut settings = Settings::new(&given);
     let source = gpusweep_workload::configure(&mut settings, &library).unwrap();
     let of_workload = if case.is_empty() { 0 } else { settings.used().len() };
     let simulation = registry.configure(&mut settings, source.facts()).unwrap();

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Each may use only those before it.
-const LAYERS: [&str; 19] = [
+/// Each may use only those before it. `files` holds only signatures, which name types of any layer.
+const LAYERS: &[&str] = &[
+    "files",
     "time",
     "random",
     "sample",
@@ -59,7 +60,7 @@ fn first_segments(text: &str) -> Vec<&str> {
 #[test]
 fn imports_run_one_way() {
     let root = code(&source_root().join("lib.rs"));
-    let mut layer_of: BTreeMap<&str, usize> = LAYERS.into_iter().zip(0..).collect();
+    let mut layer_of: BTreeMap<&str, usize> = LAYERS.iter().copied().zip(0..).collect();
     for export in root.split("pubuse").skip(1) {
         let (module, names) = export.split_once("::").unwrap();
         let layer = layer_of[module];
@@ -69,7 +70,7 @@ fn imports_run_one_way() {
     for file in files_under(&source_root()) {
         let module = file.strip_prefix(source_root()).unwrap().iter().next().unwrap();
         let module = module.to_str().unwrap().trim_end_matches(".rs");
-        if module == "lib" || file.iter().any(|part| part == "tests") {
+        if ["lib", "files"].contains(&module) || file.iter().any(|part| part == "tests") {
             continue;
         }
         let code = code(&file);

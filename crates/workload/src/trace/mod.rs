@@ -14,6 +14,7 @@ mod header;
 mod layouts;
 mod limits;
 mod lines;
+pub(crate) mod node_list;
 mod number;
 mod options;
 mod pai;

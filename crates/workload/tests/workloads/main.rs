@@ -6,6 +6,7 @@ mod formats;
 mod identity;
 mod mangled;
 mod models;
+mod node_lists;
 mod reference;
 mod refusals;
 mod replay;

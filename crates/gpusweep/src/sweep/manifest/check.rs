@@ -20,7 +20,8 @@ impl Manifest {
         let mut known = BTreeMap::new();
         let policies = registry.policies().map(|def| ("policy", def.name, def.version));
         let placements = registry.placements().map(|def| ("placement", def.name, def.version));
-        let default_run = Configured::new(&[], registry, &Library::new("", ""));
+        let library = Library::new("", "");
+        let default_run = Configured::new(&[], registry, &library);
         let common = default_run.iter().flat_map(|run| run.settings.components()).copied();
         let common = common.chain(gpusweep_workload::components());
         let common = common.map(|component| (component.role, component.name, component.version));

@@ -1,0 +1,34 @@
+//! What the simulator asks of its caller, since it reads no file itself.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::cluster::{ListedCluster, NODE_LIST};
+use crate::config::{ConfigError, Param, Settings};
+
+/// The files that a point names, parsed. Each method reads the parameters that name its files, pins
+/// them by content and records its reader's version. [`Settings::files`] gives them to any component.
+pub trait Files: Debug + Sync {
+    /// The nodes, if a file lists them.
+    fn cluster(&self, settings: &mut Settings) -> Result<Option<Arc<ListedCluster>>, ConfigError> {
+        unread(settings, &NODE_LIST)
+    }
+}
+
+/// For settings that name no file.
+#[derive(Debug)]
+pub(crate) struct NoFiles;
+
+impl Files for NoFiles {}
+
+/// The answer of a caller that cannot read the file: a setting is refused, never ignored.
+fn unread<T>(
+    settings: &Settings,
+    param: &Param<Option<Arc<str>>>,
+) -> Result<Option<T>, ConfigError> {
+    let key = param.decl.name;
+    if settings.peek(key).is_none() {
+        return Ok(None);
+    }
+    Err(ConfigError::new(&[key], "the simulator reads no file itself; see `Settings::set_files`"))
+}

@@ -1,6 +1,7 @@
 //! A distribution of job sizes, and the keys that it gives a job.
 
 use std::cmp::Ordering;
+use std::ops::{Range, RangeInclusive};
 
 use crate::policy::Start;
 
@@ -9,6 +10,48 @@ pub(in crate::policy) struct Sizes {
     ascending: Vec<f64>,
     /// The sum of the sizes before each index.
     sums: Vec<f64>,
+    guide: Guide,
+}
+
+/// Narrows a search to the sizes that share a float's leading bits. Every round searches for each
+/// running job.
+struct Guide {
+    dropped_bits: u32,
+    buckets: RangeInclusive<i64>,
+    /// The number of sizes before each bucket, and then of all.
+    starts: Vec<u32>,
+}
+
+impl Guide {
+    fn new(ascending: &[f64]) -> Self {
+        // Sizes span some 30 powers of two, so this makes about one bucket for each size.
+        let kept_bits = ascending.len().max(1).ilog2().saturating_sub(5);
+        let dropped_bits = f64::MANTISSA_DIGITS - 1 - kept_bits;
+        let largest = ascending.last().map_or(1.0, |size| size.clamp(1.0, 1e12));
+        let [first, last] = [1.0, largest].map(|size: f64| size.to_bits() as i64 >> dropped_bits);
+        let starts = vec![0; (last - first) as usize + 2];
+        let mut guide = Self { dropped_bits, buckets: first..=last, starts };
+        for &size in ascending {
+            let bucket = guide.bucket(size);
+            guide.starts[bucket + 1] += 1;
+        }
+        for bucket in 1..guide.starts.len() {
+            guide.starts[bucket] += guide.starts[bucket - 1];
+        }
+        guide
+    }
+
+    #[inline]
+    fn bucket(&self, size: f64) -> usize {
+        let (first, last) = (*self.buckets.start(), *self.buckets.end());
+        ((size.to_bits() as i64 >> self.dropped_bits).clamp(first, last) - first) as usize
+    }
+
+    #[inline]
+    fn around(&self, size: f64) -> Range<usize> {
+        let bucket = self.bucket(size);
+        self.starts[bucket] as usize..self.starts[bucket + 1] as usize
+    }
 }
 
 impl Sizes {
@@ -46,8 +89,10 @@ impl Sizes {
         Fraction::new((beyond - first) as f64, service.max(f64::EPSILON))
     }
 
+    #[inline]
     fn count_up_to(&self, size: f64) -> usize {
-        self.ascending.partition_point(|&sample| sample <= size)
+        let near = self.guide.around(size);
+        near.start + self.ascending[near].partition_point(|&sample| sample <= size)
     }
 
     fn excess(&self, from: usize, to: usize, attained: f64) -> f64 {
@@ -62,7 +107,7 @@ impl From<Vec<f64>> for Sizes {
         for (index, size) in ascending.iter().enumerate() {
             sums[index + 1] = sums[index] + size;
         }
-        Self { ascending, sums }
+        Self { guide: Guide::new(&ascending), ascending, sums }
     }
 }
 
@@ -129,6 +174,20 @@ mod tests {
         assert!(sizes.expected_remainder(100.0) > sizes.expected_remainder(0.0));
         assert_eq!(sizes.gittins_index(5.0, 25.0), Fraction::new(2.0, 5.0 + 25.0 + 25.0));
         assert_eq!(sizes.gittins_index(100.0, 25.0), Fraction::new(0.0, 1.0));
+    }
+
+    #[test]
+    fn the_guide_finds_what_a_scan_does() {
+        let mut random = crate::random::Stream::new(3, "sizes");
+        let mut draw = || (libm::exp2(50.0 * random.unit() - 5.0) * 4.0).floor() / 4.0;
+        for count in [0, 1, 40, 3000] {
+            let samples: Vec<f64> = (0..count).map(|_| draw()).collect();
+            let sizes = Sizes::from(samples.clone());
+            for size in (0..300).map(|_| draw()).chain(samples.iter().copied()).chain([-1.0]) {
+                let scanned = samples.iter().filter(|&&sample| sample <= size).count();
+                assert_eq!(sizes.count_up_to(size), scanned, "{size} among {count}");
+            }
+        }
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! What is free on each GPU, in the runs that name or share GPUs.
 
+use prefetch_index::prefetch_index;
+
 use super::{Cluster, NodeId, Resources};
 use crate::WHOLE_GPU;
 use crate::collections::MaxTree;
@@ -85,6 +87,13 @@ impl Cluster {
             (Some(_), _) => free.next(),
             (None, _) => partly_free.next(),
         })
+    }
+
+    /// Fetches the records of a GPU's node into the cache.
+    #[inline]
+    pub(crate) fn prefetch_around(&self, gpu: GpuId) {
+        self.prefetch(self.node_of(gpu));
+        prefetch_index(&self.shares().held, gpu.index());
     }
 
     /// Marks GPUs as wholly held or free. Their node is charged separately.

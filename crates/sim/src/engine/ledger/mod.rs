@@ -53,8 +53,9 @@ impl Claim {
     }
 }
 
-/// What a placed job holds.
+/// What a placed job holds. It fills one cache line.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub(super) struct Holding {
     pub claim: Claim,
     /// 0 for a job that holds less than all of its GPUs.
@@ -63,7 +64,7 @@ pub(super) struct Holding {
     site: Site,
 }
 
-const _: () = assert!(size_of::<Holding>() <= 64);
+const _: () = assert!(size_of::<Holding>() == 64);
 
 #[derive(Clone, Copy, Debug, Default)]
 enum Site {
@@ -304,7 +305,7 @@ impl Ledger {
             _ => {}
         }
         if let Some(occupancy) = &self.occupancy {
-            occupancy.prefetch_gpus(seat);
+            occupancy.prefetch_gpus(seat, &self.cluster);
         }
     }
 

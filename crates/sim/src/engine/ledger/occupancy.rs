@@ -12,6 +12,11 @@ use crate::placement::{Layout, Tasks};
 pub(super) type Gpus = SmallVec<[GpuId; 8]>;
 type Seats = SmallVec<[Seat; 8]>;
 
+/// A job's GPUs, in one cache line unless they are many.
+#[derive(Default)]
+#[repr(align(64))]
+pub(super) struct SeatGpus(pub Gpus);
+
 /// One cache line, so that one prefetch brings all the jobs of even a crowded GPU.
 #[derive(Clone, Debug, Default)]
 #[repr(align(64))]
@@ -32,7 +37,7 @@ impl Gpu {
 pub(super) struct Occupancy {
     pub gpus: Vec<Gpu>,
     /// Still there for a job that has just been released.
-    pub of_seat: BySeat<Gpus>,
+    pub of_seat: BySeat<SeatGpus>,
     pub busy_on_node: Vec<u32>,
     pub busy_gpus: u32,
     pub fragmented_gpus: u32,
@@ -136,9 +141,10 @@ impl Occupancy {
     }
 
     #[inline]
-    pub fn prefetch_gpus(&self, seat: Seat) {
-        for gpu in &self.of_seat[seat] {
+    pub fn prefetch_gpus(&self, seat: Seat, cluster: &Cluster) {
+        for &gpu in &self.of_seat[seat].0 {
             prefetch_index(&self.gpus, gpu.index());
+            cluster.prefetch_around(gpu);
         }
     }
 
@@ -177,7 +183,7 @@ impl Ledger {
     #[inline]
     pub fn gpus_of(&self, seat: Seat) -> &[GpuId] {
         let gpus = self.occupancy.as_ref().and_then(|occupancy| occupancy.of_seat.get(seat));
-        gpus.map_or(&[], |gpus| gpus)
+        gpus.map_or(&[], |gpus| &gpus.0)
     }
 
     #[inline]
@@ -208,7 +214,7 @@ impl Ledger {
                     &self.cluster,
                 );
                 chosen.map(|()| {
-                    let gpus = &mut occupancy.of_seat[seat];
+                    let gpus = &mut occupancy.of_seat[seat].0;
                     gpus.clear();
                     gpus.extend_from_slice(&occupancy.chosen);
                 })
@@ -247,7 +253,7 @@ impl Ledger {
         if matches!(holding.site, Site::Anywhere) {
             return;
         }
-        let gpus = std::mem::take(&mut occupancy.of_seat[seat]);
+        let gpus = std::mem::take(&mut occupancy.of_seat[seat].0);
         for &number in &gpus {
             let gpu = &mut occupancy.gpus[number.index()];
             let was_busy = gpu.is_busy();
@@ -269,6 +275,6 @@ impl Ledger {
                 }
             }
         }
-        occupancy.of_seat[seat] = gpus;
+        occupancy.of_seat[seat].0 = gpus;
     }
 }

@@ -88,7 +88,7 @@ impl Ledger {
                 }
             }
             if let Some(occupancy) = &mut self.occupancy {
-                renumber_gpus(&mut occupancy.of_seat[seat]);
+                renumber_gpus(&mut occupancy.of_seat[seat].0);
             }
         }
         for reserved in self.reservations.records_mut().iter_mut().flatten() {

@@ -17,6 +17,18 @@ impl Round<'_> {
         }
     }
 
+    /// [`Self::set_iteration_s`] for the job in a seat, which spares a look-up by job.
+    #[inline]
+    pub fn set_iteration_s_in(&mut self, seat: Seat, iteration_s: f64) {
+        self.commit();
+        let job = self.progress.running_in(seat).expect("only a placed job has a pace").job;
+        if iteration_s > 0.0 {
+            self.progress.set_compute_s(seat, iteration_s);
+        } else {
+            self.break_rule(job, "an iteration time is positive");
+        }
+    }
+
     /// Gives a placed job a restart cost other than its own, until it is next preempted. If it has
     /// just resumed, that is what it pays.
     #[inline]

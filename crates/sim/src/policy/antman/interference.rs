@@ -11,6 +11,8 @@ pub(super) struct Sharer {
     /// See [`Interference::key`].
     pub key: u32,
     pub model: u32,
+    /// In ten-thousandths.
+    pub utilization: u16,
     pub is_holder: bool,
 }
 

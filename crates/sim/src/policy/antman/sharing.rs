@@ -18,14 +18,16 @@ use crate::{BySeat, JobId, Round, Seat};
 /// With fewer GPUs, their records stay in the cache by themselves.
 const PREFETCH_FROM_GPUS: usize = 16_384;
 
-/// A job in one of its two roles.
+/// A job in one of its two roles. It never lies across two cache lines.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(32))]
 pub(super) struct Occupant {
     pub job: JobId,
-    utilization: u32,
     sharer: Sharer,
     pace: Pace,
 }
+
+const _: () = assert!(size_of::<Occupant>() == 32);
 
 /// The longest iteration time on any of a job's GPUs, and on how many. If on none, it is too long.
 #[derive(Clone, Copy, Debug)]
@@ -100,8 +102,8 @@ impl<I: Interference> Sharing<I> {
         let (workload, job) = (round.workload(), round.job(id));
         let utilization = self.measure.of(workload, job, is_holder);
         let key = I::key(job.model, workload.model(job), utilization);
-        let sharer = Sharer { key, model: job.model, is_holder };
-        Occupant { job: id, utilization, sharer, pace: Pace::default() }
+        let sharer = Sharer { key, model: job.model, utilization: utilization as u16, is_holder };
+        Occupant { job: id, sharer, pace: Pace::default() }
     }
 
     /// Jobs with the same one find room alike.
@@ -157,7 +159,7 @@ impl<I: Interference> Sharing<I> {
 
     #[inline]
     fn shares(&self, occupant: &Occupant) -> Shares {
-        self.measure.shares(occupant.utilization, occupant.sharer.is_holder)
+        self.measure.shares(occupant.sharer.utilization.into(), occupant.sharer.is_holder)
     }
 }
 
@@ -239,7 +241,7 @@ impl<I: Interference> Sharing<I> {
             limit: if needs_idle_gpus { self.measure.least() } else { f64::INFINITY },
             suits: (I::LIMITS_SHARING || need.is_some()).then_some(suits),
         };
-        if !self.utilizations.add_to_least(&wish, share) {
+        if self.utilizations.gpus.take(&wish, share).is_none() {
             return false;
         }
         std::mem::swap(&mut self.picked, &mut self.utilizations.gpus.picked);
@@ -247,7 +249,11 @@ impl<I: Interference> Sharing<I> {
         self.layout.clear();
         self.layout.set_gpu_share(0);
         for index in 0..self.picked.len() {
-            self.join(round, &mut guest, GpuId(self.picked[index]));
+            let gpu = GpuId(self.picked[index]);
+            self.join(round, &mut guest, gpu);
+            if self.loads[gpu.index()].tenure != Tenure::Held {
+                self.utilizations.touch(gpu);
+            }
         }
         self.place(round, guest);
         true
@@ -258,8 +264,12 @@ impl<I: Interference> Sharing<I> {
         let occupant = std::mem::take(&mut self.occupants[seat]);
         let share = self.shares(&occupant).running;
         for &gpu in round.gpus_of(seat) {
-            self.utilizations.add(gpu, -share);
-            self.set_load(round, gpu, self.loads[gpu.index()].without(occupant.sharer));
+            let load = self.loads[gpu.index()].without(occupant.sharer);
+            self.utilizations.gpus.update(gpu.0, |before| before - share);
+            if load.tenure != Tenure::Held {
+                self.utilizations.touch(gpu);
+            }
+            self.set_load(round, gpu, load);
         }
     }
 
@@ -325,13 +335,19 @@ impl<I: Interference> Sharing<I> {
 impl<I: Interference> Sharing<I> {
     /// Ends the round: sets the pace of the disturbed jobs.
     pub fn update_paces(&mut self, round: &mut Round) {
+        if self.loads.len() >= PREFETCH_FROM_GPUS {
+            for &seat in self.disturbed.iter().filter(|&&seat| self.occupants[seat].pace.gpus == 0)
+            {
+                round.gpus_of(seat).iter().for_each(|gpu| prefetch_index(&self.loads, gpu.index()));
+            }
+        }
         while let Some(seat) = self.disturbed.pop() {
             if self.occupants[seat].pace.gpus == 0 {
                 self.find_pace(round, seat);
             }
-            let Occupant { job, pace, .. } = self.occupants[seat];
+            let pace = self.occupants[seat].pace;
             if !pace.is_unset() {
-                round.set_iteration_s(job, pace.iteration_s);
+                round.set_iteration_s_in(seat, pace.iteration_s);
             }
         }
     }

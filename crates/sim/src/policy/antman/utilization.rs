@@ -1,7 +1,7 @@
 //! How much of each GPU is in use, and which GPUs are open to opportunistic jobs.
 
 use super::cheapest::Cheapest;
-use super::pool::{Pool, Wish};
+use super::pool::Pool;
 use crate::cluster::{Cluster, GpuId, NodeId};
 use crate::{Job, Utilization, Workload};
 
@@ -114,8 +114,14 @@ impl Utilizations {
     #[inline(always)]
     pub fn add(&mut self, gpu: GpuId, share: f64) {
         self.gpus.update(gpu.0, |before| before + share);
+        self.touch(gpu);
+    }
+
+    /// Follows a change in [`Self::gpus`], unless the GPU has an owner before and after it.
+    #[inline]
+    pub fn touch(&mut self, gpu: GpuId) {
         if let Some(unowned) = &mut self.unowned {
-            unowned.touch(gpu.0);
+            unowned.nodes.touch((gpu.0 / unowned.per_node) as usize);
         }
     }
 
@@ -126,16 +132,6 @@ impl Utilizations {
             unowned.nodes.prefetch(node.index());
             unowned.whole_nodes.prefetch(node.0);
         }
-    }
-
-    /// Adds `share` to the open GPUs that a guest takes, which [`Pool::picked`] then lists.
-    #[inline]
-    pub fn add_to_least(&mut self, wish: &Wish<impl Fn(u32, &[u32]) -> bool>, share: f64) -> bool {
-        let is_found = self.gpus.take(wish, share).is_some();
-        if let Some(unowned) = self.unowned.as_mut().filter(|_| is_found) {
-            self.gpus.picked.iter().for_each(|&gpu| unowned.touch(gpu));
-        }
-        is_found
     }
 }
 
@@ -149,10 +145,5 @@ impl Unowned {
             let total = if is_whole { values.iter().sum() } else { f64::INFINITY };
             self.whole_nodes.update(node as u32, |_| total);
         });
-    }
-
-    #[inline]
-    fn touch(&mut self, gpu: u32) {
-        self.nodes.touch((gpu / self.per_node) as usize);
     }
 }

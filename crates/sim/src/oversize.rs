@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::config::{ConfigError, Param, Settings};
-use crate::{Job, JobSize, Request, Workload, WorkloadFacts};
+use crate::{Job, JobSize, Request, WHOLE_GPU, Workload, WorkloadFacts};
 
 pub(crate) static OVERSIZE: Param<&str> = Param::choice(
     "workload.oversize",
@@ -37,7 +37,11 @@ impl Oversize {
             let (cluster, mut keys) = describe();
             keys.push("workload.trace".to_owned());
             let (job, needs) = (&size.first_job, describe_need(size.gpus, facts.request(size)));
-            let message = format!("job {job} needs {needs} and does not fit {cluster}; {advice}");
+            let mut message =
+                format!("job {job} needs {needs} and does not fit {cluster}; {advice}");
+            if *facts.request(size) != Request::default() {
+                message += "; `workload.requests` can leave parts of a trace's requests out";
+            }
             ConfigError::blaming(keys, message).too_small()
         };
         let clip = |size: &&JobSize| {
@@ -98,8 +102,24 @@ impl Oversize {
 
 fn describe_need(gpus: u32, request: &Request) -> String {
     let mut need = format!("{gpus} GPU{}", if gpus == 1 { "" } else { "s" });
+    if request.gpu_share < WHOLE_GPU {
+        need = format!("{} of a GPU", f64::from(request.gpu_share) / f64::from(WHOLE_GPU));
+    }
     if !request.gpu_types.is_empty() {
         need += &format!(" of type {}", request.gpu_types.join(" or "));
+    }
+    let workers = gpus.checked_div(request.worker_gpus).unwrap_or(1);
+    let amounts = [
+        (request.worker_gpus > 1 && workers > 1).then(|| format!("{} GPUs", request.worker_gpus)),
+        request.cpu_thousandths.map(|cpus| format!("{} CPUs", cpus as f64 / 1e3)),
+        request.memory_gb().map(|memory_gb| format!("{} GB", (memory_gb * 1e3).round() / 1e3)),
+    ];
+    let amounts = amounts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    match (workers > 1, amounts.is_empty()) {
+        (true, false) => need += &format!(" ({workers} workers, each with {amounts})"),
+        (false, false) => need += &format!(" with {amounts} on one node"),
+        (false, true) if gpus > 1 => need += " on one node",
+        _ => {}
     }
     need
 }

@@ -53,7 +53,7 @@ pub use params::params;
 pub use published::{PublishedFile, PublishedSet};
 pub use recipe::Recipe;
 pub use source::{Source, configure, summarise};
-pub use summary::{Spread, Summary};
+pub use summary::{Spread, Summary, TypeLoad};
 pub use trace::{Skip, Stragglers};
 
 /// The most jobs that one workload may have.

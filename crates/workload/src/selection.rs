@@ -13,6 +13,7 @@ pub(crate) struct Selection {
     pub workload: Arc<Workload>,
     facts: Arc<WorkloadFacts>,
     index: OnceLock<Index>,
+    typed: OnceLock<BTreeMap<Vec<Arc<str>>, TypedJobs>>,
     /// By [`catalog::key_of`] the model's name.
     jobs_by_model: OnceLock<BTreeMap<String, ModelJobs>>,
 }
@@ -22,6 +23,15 @@ pub(crate) struct Selection {
 struct ModelJobs {
     all: Vec<u32>,
     without_stages: Vec<u32>,
+}
+
+/// The jobs that name the same GPU types.
+#[derive(Debug, Default)]
+struct TypedJobs {
+    /// In ascending order.
+    positions: Vec<u32>,
+    /// Up to and including each.
+    gpu_seconds: Vec<f64>,
 }
 
 /// A model that some jobs name. Its key is empty if they name none.
@@ -47,7 +57,13 @@ struct Index {
 impl Selection {
     pub fn new(workload: Arc<Workload>) -> Self {
         let facts = Arc::new(workload.facts());
-        Self { facts, workload, index: OnceLock::new(), jobs_by_model: OnceLock::new() }
+        Self {
+            facts,
+            workload,
+            index: OnceLock::new(),
+            typed: OnceLock::new(),
+            jobs_by_model: OnceLock::new(),
+        }
     }
 
     pub fn jobs(&self) -> &[Job] {
@@ -91,6 +107,20 @@ impl Selection {
         (span_s > 0.0).then(|| (before[window.end] - before[window.start]) / span_s)
     }
 
+    /// The part of [`Self::offered_gpus`] that is for each list of GPU types.
+    pub fn offered_by_type(&self, window: &Range<usize>) -> Vec<(&[Arc<str>], f64)> {
+        let span_s = self.span_s(window);
+        let mut offered = Vec::new();
+        for (types, jobs) in self.typed().iter().filter(|_| span_s > 0.0) {
+            let before = |end: usize| {
+                let count = jobs.positions.partition_point(|&position| (position as usize) < end);
+                count.checked_sub(1).map_or(0.0, |last| jobs.gpu_seconds[last])
+            };
+            offered.push((&types[..], (before(window.end) - before(window.start)) / span_s));
+        }
+        offered
+    }
+
     /// From the first arrival to the last.
     pub fn span_s(&self, window: &Range<usize>) -> f64 {
         self.jobs()[window.end - 1].submit - self.jobs()[window.start].submit
@@ -110,6 +140,23 @@ impl Selection {
                 }
             }
             by_key.into_iter().map(|(key, jobs)| (key.to_owned(), jobs)).collect()
+        })
+    }
+
+    fn typed(&self) -> &BTreeMap<Vec<Arc<str>>, TypedJobs> {
+        self.typed.get_or_init(|| {
+            let (workload, mut typed) = (&*self.workload, BTreeMap::<_, TypedJobs>::new());
+            for (position, job) in (0..).zip(&workload.jobs) {
+                let types = &workload.request(job).gpu_types;
+                if !types.is_empty() {
+                    let jobs = typed.entry(types.clone()).or_default();
+                    let so_far = jobs.gpu_seconds.last().copied().unwrap_or(0.0);
+                    jobs.positions.push(position);
+                    jobs.gpu_seconds
+                        .push(so_far + workload.duration_s(job) * workload.gpus_asked(job));
+                }
+            }
+            typed
         })
     }
 

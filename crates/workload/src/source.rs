@@ -202,6 +202,13 @@ impl<'l> Source<'l> {
         Some(unscaled * self.recipe.arrival_scale)
     }
 
+    /// The part of [`Self::offered_gpus`] that comes from the jobs that name each list of GPU types.
+    pub fn offered_by_type(&self) -> Vec<(Vec<Arc<str>>, f64)> {
+        let Origin::Trace { selection, .. } = &self.recipe.origin else { return Vec::new() };
+        let offered = selection.offered_by_type(&self.period).into_iter();
+        offered.map(|(types, gpus)| (types.to_vec(), gpus * self.recipe.arrival_scale)).collect()
+    }
+
     /// Adds what a simulation `needs`, reading the parameters that this brings into use.
     pub fn complete(self, settings: &mut Settings, needs: Needs) -> Result<Recipe, ConfigError> {
         let mut recipe = self.recipe;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gpusweep_sim::{Names, Workload};
+use gpusweep_sim::cluster::Resources;
+use gpusweep_sim::{Job, Names, Request, WHOLE_GPU, Workload};
 use serde::Serialize;
 
 use crate::Skip;
@@ -27,6 +28,12 @@ pub struct Summary {
     pub stragglers: Option<Stragglers>,
     /// GPU-seconds per second of arrivals, unless all jobs arrive at once.
     pub offered_gpus: Option<f64>,
+    /// By the types that will do, as in `a100|v100` or `any`. Empty if no job names one.
+    pub gpu_types: BTreeMap<String, TypeLoad>,
+    /// The CPU-seconds that jobs state, per second of arrivals.
+    pub offered_cpus: Option<f64>,
+    /// The jobs that take part of a GPU.
+    pub fractions: usize,
     pub duration_s: Option<Spread>,
     /// Jobs by GPU count.
     pub sizes: BTreeMap<u32, u64>,
@@ -36,6 +43,14 @@ pub struct Summary {
     pub users: BTreeMap<String, u64>,
     /// Jobs by each name that `workload.status` accepts.
     pub statuses: BTreeMap<String, u64>,
+}
+
+/// The jobs that accept the same GPU types.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct TypeLoad {
+    pub jobs: u64,
+    pub gpu_seconds: f64,
+    pub offered_gpus: Option<f64>,
 }
 
 /// Quantile q of n values is the sorted value at index floor(n q).
@@ -74,6 +89,12 @@ impl Summary {
             stragglers: (trace.and_then(Stragglers::of))
                 .filter(|stragglers| first.is_some_and(|first_s| first_s < stragglers.from_s)),
             offered_gpus: span_s.map(|span_s| gpu_seconds / span_s),
+            gpu_types: loads_by_type(workload, span_s),
+            offered_cpus: cpu_seconds(workload).zip(span_s).map(|(cpu_s, span_s)| cpu_s / span_s),
+            fractions: jobs
+                .iter()
+                .filter(|job| workload.request(job).gpu_share < WHOLE_GPU)
+                .count(),
             duration_s: (!jobs.is_empty()).then(|| Spread::of(durations)),
             sizes,
             queues: tally(&workload.queues, jobs.iter().map(|job| job.queue)),
@@ -81,6 +102,46 @@ impl Summary {
             statuses: trace.map(|trace| statuses(workload, trace)).unwrap_or_default(),
         }
     }
+}
+
+fn loads_by_type(workload: &Workload, span_s: Option<f64>) -> BTreeMap<String, TypeLoad> {
+    let mut loads = BTreeMap::<String, TypeLoad>::new();
+    if workload.requests.iter().all(|request| request.gpu_types.is_empty()) {
+        return loads;
+    }
+    let mut by_request = vec![TypeLoad::default(); workload.requests.len()];
+    for job in workload.jobs.iter().filter(|job| job.gpus > 0) {
+        let load = &mut by_request[job.request as usize];
+        load.jobs += 1;
+        load.gpu_seconds += workload.duration_s(job) * workload.gpus_asked(job);
+    }
+    for (request, more) in
+        workload.requests.iter().zip(by_request).filter(|(_, load)| load.jobs > 0)
+    {
+        let load = loads.entry(type_label(request)).or_default();
+        load.jobs += more.jobs;
+        load.gpu_seconds += more.gpu_seconds;
+        load.offered_gpus = span_s.map(|span_s| load.gpu_seconds / span_s);
+    }
+    loads
+}
+
+fn type_label(request: &Request) -> String {
+    let mut types = request.gpu_types.clone();
+    types.sort_unstable();
+    types.dedup();
+    if types.is_empty() { "any".to_owned() } else { types.join("|") }
+}
+
+/// `None` if no job states its CPUs.
+fn cpu_seconds(workload: &Workload) -> Option<f64> {
+    let of_job = |job: &Job| {
+        let request = workload.request(job);
+        let workers = job.gpus.checked_div(request.worker_gpus).unwrap_or(1);
+        Some((request.cpu_thousandths? * u64::from(workers)) as f64 * workload.duration_s(job))
+    };
+    let thousandths = workload.jobs.iter().filter_map(of_job).reduce(|sum, more| sum + more)?;
+    Some(thousandths / Resources::PER_CPU as f64)
 }
 
 /// `workload` holds some of the trace's jobs, in the same order.

@@ -20,6 +20,8 @@ pub(crate) struct Configured<'p> {
     pub recipe: Recipe,
     /// The mean number of GPUs that the arrivals ask for, unless all jobs arrive at once.
     pub offered_gpus: Option<f64>,
+    /// The part of that which is for each list of GPU types.
+    pub offered_by_type: Vec<(Vec<Arc<str>>, f64)>,
     /// How many of the parameters in use chose the jobs. They come first.
     pub workload_params: usize,
     executable: Option<&'static Hash>,
@@ -37,10 +39,20 @@ impl<'p> Configured<'p> {
         let workload_params = settings.used().len();
         let simulation = registry.configure(&mut settings, source.facts())?;
         let offered_gpus = source.offered_gpus();
+        let is_typed = simulation.groups().iter().any(|group| group.gpu_type.is_some());
+        let offered_by_type = if is_typed { source.offered_by_type() } else { Vec::new() };
         let recipe = source.complete(&mut settings, simulation.needs())?;
         let is_external = settings.components().iter().any(|component| component.external);
         let executable = is_external.then(executable_hash).transpose()?;
-        Ok(Self { settings, simulation, recipe, offered_gpus, workload_params, executable })
+        Ok(Self {
+            settings,
+            simulation,
+            recipe,
+            offered_gpus,
+            offered_by_type,
+            workload_params,
+            executable,
+        })
     }
 
     /// Replaces `text` with the run's canonical form, and returns its hash.

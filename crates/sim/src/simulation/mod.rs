@@ -73,6 +73,11 @@ impl Simulation {
         self.supply.max_gpus().into()
     }
 
+    /// The groups of a fixed cluster. There are none under the autoscaler.
+    pub fn groups(&self) -> &[crate::cluster::Group] {
+        if self.supply.is_rented() { &[] } else { &self.supply.shape.groups }
+    }
+
     /// Of the largest node. In the event log, GPU `g` is on node `g / gpus_per_node`.
     pub fn gpus_per_node(&self) -> u32 {
         self.supply.shape.node.gpus

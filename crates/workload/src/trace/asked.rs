@@ -142,7 +142,8 @@ impl Requests {
             gpu_share: share.map_or(WHOLE_GPU, |share| {
                 (steps(share, WHOLE_GPU.into()) as u32).clamp(1, WHOLE_GPU)
             }),
-            cpu_thousandths: cpus.map(|cpus| each(cpus, Resources::PER_CPU)),
+            cpu_thousandths: cpus
+                .map(|cpus| each(cpus, Resources::PER_CPU).max(u64::from(gpus == 0))),
             memory_tenths: memory_gb.map(|memory_gb| each(memory_gb, Resources::PER_GB)),
             gpu_types: if wanted.types && gpus > 0 { types(asked.gpu_types) } else { Vec::new() },
         }

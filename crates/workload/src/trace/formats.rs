@@ -43,7 +43,7 @@ pub(crate) static FORMATS: [Format; 16] = [
     Format::own("pai", 3, pai::recognise, pai::read),
     Format::own("gavel", 1, gavel::recognise, gavel::read),
     Format::own("swf", 3, swf::recognise, swf::read),
-    Format::own(SACCT, 2, sacct::recognise, sacct::read),
+    Format::own(SACCT, 3, sacct::recognise, sacct::read),
     Format::own(MAPPED, 3, |_| false, columnar::read_mapped),
 ];
 

@@ -117,3 +117,41 @@ fn swf_has_kilobytes_for_each_processor() {
     let trace = [row(1, 1 << 20, 2 << 20), row(2, 1 << 20, -1), row(3, 0, -1)].concat();
     assert_eq!(requests(&trace, MIXED), ["1 4x1 2 GB", "2 4x1 1 GB", "3 4x1"]);
 }
+
+#[test]
+fn sacct_has_the_allocation_with_mig_slices_as_sevenths() {
+    let job = |fields: &str, cells: &str| {
+        let text = format!("JobID|Submit|ElapsedRaw|{fields}\n1|2025-09-01T08:00:00|60|{cells}\n");
+        requests(&text, MIXED).concat()
+    };
+    for (list, expected) in [
+        ("cpu=32,gres/gpu:a100=8,gres/gpu=8,mem=1.50T,node=2", "1 2x4 16 CPUs 768 GB a100"),
+        ("gres/gpu:a100=1,gres/gpu:v100=1,mem=4096M", "1 2x1 2 GB"),
+        ("cpu=4,mem=8G,node=1", "1 1x0 4 CPUs 8 GB"),
+        ("gres/gpu:1g.5gb=1,gres/gpu=1", "1 1x0.142"),
+        ("gres/gpu:a100_3g.20gb=1,gres/gpu:a100_1g.5gb+me=1,gres/gpu=2", "1 1x0.571 a100"),
+        ("gres/gpu:1g.10gb=7,gres/gpu=7", "1 1x1"),
+        ("gres/gpu:h100-4g.40gb=2,gres/gpu:h100=1", "1 3x1 h100"),
+        ("gres/gpu:a10g.large=1", "1 1x1 a10g.large"),
+    ] {
+        assert_eq!(job("AllocTRES", list), expected);
+    }
+    assert_eq!(job("AllocTRES|ReqTRES", "gres/gpu:a100=1|gres/gpu=1"), "1 1x1");
+    assert_eq!(job("AllocGRES|AllocTRES", "gpu:v100:2|cpu=4,node=1"), "1 1x2 4 CPUs v100");
+    let text = "JobID|Submit|ElapsedRaw|AllocTRES\n1|2025-09-01T08:00:00|60|gres/gpu=1,mem=lots\n";
+    Folder::with(text).refuses(MIXED, &["row 2", "`cpu=8,mem=32G`"]);
+}
+
+#[test]
+fn the_load_is_given_by_type() {
+    let summary = Folder::with(OWN).summary(MIXED);
+    let loads =
+        summary.gpu_types.iter().map(|(types, load)| (&**types, load.jobs, load.gpu_seconds));
+    assert_eq!(Vec::from_iter(loads), [("a100|v100", 1, 60.0), ("any", 1, 20.0), ("t4", 1, 5.0)]);
+    assert_eq!(summary.gpu_types["t4"].offered_gpus, Some(5.0 / 3.0));
+    assert_eq!(
+        (summary.fractions, summary.offered_cpus),
+        (1, Some((15.0 + 1279.98 + 160.0) / 3.0))
+    );
+    assert!(Folder::with(OWN).summary("").gpu_types.is_empty());
+}

@@ -4,6 +4,7 @@
 //! the number of threads.
 
 pub(super) mod bandwidth;
+mod by_type;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,6 +46,8 @@ pub(crate) struct Plan {
     pub inputs: BTreeMap<String, Input>,
     /// By the cluster's GPUs.
     pub loads: BTreeMap<u64, Load>,
+    /// On clusters with groups, by the GPU types that jobs are confined to.
+    pub type_loads: BTreeMap<String, Load>,
     /// Whether `workload.oversize` leaves runs of one workload with different jobs.
     pub has_different_jobs: bool,
     /// Whether some run draws models for the jobs of a trace.
@@ -115,6 +118,7 @@ impl Plan {
         plan.draws_models = findings.draws_models;
         plan.trace_warnings = library.warnings();
         plan.loads = findings.loads;
+        plan.type_loads = findings.type_loads;
         plan.seeds = seeds;
         Ok(plan)
     }

@@ -9,7 +9,7 @@ use gpusweep_store::Hash;
 use gpusweep_workload::Library;
 use rustc_hash::FxHashMap;
 
-use super::Run;
+use super::{Run, by_type};
 use crate::sweep::param_set::ObservedParams;
 use crate::sweep::{Configured, OVERSIZE};
 
@@ -37,11 +37,20 @@ pub(crate) struct Load {
     pub max: f64,
 }
 
+impl Load {
+    /// Widens the range under `key` to take this one in.
+    fn add_to<K: Ord>(self, loads: &mut BTreeMap<K, Self>, key: K) {
+        let known = loads.entry(key).or_insert(self);
+        *known = Self { min: known.min.min(self.min), max: known.max.max(self.max) };
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Findings {
     /// The first point and error of each mistake.
     pub refusals: BTreeMap<Mistake, (usize, ConfigError)>,
     pub loads: BTreeMap<u64, Load>,
+    pub type_loads: BTreeMap<String, Load>,
     pub has_different_jobs: bool,
     pub draws_models: bool,
     /// What became of the oversize jobs of each workload, in the first run that had it.
@@ -87,10 +96,15 @@ impl Survey {
         });
         self.findings.draws_models |= run.recipe.draws_models();
         let gpus = run.simulation.total_gpus();
+        let type_loads = by_type::loads(run);
         if let Some(load) = run.offered_gpus.map(|offered| offered / gpus as f64)
+            && type_loads.is_empty()
             && !autoscaler::is_unlimited(&run.settings)
         {
-            self.findings.add_load(gpus, Load { min: load, max: load });
+            Load { min: load, max: load }.add_to(&mut self.findings.loads, gpus);
+        }
+        for (types, load) in type_loads {
+            Load { min: load, max: load }.add_to(&mut self.findings.type_loads, types);
         }
         let run = Run { point: point.index as u32, cost: run.simulation.cost_hint() as f32 };
         self.points.push(Surveyed { hash, run, observed });
@@ -101,7 +115,10 @@ impl Findings {
     /// `later` is of later points.
     pub fn merge(&mut self, later: Self) {
         later.refusals.into_iter().for_each(|(mistake, first)| self.add_refusal(mistake, first));
-        later.loads.into_iter().for_each(|(gpus, load)| self.add_load(gpus, load));
+        later.loads.into_iter().for_each(|(gpus, load)| load.add_to(&mut self.loads, gpus));
+        for (types, load) in later.type_loads {
+            load.add_to(&mut self.type_loads, types);
+        }
         later
             .oversize
             .into_iter()
@@ -114,11 +131,6 @@ impl Findings {
         if self.refusals.len() < MAX_REFUSALS {
             self.refusals.entry(mistake).or_insert(first);
         }
-    }
-
-    fn add_load(&mut self, gpus: u64, load: Load) {
-        let known = self.loads.entry(gpus).or_insert(load);
-        *known = Load { min: known.min.min(load.min), max: known.max.max(load.max) };
     }
 
     fn add_oversize(&mut self, workload: Hash, resizing: Resizing) {

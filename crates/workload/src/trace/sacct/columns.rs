@@ -2,9 +2,10 @@
 
 use super::ADVICE;
 use super::fields::field_name;
-use super::resources::{Resources, bounded};
+use super::resources::{Resources, bounded, memory_gb};
 use super::shape::{Shape, is_invalid};
 use crate::trace::Skip;
+use crate::trace::asked::{Asked, Parts};
 use crate::trace::builder::{Entry, NO_LIMIT_S};
 use crate::trace::error::{Fault, Result};
 use crate::trace::header::{Column, Header};
@@ -32,6 +33,7 @@ pub(super) struct Columns {
     /// The fields that Slurm leaves empty for a step.
     of_jobs_only: Vec<Column>,
     has_date_format: bool,
+    wanted: Parts,
 }
 
 /// One record of a job that started. It may have had no GPU.
@@ -83,6 +85,7 @@ impl Columns {
             cluster: first(&["cluster"]),
             of_jobs_only: of_jobs_only.iter().filter_map(|name| first(&[name])).collect(),
             has_date_format: options.date_format.is_some(),
+            wanted: options.requests,
         };
         if columns.alloc_tres.or(columns.alloc_gres).or(columns.req_tres).is_none() {
             return Err(lacks("`AllocTRES`"));
@@ -122,7 +125,7 @@ impl Columns {
         let end_s = self.optional_time_s(row, self.end)?;
         let resources = self.resources(row)?;
         let Some(duration_s) = self.duration_s(row, start_s, end_s)? else {
-            return Ok(Err(if resources.has_gpu() {
+            return Ok(Err(if resources.has_gpu() || self.wanted.cpu_jobs {
                 Skip::UnknownDuration
             } else {
                 Skip::CpuOnly
@@ -133,12 +136,12 @@ impl Columns {
         if duration_s == 0.0 && allocated.is_some_and(|column| row.cell(column).is_empty()) {
             return Ok(Err(Skip::NeverStarted));
         }
-        let has_gpu_parts = resources.gpus == 0 && resources.has_parts;
+        let has_gpu_parts = resources.gpus() == 0 && resources.has_parts;
         let gpus = if has_gpu_parts {
             // By default a job's parts come from one GPU on each node.
             resources.nodes.or(bounded(row.text(self.nodes)?)).unwrap_or(1).max(1)
         } else {
-            resources.gpus
+            resources.gpus()
         };
         // A dependency, a hold or a begin time keeps a job out of the queue until it is eligible.
         let eligible_s = self.optional_time_s(row, self.eligible)?.unwrap_or(submit_s);
@@ -147,6 +150,7 @@ impl Columns {
             submit_s: eligible_s.min(start_s.unwrap_or(eligible_s)).max(submit_s),
             iterations: duration_s,
             gpus,
+            asked: self.asked(row, &resources)?,
             user: row.text(self.user)?,
             queue: row.text(self.queue)?,
             status,
@@ -205,7 +209,7 @@ impl Columns {
         column.map(|column| self.time_s(row, column)).transpose()
     }
 
-    fn resources(&self, row: &Row) -> Result<Resources> {
+    fn resources<'r>(&self, row: &Row<'r>) -> Result<Resources<'r>> {
         // A request stands in only where the allocation is not recorded.
         let tres = row.filled(self.alloc_tres);
         let gres = row.filled(self.alloc_gres);
@@ -219,9 +223,38 @@ impl Columns {
         if let Some(column) = gres.filter(|_| tres.is_none() || !resources.has_gpu()) {
             let generic = Resources::of_gres(row.text(Some(column))?)
                 .ok_or_else(|| row.fault(column, "is not a list such as `gpu:2`"))?;
-            resources = Resources { nodes: resources.nodes, ..generic };
+            let Resources { nodes, cpus, memory, .. } = resources;
+            resources = generic;
+            (resources.nodes, resources.cpus, resources.memory) = (nodes, cpus, memory);
         }
         Ok(resources)
+    }
+
+    fn asked<'r>(&self, row: &Row<'r>, resources: &Resources<'r>) -> Result<Asked<'r>> {
+        let mut asked = Asked {
+            gpu_share: resources.gpu_share(),
+            gpu_types: resources.gpu_type(),
+            ..Asked::default()
+        };
+        // A job that asked for any type would have run on others too.
+        if let Some(column) = row.filled(self.req_tres).filter(|_| self.wanted.types)
+            && let Some(requested) = Resources::of_tres(row.text(Some(column))?)
+            && requested.has_gpu()
+        {
+            asked.gpu_types = requested.gpu_type();
+        }
+        if self.wanted.reads_workers() {
+            asked.workers = resources.nodes.or(bounded(row.text(self.nodes)?));
+        }
+        let Some(list) = row.filled(self.alloc_tres).or(self.req_tres) else { return Ok(asked) };
+        let fault = || row.fault(list, "is not a list such as `cpu=8,mem=32G`");
+        if let Some(cpus) = resources.cpus.filter(|_| self.wanted.reads_cpus()) {
+            asked.cpus = Some(bounded(cpus).ok_or_else(fault)?.into());
+        }
+        if let Some(memory) = resources.memory.filter(|_| self.wanted.memory) {
+            asked.memory_gb = Some(memory_gb(memory).ok_or_else(fault)?);
+        }
+        Ok(asked)
     }
 
     /// Slurm's `Elapsed`, which is `End` - `Start` - `Suspended`.

@@ -1,22 +1,34 @@
-//! The GPUs in a list of trackable resources (TRES) or of generic ones (GRES).
+//! What a job has of a list of trackable resources (TRES) or of generic ones (GRES).
 
+use crate::trace::asked::MAX_MEMORY_GB;
 use crate::trace::number::{MAX_GPUS, digits};
 
 /// The number that some old releases print for the name `gpu`.
 const GPU_PLUGIN_ID: &str = "7696487";
 
+/// A MIG slice has so many of its GPU's compute units, as its name says: `3g.20gb` has 3.
+const UNITS_PER_GPU: u32 = 7;
+
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Resources {
+pub(super) struct Resources<'l> {
     /// Past [`MAX_GPUS`] only by one, so that the job is refused with the limit's name.
-    pub gpus: u32,
+    listed_gpus: u32,
+    /// How many of those are MIG slices, and their compute units.
+    slices: u32,
+    slice_units: u32,
+    /// Empty if the GPUs have several types.
+    gpu_type: Option<&'l str>,
     /// Whether there are shards or MPS shares, which are parts of a GPU.
     pub has_parts: bool,
     pub nodes: Option<u32>,
+    /// As written, since few runs need them.
+    pub cpus: Option<&'l str>,
+    pub memory: Option<&'l str>,
 }
 
-impl Resources {
+impl<'l> Resources<'l> {
     /// Such as `gres/gpu:a100=2,gres/gpu=2`, which lists the same GPUs twice.
-    pub fn of_tres(list: &str) -> Option<Self> {
+    pub fn of_tres(list: &'l str) -> Option<Self> {
         let mut resources = Self::default();
         let mut untyped = None;
         for entry in entries(list) {
@@ -25,18 +37,22 @@ impl Resources {
                 untyped = Some(bounded(count)?);
             } else if name.eq_ignore_ascii_case("node") {
                 resources.nodes = bounded(count);
+            } else if name.eq_ignore_ascii_case("cpu") {
+                resources.cpus = Some(count);
+            } else if name.eq_ignore_ascii_case("mem") {
+                resources.memory = Some(count);
             } else if let Some((kind, gres)) = name.split_once('/')
                 && kind.eq_ignore_ascii_case("gres")
             {
                 resources.add(gres, count)?;
             }
         }
-        resources.gpus = untyped.unwrap_or(resources.gpus);
+        resources.listed_gpus = untyped.unwrap_or(resources.listed_gpus);
         Some(resources)
     }
 
     /// Such as `gpu:2`, `gpu:v100:2(IDX:0,1)`, or `gpu` for one.
-    pub fn of_gres(list: &str) -> Option<Self> {
+    pub fn of_gres(list: &'l str) -> Option<Self> {
         let mut resources = Self::default();
         for entry in entries(list) {
             let entry = entry.split('(').next()?;
@@ -49,18 +65,68 @@ impl Resources {
     }
 
     pub fn has_gpu(&self) -> bool {
-        self.gpus > 0 || self.has_parts
+        self.listed_gpus > 0 || self.has_parts
     }
 
-    fn add(&mut self, name: &str, count: &str) -> Option<()> {
-        let kind = name.split(':').next()?;
+    /// With MIG slices added up, and rounded up to whole GPUs.
+    pub fn gpus(&self) -> u32 {
+        self.listed_gpus.saturating_sub(self.slices) + self.slice_units.div_ceil(UNITS_PER_GPU)
+    }
+
+    /// Of its one GPU, for a job that has nothing but slices.
+    pub fn gpu_share(&self) -> Option<f64> {
+        (self.slices > 0).then(|| f64::from(self.slice_units) / f64::from(UNITS_PER_GPU))
+    }
+
+    pub fn gpu_type(&self) -> &'l str {
+        self.gpu_type.unwrap_or_default()
+    }
+
+    fn add(&mut self, name: &'l str, count: &str) -> Option<()> {
+        let mut parts = name.split(':');
+        let (kind, full_type) = (parts.next()?, parts.next().unwrap_or_default());
         if kind.eq_ignore_ascii_case("gpu") || kind == GPU_PLUGIN_ID {
-            self.gpus = (self.gpus + bounded(count)?).min(MAX_GPUS + 1);
+            let count = bounded(count)?;
+            self.listed_gpus = (self.listed_gpus + count).min(MAX_GPUS + 1);
+            let (gpu_type, units) = without_slice(full_type);
+            if let Some(units) = units {
+                self.slices = self.slices.saturating_add(count);
+                self.slice_units =
+                    (self.slice_units + count * units).min(MAX_GPUS * UNITS_PER_GPU + 1);
+            }
+            if count > 0 {
+                let is_same = self.gpu_type.is_none_or(|known| known == gpu_type);
+                self.gpu_type = Some(if is_same { gpu_type } else { "" });
+            }
         } else if kind.eq_ignore_ascii_case("shard") || kind.eq_ignore_ascii_case("mps") {
             self.has_parts |= count != "0";
         }
         Some(())
     }
+}
+
+/// Splits a type such as `a100_3g.20gb` into the GPU's own type and the slice's compute units.
+fn without_slice(gpu_type: &str) -> (&str, Option<u32>) {
+    let is_profile = |&(at, _): &(usize, &str)| {
+        matches!(gpu_type.as_bytes()[..at], [b'1'..=b'7'] | [.., b'_' | b'-' | b'.', b'1'..=b'7'])
+            && gpu_type.as_bytes().get(at + 2).is_some_and(u8::is_ascii_digit)
+    };
+    match gpu_type.match_indices("g.").find(is_profile) {
+        Some((at, _)) => {
+            let units = u32::from(gpu_type.as_bytes()[at - 1] - b'0');
+            (gpu_type[..at - 1].trim_end_matches(['_', '-', '.']), Some(units))
+        }
+        None => (gpu_type, None),
+    }
+}
+
+/// Such as `32G` or `1.50T`. A bare number is in MB.
+pub(super) fn memory_gb(amount: &str) -> Option<f64> {
+    const UNITS: [(char, f64); 5] =
+        [('K', 1.0 / 1048576.0), ('M', 1.0 / 1024.0), ('G', 1.0), ('T', 1024.0), ('P', 1048576.0)];
+    let with_unit = UNITS.iter().find_map(|&(unit, gb)| Some((amount.strip_suffix(unit)?, gb)));
+    let (number, gb) = with_unit.unwrap_or((amount, 1.0 / 1024.0));
+    Some(number.parse::<f64>().ok()? * gb).filter(|gb| (0.0..=MAX_MEMORY_GB).contains(gb))
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {

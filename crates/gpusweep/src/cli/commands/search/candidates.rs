@@ -16,7 +16,8 @@ const DEFAULT_CAP: i64 = 1024;
 
 const LOAD: &str = "workload.load";
 /// The parameters that set the number of GPUs.
-const CLUSTER_SIZE: [&str; 2] = ["cluster.nodes", "cluster.gpus_per_node"];
+const CLUSTER_SIZE: [&str; 4] =
+    ["cluster.nodes", "cluster.gpus_per_node", "cluster.groups.*.nodes", "cluster.groups.*.gpus"];
 
 /// The parameter that is searched over.
 pub(super) struct Objective {

@@ -35,9 +35,13 @@ impl Args {
         let cached = sweep.cached()?;
         let sampled = sweep.spec.sampled();
         let axes = axes(&sweep, &sampled);
-        if let Some((gpus, load)) = plan.loads.iter().find(|(_, load)| load.max > 1.0) {
+        let by_size = plan.loads.iter().map(|(gpus, load)| (format!("{gpus} GPUs"), load));
+        let by_type = plan.type_loads.iter().map(|(types, load)| (gpus_of_type(types), load));
+        if let Some((gpus, load)) =
+            by_size.clone().chain(by_type.clone()).find(|(_, load)| load.max > 1.0)
+        {
             warning!(
-                "the offered load is above 100%: {} on {gpus} GPUs. The queue then grows for as \
+                "the offered load is above 100%: {} on {gpus}. The queue then grows for as \
                  long as jobs arrive, so waits and completion times measure the workload's length",
                 percent(load.max)
             );
@@ -46,6 +50,9 @@ impl Args {
             let axes = axes.iter().map(|(key, values)| ((*key).to_owned(), json!(values)));
             let loads = plan.loads.iter();
             let loads = loads.map(|(gpus, l)| json!({ "gpus": gpus, "min": l.min, "max": l.max }));
+            let type_loads = plan.type_loads.iter();
+            let type_loads =
+                type_loads.map(|(types, l)| json!({ "types": types, "min": l.min, "max": l.max }));
             let object = json!({
                 "name": sweep.spec.name(),
                 "points": plan.points,
@@ -56,6 +63,7 @@ impl Args {
                 "axes": axes.collect::<serde_json::Map<_, _>>(),
                 "sampled": sampled.iter().map(sampled_json).collect::<Vec<_>>(),
                 "offered_load": loads.collect::<Vec<_>>(),
+                "offered_load_by_type": type_loads.collect::<Vec<_>>(),
             });
             return outln!("{object}");
         }
@@ -68,11 +76,11 @@ impl Args {
         ];
         let counts = counts.map(|(name, count)| (name.to_owned(), count.to_string()));
         let axes = axes.iter().map(|(key, values)| (printable(key), printable(&listed(values))));
-        let loads = plan.loads.iter().step_by(plan.loads.len().div_ceil(MAX_SHOWN).max(1));
+        let loads = by_size.step_by(plan.loads.len().div_ceil(MAX_SHOWN).max(1)).chain(by_type);
         let loads = loads.map(|(gpus, load)| {
             let mut ends = vec![percent(load.min), percent(load.max)];
             ends.dedup();
-            (format!("{gpus} GPUs"), ends.join(" to "))
+            (gpus, ends.join(" to "))
         });
         let heading = format!("{}{}", sweep.name(), stage_of(&sweep));
         let sections: [(&str, Vec<(String, String)>); 4] = [
@@ -144,6 +152,10 @@ fn listed(values: &[Value]) -> String {
         }
         _ => join(values),
     }
+}
+
+fn gpus_of_type(types: &str) -> String {
+    if types == "any" { "all GPUs".to_owned() } else { format!("{} GPUs", printable(types)) }
 }
 
 fn percent(share: f64) -> String {

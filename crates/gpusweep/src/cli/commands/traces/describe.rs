@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use gpusweep_sim::config::{SEED, Settings};
 use gpusweep_spec::{Schema, Spec};
+use gpusweep_words::counted;
 use gpusweep_workload::{Library, Stragglers, Summary};
 use serde::Serialize;
 
@@ -43,7 +44,8 @@ struct Report {
 
 pub(super) fn run(args: &Args, runner: &Runner) -> Result {
     let schema = Schema::new(gpusweep_workload::params().into_iter().chain([&SEED.decl]));
-    let text = format!("base.workload.trace = {}", toml::Value::from(args.file.as_str()));
+    let file = toml::Value::from(args.file.as_str());
+    let text = format!("base.workload = {{ trace = {file}, requests = ['fractions', 'types'] }}");
     let spec = Spec::parse("trace", &text, &args.set, &schema)
         .map_err(|error| Error::Diagnostics(error.to_string()))?;
     if spec.grid_size() > 1 {
@@ -92,6 +94,14 @@ impl Report {
                 format!("{gpus:.1} GPUs, {:.0}% of {}", load * 100.0, self.cluster_gpus)
             });
             line("offered load", load.unwrap_or_else(|| "all jobs arrive at once".to_owned()))?;
+            for (types, load) in &summary.gpu_types {
+                let gpus = load.offered_gpus.map(|gpus| format!("{gpus:.1} GPUs, "));
+                let jobs = counted(load.jobs as usize, "job");
+                line("", format!("{}: {}{jobs}", printable(types), gpus.unwrap_or_default()))?;
+            }
+            if let Some(cpus) = summary.offered_cpus {
+                line("offered CPUs", rounded(cpus))?;
+            }
             let [min, p50, mean, p95, max] =
                 [spread.min, spread.p50, spread.mean, spread.p95, spread.max].map(rounded);
             line(
@@ -100,6 +110,9 @@ impl Report {
             )?;
             let sizes = summary.sizes.iter().map(|(gpus, jobs)| format!("{gpus} ({jobs})"));
             line("sizes, GPUs", sizes.collect::<Vec<_>>().join(", "))?;
+        }
+        if summary.fractions > 0 {
+            line("part of a GPU", counted(summary.fractions, "job"))?;
         }
         for (label, counts) in [
             ("queues", &summary.queues),

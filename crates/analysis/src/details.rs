@@ -1,6 +1,6 @@
 //! What figures need of a run besides its metrics.
 
-use crate::{JobRow, RunHash, TimelineRow};
+use crate::{BreakdownRow, JobRow, RunHash, TimelineRow};
 
 const NOT_KEPT: &str = "only its metrics were kept";
 
@@ -13,6 +13,15 @@ pub trait Details {
     }
 
     fn timeline(&mut self, _run: &RunHash) -> Result<Vec<TimelineRow>, String> {
+        Err(NOT_KEPT.into())
+    }
+
+    /// Hands each row of the run's breakdowns to `each`.
+    fn breakdowns(
+        &mut self,
+        _run: &RunHash,
+        _each: &mut dyn FnMut(BreakdownRow<'_>),
+    ) -> Result<(), String> {
         Err(NOT_KEPT.into())
     }
 

@@ -71,7 +71,7 @@ impl Figure {
         ["busy_gpus", "waiting_jobs", "running_jobs", "fragmented_gpus", "free_gpus"];
 
     /// The keys of a figure, each with its help.
-    pub const KEYS: [(&str, &str); 28] = [
+    pub const KEYS: [(&str, &str); 29] = [
         ("kind", "What to draw."),
         ("name", "The stem of the figure's files."),
         ("title", "The heading."),
@@ -80,6 +80,7 @@ impl Figure {
             "x",
             "The parameter, or `label`, along the x axis. A line or scatter also takes a metric.",
         ),
+        ("by", "In place of `x`, the kind of group of a breakdown, such as `user`."),
         ("y", "The parameter, or `label`, of a heat map's rows."),
         ("series", "The parameters, or `label`, that get a colour for each value."),
         ("facet", "The parameters, or `label`, that get a panel for each value."),

@@ -22,6 +22,8 @@ pub struct Chart {
     /// The rows of the run table that it was drawn from.
     pub rows: Vec<usize>,
     pub numbers: Numbers,
+    /// What `names` and `order` may have besides the words of the run table.
+    pub own_words: Vec<String>,
 }
 
 /// What makes a series the same in another figure, by key.
@@ -96,6 +98,7 @@ impl Chart {
             is_relative: plan.baseline.is_some(),
             notes: arrangement.notes(plan),
             rows: vec![],
+            own_words: vec![],
             numbers: Numbers::new(arrangement.groups.runs, &arrangement.keys, columns),
         }
     }

@@ -86,9 +86,13 @@ impl Reader<'_> {
     pub fn look(&mut self, plan: &Plan) -> Look {
         let runs = self.runs;
         let metrics = plan.metrics.iter().map(|&metric| runs.metric_name(metric));
-        let measured: Vec<&str> = metrics.chain(plan.quantities.iter().copied()).collect();
+        let mut measured: Vec<&str> = metrics.chain(plan.quantities.iter().copied()).collect();
         let along = plan.along.iter().map(|along| along.column(runs));
-        let along: Vec<&str> = along.chain(plan.x.map(|key| runs.key_name(key))).collect();
+        let mut along: Vec<&str> = along.chain(plan.x.map(|key| runs.key_name(key))).collect();
+        if let Some(breakdown) = &plan.breakdown {
+            measured.extend(breakdown.metrics.iter().map(String::as_str));
+            along.push(&breakdown.by);
+        }
         let (x, y, unit_keys) = match plan.kind {
             Kind::Cdf => (measured, vec![], ["unit", "x_unit"]),
             Kind::Timeline | Kind::Schedule => (vec!["time_s"], measured, ["x_unit", "unit"]),

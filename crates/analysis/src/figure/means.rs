@@ -26,24 +26,13 @@ pub fn chart(
     plan: &Plan,
     omissions: &mut Vec<String>,
 ) -> Chart {
-    let (groups, slots) = (arrangement.groups, &arrangement.slots);
     let mut columns = vec!["metric", "value", "ci_low", "ci_high", "overloaded"];
     if !plan.along.is_empty() {
         columns.extend(["x", "x_value", "x_ci_low", "x_ci_high"]);
     }
     columns.extend(plan.has_front.then_some("pareto"));
     let mut chart = Chart::new(arrangement, plan, &columns);
-    let mut baselines = Vec::new();
-    if let Some(selector) = &plan.baseline {
-        let mut pairing = Pairing::new(groups, selector);
-        let find = |&slot: &Slot| pairing.find(slot.group, &arrangement.context(slot, plan), 2);
-        let matches: Vec<_> = slots.iter().map(find).collect();
-        if let Some((slot, found)) = slots.iter().zip(&matches).find(|(_, found)| found.len() > 1) {
-            let name = pairing.name_apart_from(found[0], Some(slot.group));
-            chart.notes.push(format!("Where several baselines match, the first is used ({name})."));
-        }
-        baselines = matches.iter().map(|found| found.first().copied()).collect();
-    }
+    let baselines = find_baselines(arrangement, plan, &mut chart);
     let mut builder = Builder {
         measurer: Measurer { summary, arrangement, plan, baselines: &baselines },
         numbers: &mut chart.numbers,
@@ -61,6 +50,39 @@ pub fn chart(
         omissions.push(format!("Left out, with {cause}: {}.", counted(missing, "point")));
     }
 
+    note_runs(arrangement, plan, &baselines, &mut chart);
+    chart
+}
+
+/// The group that each slot is compared with. Empty unless the figure shows ratios.
+pub fn find_baselines(
+    arrangement: &Arrangement<'_>,
+    plan: &Plan,
+    chart: &mut Chart,
+) -> Vec<Option<usize>> {
+    let (groups, slots) = (arrangement.groups, &arrangement.slots);
+    let mut baselines = Vec::new();
+    if let Some(selector) = &plan.baseline {
+        let mut pairing = Pairing::new(groups, selector);
+        let find = |&slot: &Slot| pairing.find(slot.group, &arrangement.context(slot, plan), 2);
+        let matches: Vec<_> = slots.iter().map(find).collect();
+        if let Some((slot, found)) = slots.iter().zip(&matches).find(|(_, found)| found.len() > 1) {
+            let name = pairing.name_apart_from(found[0], Some(slot.group));
+            chart.notes.push(format!("Where several baselines match, the first is used ({name})."));
+        }
+        baselines = matches.iter().map(|found| found.first().copied()).collect();
+    }
+    baselines
+}
+
+/// Says which runs the chart is drawn from, and over how many seeds.
+pub fn note_runs(
+    arrangement: &Arrangement<'_>,
+    plan: &Plan,
+    baselines: &[Option<usize>],
+    chart: &mut Chart,
+) {
+    let (groups, slots) = (arrangement.groups, &arrangement.slots);
     let drawn = slots.iter().map(|slot| slot.group);
     let used: FxHashSet<usize> = drawn.chain(baselines.iter().flatten().copied()).collect();
     chart.rows = used.iter().flat_map(|&group| groups.sample_rows(group)).copied().collect();
@@ -76,7 +98,6 @@ pub fn chart(
         let up_to = if is_uneven { "up to " } else { "" };
         chart.notes.insert(0, format!("{what} over {up_to}{seeds} seeds{intervals}."));
     }
-    chart
 }
 
 struct Builder<'a, 's, 'g> {
@@ -270,7 +291,7 @@ impl Builder<'_, '_, '_> {
 }
 
 /// Each facet's axis for the metric at `row`. They share a scale, unless that would flatten one.
-fn value_axes(plan: &Plan, by_facet: &[Vec<Point>], row: usize, title: &str) -> Vec<Axis> {
+pub fn value_axes(plan: &Plan, by_facet: &[Vec<Point>], row: usize, title: &str) -> Vec<Axis> {
     let axis = |points: &[Point]| {
         let mut values: Vec<Estimate> = points.iter().map(|point| point.value).collect();
         if plan.kind == Kind::Heatmap {

@@ -1,9 +1,10 @@
 //! Figures, in four steps: `read` makes a checked [`Plan`] of a table from the spec; `arrange` puts
-//! each group of runs in its panel, series and position; `means`, `cdf`, `timeline` or `schedule`
-//! works out the [`Chart`]; and `draw` renders it with kuva.
+//! each group of runs in its panel, series and position; `means`, `breakdown`, `cdf`, `timeline`
+//! or `schedule` works out the [`Chart`]; and `draw` renders it with kuva.
 
 mod arrange;
 mod axis;
+mod breakdown;
 mod cdf;
 mod chart;
 mod default;
@@ -87,7 +88,8 @@ pub fn draw_all(
         if chart.is_none() {
             omissions.push("Not drawn, because no run has a value for it.".into());
         }
-        omissions.extend(wording::Wording::new(runs, &plan.look).strays());
+        let own_words = chart.as_ref().map_or(&[][..], |chart| &chart.own_words);
+        omissions.extend(wording::Wording::new(runs, &plan.look).strays(own_words));
         warnings
             .extend(omissions.iter().map(|omission| format!("figure `{}`: {omission}", plan.name)));
         if let Some(chart) = chart {
@@ -128,7 +130,10 @@ fn chart(
         Kind::Cdf => cdf::chart(&arrangement, plan, details, omissions)?,
         Kind::Timeline => timeline::chart(&arrangement, plan, details)?,
         Kind::Schedule => schedule::chart(&arrangement, plan, details, omissions),
-        _ => means::chart(summary, &arrangement, plan, omissions),
+        _ => match &plan.breakdown {
+            Some(shown) => breakdown::chart(&arrangement, plan, shown, details, omissions)?,
+            None => means::chart(summary, &arrangement, plan, omissions),
+        },
     };
 
     if chart.points().any(|point| point.is_overloaded) {

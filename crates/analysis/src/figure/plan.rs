@@ -40,6 +40,13 @@ impl Along {
     }
 }
 
+/// The groups of one kind, such as `user`, and the metrics that the runs report for each.
+#[derive(Debug)]
+pub struct Breakdown {
+    pub by: String,
+    pub metrics: Vec<String>,
+}
+
 #[derive(Debug, Default)]
 pub struct Plan {
     pub kind: Kind,
@@ -48,6 +55,8 @@ pub struct Plan {
     pub metrics: Vec<MetricId>,
     /// In place of `metrics`, for a CDF or a timeline.
     pub quantities: Vec<&'static str>,
+    /// In place of `x` and `metrics`.
+    pub breakdown: Option<Breakdown>,
     pub x: Option<Key>,
     /// In place of `x`, with a panel for each. Every configuration is then a point of its own.
     pub along: Vec<Along>,
@@ -82,6 +91,7 @@ impl Plan {
     }
 
     pub fn panels_per_facet(&self) -> usize {
-        (self.metrics.len() + self.quantities.len()).max(1) * self.along.len().max(1)
+        let of_groups = self.breakdown.as_ref().map_or(0, |breakdown| breakdown.metrics.len());
+        (self.metrics.len() + self.quantities.len() + of_groups).max(1) * self.along.len().max(1)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::plan::{Along, Kind, MAX_PANELS, Plan};
+use super::plan::{Along, Breakdown, Kind, MAX_PANELS, Plan};
 use crate::select::{Flaw, Selector};
 use crate::table::Key;
 use crate::words::suggestion;
@@ -12,18 +12,18 @@ use crate::{Figure, ParamType, Presentation, Problem, RunTable};
 const KINDS: [(Kind, &str, &str); 7] = [
     (Kind::Bar, "x", "y pareto log_x x_unit x_limits"),
     (Kind::Line, "x", "y"),
-    (Kind::Scatter, "x", "y"),
-    (Kind::Cdf, "", "x y baseline pareto log_y x_unit intervals"),
+    (Kind::Scatter, "x", "by y"),
+    (Kind::Cdf, "", "by x y baseline pareto log_y x_unit intervals"),
     (
         Kind::Heatmap,
         "x y",
-        "series pareto log_x log_y x_unit x_limits y_limits legend legend_title intervals",
+        "by series pareto log_x log_y x_unit x_limits y_limits legend legend_title intervals",
     ),
-    (Kind::Timeline, "", "x y baseline pareto log_x unit intervals"),
+    (Kind::Timeline, "", "by x y baseline pareto log_x unit intervals"),
     (
         Kind::Schedule,
         "",
-        "metric x y series baseline pareto log_x log_y unit y_limits legend legend_title intervals",
+        "metric by x y series baseline pareto log_x log_y unit y_limits legend legend_title intervals",
     ),
 ];
 
@@ -75,8 +75,12 @@ impl<'a> Reader<'a> {
             baseline: self.baseline(),
             ..Plan::default()
         };
-        self.metrics(&mut plan);
-        self.x(&mut plan);
+        if matches!(plan.kind, Kind::Bar | Kind::Line) && self.figure.0.contains_key("by") {
+            plan.breakdown = self.breakdown();
+        } else {
+            self.metrics(&mut plan);
+            self.x(&mut plan);
+        }
         if plan.y.is_some() && plan.x == plan.y {
             self.refuse("y", "`x` and `y` are the same parameter".into());
         }
@@ -115,7 +119,9 @@ impl<'a> Reader<'a> {
         });
         // A line figure accepts the most, so one mistake does not bring others with it.
         let Some((name, (kind, needed, meaningless))) = found else { return Kind::Line };
-        for key in needed.split_whitespace().filter(|key| !figure.0.contains_key(*key)) {
+        let has = |key: &str| figure.0.contains_key(key);
+        let is_missing = |key: &&str| !(has(key) || (*key == "x" && has("by")));
+        for key in needed.split_whitespace().filter(is_missing) {
             self.refuse(key, format!("a {name} figure needs `{key}`"));
         }
         for key in meaningless.split_whitespace().filter(|key| figure.0.contains_key(*key)) {
@@ -150,6 +156,16 @@ impl<'a> Reader<'a> {
         plan.quantities = self
             .read("metric", |json| some(list(json, quantity)?))
             .unwrap_or_else(|| known[..by_default].to_vec());
+    }
+
+    /// Only the results can tell whether the runs report these names.
+    fn breakdown(&mut self) -> Option<Breakdown> {
+        if self.figure.0.contains_key("x") {
+            self.refuse("x", "`by` puts its groups along x, so the figure has no `x`".into());
+        }
+        let metrics = self.read("metric", |json| some(list(json, |name| Ok(name.to_owned()))?));
+        let metrics = metrics.unwrap_or_else(|| vec!["mean_jct_s".to_owned()]);
+        Some(Breakdown { by: self.read("by", text)?.to_owned(), metrics })
     }
 
     fn x(&mut self, plan: &mut Plan) {

@@ -69,13 +69,14 @@ impl<'a> Wording<'a> {
         self.order.iter().position(|word| spellings.contains(word)).unwrap_or(usize::MAX)
     }
 
-    /// A message for each entry of `names` and `order` that is nothing in the sweep.
-    pub fn strays(self) -> Vec<String> {
+    /// A message for each entry of `names` and `order` that is nothing in the sweep, nor one of
+    /// the figure's `own` words.
+    pub fn strays(self, own: &[String]) -> Vec<String> {
         if self.names.is_empty() && self.order.is_empty() {
             return vec![];
         }
         let runs = self.runs;
-        let mut values = Vec::new();
+        let mut values = own.to_vec();
         for key in runs.keys() {
             let codes = 0..=runs.column(key).values.len() as Code;
             values.extend(codes.flat_map(|code| self.spellings(key, code)));
@@ -107,7 +108,7 @@ impl<'a> Wording<'a> {
         self.spellings(key, code).iter().find_map(|word| self.renamed(word))
     }
 
-    fn renamed(self, word: &str) -> Option<String> {
+    pub fn renamed(self, word: &str) -> Option<String> {
         self.names.iter().find(|(old, _)| old == word).map(|(_, new)| new.clone())
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gpusweep_analysis::{Details, JobRow, RunHash, RunTable, Schedule, Stay, TimelineRow, Window};
+use gpusweep_analysis::{
+    BreakdownRow, Details, JobRow, RunHash, RunTable, Schedule, Stay, TimelineRow, Window,
+};
 
 use crate::fixture::Out;
 
@@ -36,6 +38,20 @@ impl Details for Made {
             TimelineRow { time_s, busy_gpus, ..TimelineRow::default() }
         };
         Ok((0..400).map(sample).collect())
+    }
+
+    /// Queue `20` waits as many seconds as the first byte of the run's hash, and queue `5` 1000 more.
+    fn breakdowns(
+        &mut self,
+        run: &RunHash,
+        each: &mut dyn FnMut(BreakdownRow<'_>),
+    ) -> Result<(), String> {
+        for (by, group, more) in
+            [("queue", "20", 0.0), ("queue", "5", 1000.0), ("user", "ann", 7.0)]
+        {
+            each(BreakdownRow { by, group, metric: "wait_s", value: f64::from(run[0]) + more });
+        }
+        Ok(())
     }
 
     /// `b` shares a GPU of `a`.

@@ -1,6 +1,7 @@
 //! The crate's public API, on run tables written out by hand.
 
 mod answers;
+mod breakdowns;
 mod comparisons;
 mod configurations;
 mod drawn;

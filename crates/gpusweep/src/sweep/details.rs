@@ -2,12 +2,12 @@
 
 use std::cell::OnceCell;
 
-use gpusweep_analysis::{Details, JobRow, Schedule, TimelineRow, Window};
-use gpusweep_store::{Hash, Record};
+use gpusweep_analysis::{BreakdownRow, Details, JobRow, Schedule, TimelineRow, Window};
+use gpusweep_store::{Hash, Record, Store};
 use rustc_hash::FxHashMap;
 
 use super::isolate::isolated;
-use super::{Sweep, attachments, schedule};
+use super::{Runner, Sweep, attachments, schedule};
 
 pub(super) struct StoredDetails<'a> {
     sweep: &'a Sweep,
@@ -55,6 +55,15 @@ impl Details for StoredDetails<'_> {
         Ok(attachments::timeline(&bytes, &utilization).collect())
     }
 
+    fn breakdowns(
+        &mut self,
+        run: &Hash,
+        each: &mut dyn FnMut(BreakdownRow<'_>),
+    ) -> Result<(), String> {
+        let (_, record) = self.find(run)?;
+        self.sweep.runner.breakdowns_of(record, each).map_err(|error| error.to_string())
+    }
+
     /// The store does not hold where jobs ran, so the run is simulated again.
     fn schedule(&mut self, run: &Hash, window: Window) -> Result<Schedule, String> {
         let (sweep, (run, record)) = (self.sweep, self.find(run)?);
@@ -69,5 +78,17 @@ impl Details for StoredDetails<'_> {
             }
             Ok(schedule)
         })
+    }
+}
+
+impl Runner {
+    pub(crate) fn breakdowns_of(
+        &self,
+        record: &Record,
+        each: &mut dyn FnMut(BreakdownRow<'_>),
+    ) -> super::Result {
+        let bytes = attachments::read(&Store::new(&self.store), record, attachments::BREAKDOWNS)?;
+        attachments::breakdowns(&bytes).for_each(each);
+        Ok(())
     }
 }

@@ -208,10 +208,10 @@ impl Builder<'_> {
         let keys = Figure::KEYS.map(|(key, help)| {
             let schema = match key {
                 "kind" => json!({ "enum": Figure::KINDS }),
-                "name" | "title" | "y" | "unit" | "x_unit" | "legend_title" => {
+                "name" | "title" | "by" | "y" | "unit" | "x_unit" | "legend_title" => {
                     json!({ "type": "string" })
                 }
-                "metric" => one_or_more(json!({ "enum": metrics })),
+                "metric" => one_or_more(json!({ "type": "string" })),
                 "x" | "series" | "facet" | "x_label" | "y_label" => {
                     json!({ "type": ["string", "array"], "items": { "type": "string" } })
                 }
@@ -231,7 +231,12 @@ impl Builder<'_> {
             };
             (key.to_owned(), described(schema, help))
         });
-        closed(Json::Object(keys.into_iter().collect()))
+        let mut figure = closed(Json::Object(keys.into_iter().collect()));
+        // The metrics of a breakdown are declared nowhere.
+        figure["if"] = json!({ "required": ["by"] });
+        figure["else"] =
+            json!({ "properties": { "metric": one_or_more(json!({ "enum": metrics })) } });
+        figure
     }
 }
 

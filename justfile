@@ -15,13 +15,12 @@ autoscaler:
     {{gpusweep}} run experiments/autoscaler-cost.toml --quiet
     {{gpusweep}} export results/autoscaler-cost --best cost,p95_wait_s --no-ties --format text
 
-# Reproduce Figures 9 to 13 of the Muri paper, fetching its traces if they are missing
-paper:
-    {{gpusweep}} fetch muri
-    {{gpusweep}} paper experiments/muri-sigcomm22
+# Reproduce every paper, or the one in experiments/NAME, fetching its traces if they are missing
+paper name="" *args:
+    {{gpusweep}} paper --fetch {{ if name == "" { "" } else { quote("experiments" / name) } }} {{args}}
 
 # Lint the Python code, and execute the notebooks on fresh results
-notebooks: sweep paper
+notebooks: sweep (paper "muri-sigcomm22")
     notebooks/run
 
 # Run the tests that need only this checkout

@@ -16,7 +16,7 @@ METRICS = {"mean_jct_s": "Mean JCT", "makespan_s": "Makespan", "p99_jct_s": "p99
 PUBLISHED = sweeps.ROOT / "experiments" / "muri-sigcomm22" / "published.csv"
 
 ours = pl.concat(
-    sweeps.read(f"muri-figure-{number:02}", "runs", made_by="just paper").select(
+    sweeps.read(f"muri-figure-{number:02}", "runs", made_by="just paper muri-sigcomm22").select(
         "hash", "label", *METRICS, trace="workload_trace", figure=pl.lit(number)
     )
     for number in range(9, 14)

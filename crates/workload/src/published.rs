@@ -22,7 +22,7 @@ pub struct PublishedSet {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct PublishedFile {
     set: String,
-    /// Its name in the set's folder.
+    /// Its path in the set's folder.
     pub name: String,
     /// As `owner/name`.
     pub repository: String,
@@ -63,13 +63,23 @@ impl PublishedSet {
         },
         Self {
             name: "openb",
-            summary: "8,152 Alibaba pods, in two variants",
+            summary: "Alibaba's pods in five variants, and its 1,523 nodes",
             credit: "Weng et al., ATC 2023; for research or study only",
         },
         Self {
             name: "gavel",
             summary: "Three Gavel traces and their throughput table",
             credit: "Narayanan et al., OSDI 2020; MIT",
+        },
+        Self {
+            name: "pollux",
+            summary: "The 40 workloads of the Pollux paper",
+            credit: "Qiao et al., OSDI 2021; Apache 2.0",
+        },
+        Self {
+            name: "infinitehbd",
+            summary: "348 days of faults on 400 GPU servers",
+            credit: "Shou et al., SIGCOMM 2025; Apache 2.0",
         },
     ];
 

@@ -1,7 +1,14 @@
-//! `gpusweep paper`, and the reproduction of the Muri paper that it ships with.
+//! `gpusweep paper`, and the papers that it ships with.
 
 #[path = "../common/mod.rs"]
 mod common;
 
 mod command;
 mod muri;
+mod shipped;
+
+use std::path::{Path, PathBuf};
+
+fn in_checkout(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}

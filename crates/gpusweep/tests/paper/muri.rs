@@ -1,16 +1,12 @@
-//! The shipped reproduction against the reference data, its manifests and its page in the docs.
+//! The Muri paper against the reference data and its manifests.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::common::{Scratch, reference};
+use crate::in_checkout;
 
 const FIGURES: [&str; 5] = ["09", "10", "11", "12", "13"];
-
-fn in_checkout(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
-}
 
 fn rows(path: &Path) -> Vec<BTreeMap<String, String>> {
     let reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_path(path).unwrap();
@@ -39,13 +35,11 @@ fn reference_numbers_and_tolerances_are_the_shipped_ones() {
 
 #[test]
 #[ignore = "needs GPUSWEEP_REFERENCE"]
-fn reference_paper_meets_every_tolerance_as_the_docs_and_manifests_say() {
+fn reference_paper_meets_every_tolerance_as_the_manifests_say() {
     let (scratch, data) = (Scratch::new(), reference("traces").display().to_string());
     scratch.ok(&["init", "muri-sigcomm22"]);
-    let ran = scratch.ok(&["paper", "--markdown", "--data", &data]);
-    let ran = ran.says("98 of 98 rows met the tolerance; 2 have none");
-    let page = fs::read_to_string(in_checkout("docs/reproduction.md")).unwrap();
-    assert!(page.contains(&ran.stdout), "docs/reproduction.md lacks this table:\n{}", ran.stdout);
+    let ran = scratch.ok(&["paper", "--data", &data]);
+    ran.says("98 of 98 rows met the tolerance; 2 have none");
 
     for figure in FIGURES {
         scratch.ok(&["verify", &manifest(figure)]);

@@ -13,7 +13,12 @@ fn fetch(scratch: &Scratch, name: &str, server: &Server) -> Ran {
 }
 
 fn fetch_command(scratch: &Scratch, name: &str, server: &Server) -> Command {
-    let mut command = scratch.command(&["fetch", name, "--mirror", &server.url]);
+    direct(scratch, &["fetch", name], server)
+}
+
+fn direct(scratch: &Scratch, args: &[&str], server: &Server) -> Command {
+    let mut command = scratch.command(args);
+    command.args(["--mirror", &server.url]);
     // A proxy would take the request away from loopback.
     for name in ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"] {
         command.env_remove(name).env_remove(name.to_lowercase());
@@ -164,4 +169,14 @@ fn every_set_arrives_as_the_reference_has_it() {
         requests.dedup();
         assert_eq!(requests, server.requests(), "an archive is downloaded once");
     }
+}
+
+#[test]
+#[ignore = "needs GPUSWEEP_REFERENCE"]
+fn a_paper_fetches_the_sets_that_its_specs_name() {
+    let (scratch, server) = (Scratch::new(), Server::start(|path| Reply::Body(muri_file(path))));
+    scratch.write("study/one.toml", "base.workload.trace = 'muri/trace3.csv'");
+    scratch.write("study/published.csv", "spec,jobs,tolerance\none.toml,992,0\n");
+    let paper = direct(&scratch, &["paper", "--quick", "--fetch"], &server).output().unwrap();
+    Ran::from(paper).exits(0).says("muri: 12 downloaded").says("1 of 1 rows met");
 }

@@ -1,49 +1,61 @@
 //! `paper`: runs a paper's specs and sets their results beside its published numbers.
+//!
+//! A paper is only data: a folder of specs, and a `published.csv` whose rows pick their runs.
 
+mod measured;
+mod pick;
 mod published;
+mod quantity;
+mod table;
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use comfy_table::{CellAlignment, Table, presets};
-use gpusweep_analysis::escape_markdown;
-use gpusweep_store::Record;
 use gpusweep_words::counted;
 use rayon::prelude::*;
 
+use super::traces::{Mirror, sets_named_in};
 use crate::cli::args::Threads;
-use crate::cli::console::{note, outln, printable};
+use crate::cli::console::{note, outln};
 use crate::cli::simulating::{Mode, attended, print_failures};
 use crate::cli::{Error, Result};
-use crate::sweep::{Results, Runner, SpecSource, Sweep, short};
-use published::Published;
+use crate::files::real_path;
+use crate::sweep::{Counts, Results, Runner, SpecSource, Sweep};
+use measured::Measured;
+use published::{Published, Row, Unread};
+use table::Comparison;
 
-/// Where the shipped paper is in a checkout, and after `gpusweep init`.
-const SHIPPED: [&str; 2] = ["experiments/muri-sigcomm22", "muri-sigcomm22"];
-const PUBLISHED_FILE: &str = "published.csv";
-
-const HEADER: [&str; 11] = [
-    "spec",
-    "trace",
-    "label",
-    "mean JCT (s)",
-    "published",
-    "error",
-    "tolerance",
-    "verdict",
-    "makespan error",
-    "p99 error",
-    "run",
-];
+/// What makes a folder a paper.
+pub(crate) const PUBLISHED_FILE: &str = "published.csv";
+/// Where papers are after `gpusweep init`, and in a checkout.
+const PLACES: [&str; 2] = [".", "experiments"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder of specs with a published.csv [default: the Muri paper's, muri-sigcomm22]
-    folder: Option<PathBuf>,
+    /// Folders of specs, each with a published.csv [default: all those here, or else in experiments/]
+    #[arg(value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
 
     /// Where each spec's folder of tables and figures goes
     #[arg(long, value_name = "DIR", default_value = "results")]
     out: PathBuf,
+
+    /// Check only the rows marked `quick`, and draw nothing
+    #[arg(long)]
+    quick: bool,
+
+    /// First download the public traces that the specs name, if any are missing
+    #[arg(long)]
+    fetch: bool,
+
+    #[command(flatten)]
+    mirror: Mirror,
+
+    /// Also write each spec's manifest to DIR/manifests and the table to DIR/papers, replacing those there
+    #[arg(long, value_name = "DIR", conflicts_with = "quick")]
+    record: Option<PathBuf>,
 
     #[command(flatten)]
     threads: Threads,
@@ -53,121 +65,194 @@ pub(crate) struct Args {
     markdown: bool,
 }
 
-/// One spec of the paper.
-struct Part {
-    sweep: Sweep,
-    folder: PathBuf,
+/// A paper whose every row has found its runs.
+struct Paper {
+    name: String,
+    published: Published,
+    sweeps: Vec<Sweep>,
+    /// For each row, its runs in its spec's sweep.
+    runs: Vec<Vec<usize>>,
 }
 
 impl Args {
     pub fn run(self, runner: &Runner) -> Result {
-        let started = Instant::now();
         let runner = &attended(self.threads.apply(runner), Mode::default());
-        let folder = self.folder.clone().map_or_else(shipped_folder, Ok)?;
-        let path = folder.join(PUBLISHED_FILE);
-        let rows = published::read(&path)?;
-
-        // Every row finds its run before anything is simulated.
-        let (mut specs, mut parts, mut places) = (Vec::new(), Vec::new(), Vec::new());
-        for row in &rows {
-            let part = specs.iter().position(|spec| *spec == &row.spec).unwrap_or(specs.len());
-            if part == specs.len() {
-                specs.push(&row.spec);
-                parts.push(self.open(runner, &folder.join(&row.spec), &parts)?);
-            }
-            places.push((part, row.find_run(&parts[part].sweep, &path)?));
+        let folders = if self.folders.is_empty() { papers_here()? } else { self.folders.clone() };
+        // Every mistake is found before anything is simulated.
+        let mut papers = Vec::new();
+        for folder in &folders {
+            papers.push(self.open(runner, folder)?);
         }
+        self.check_outputs(&papers)?;
 
-        let (mut simulated, mut failed) = (0, 0);
-        let mut outputs = Vec::new();
-        for Part { sweep, folder } in parts {
-            note!("{}: {}", sweep.name(), counted(sweep.hashes().len(), "run"));
-            let results = sweep.run()?;
-            print_failures(&results.counts().failures);
-            simulated += results.counts().simulated;
-            failed += results.counts().failed;
-            outputs.push((results, folder));
+        let mut failures = Vec::new();
+        let mut printed = Ok(());
+        for (index, paper) in papers.into_iter().enumerate() {
+            let name = paper.name.clone();
+            let (comparison, counts) = self.reproduce(runner, paper)?;
+            let heading = match (folders.len(), index) {
+                (1, _) => String::new(),
+                (_, 0) => format!("{name}\n\n"),
+                _ => format!("\n{name}\n\n"),
+            };
+            printed = printed.and(outln!("{heading}{}", comparison.render(self.markdown)));
+            let (checked, missed) = comparison.checked_and_missed();
+            if missed > 0 {
+                failures.push(format!("{name}: {missed} of {checked} rows missed the tolerance"));
+            } else if counts.failed > 0 {
+                failures.push(format!("{name}: {} failed", counted(counts.failed, "run")));
+            } else {
+                let others = comparison.len() - checked;
+                note!("{name}: {checked} of {checked} rows met the tolerance; {others} have none");
+            }
+        }
+        if !self.quick {
+            note!("Each spec's tables, figures and report.html are under {}", self.out.display());
+        }
+        if failures.is_empty() { printed } else { Err(Error::Failed(failures.join("; "))) }
+    }
+
+    fn open(&self, runner: &Runner, folder: &Path) -> Result<Paper> {
+        let unread = Unread::read(&folder.join(PUBLISHED_FILE))?;
+        if self.fetch {
+            for set in sets_named_in(&spec_texts(folder)?) {
+                self.mirror.fetch(set, &runner.data)?;
+            }
+        }
+        let mut sweeps = Vec::new();
+        for spec in unread.specs() {
+            let path = folder.join(spec);
+            let sweep = runner.open(&SpecSource::file(&path))?;
+            if sweep.spec.replicate().is_some() {
+                return Err(Error::input(format!(
+                    "{} has `[replicate]`, but a published mean is over set seeds; give it a `seed` axis",
+                    path.display()
+                )));
+            }
+            sweeps.push(sweep);
+        }
+        let published = unread.interpret(&sweeps, &runner.registry)?;
+        let runs = pick::runs_of_rows(&published, &sweeps)?;
+        let name = real_path(folder).file_name().unwrap_or_default().display().to_string();
+        Ok(Paper { name, published, sweeps, runs })
+    }
+
+    fn check_outputs(&self, papers: &[Paper]) -> Result {
+        let mut names = Vec::new();
+        for paper in papers {
+            for (sweep, spec) in paper.sweeps.iter().zip(&paper.published.specs) {
+                let name = sweep.name();
+                if names.contains(&name) {
+                    let paper = &paper.name;
+                    return Err(Error::input(format!(
+                        "{paper}/{spec} is the second spec named `{name}`"
+                    )));
+                }
+                names.push(name);
+                if !self.quick {
+                    sweep.check_output(self.out.join(name))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reproduce(&self, runner: &Runner, paper: Paper) -> Result<(Comparison, Counts)> {
+        let started = Instant::now();
+        let Paper { name, published, sweeps, runs } = paper;
+        let mut rows: Vec<(&Row, Vec<usize>)> = published.rows.iter().zip(runs).collect();
+        rows.retain(|(row, _)| row.is_quick || !self.quick);
+
+        let mut total = Counts::default();
+        // By spec and run.
+        let mut ours = BTreeMap::new();
+        let mut outputs: Vec<(String, Results)> = Vec::new();
+        for (spec, sweep) in sweeps.into_iter().enumerate() {
+            let own = rows.iter().filter(|(row, _)| row.spec == spec);
+            let mut wanted: Vec<usize> = own.flat_map(|(_, runs)| runs).copied().collect();
+            wanted.sort_unstable();
+            wanted.dedup();
+            let (found, counts) = if self.quick {
+                sweep.complete(&wanted)?
+            } else {
+                let name = sweep.name().to_owned();
+                note!("{name}: {}", counted(sweep.hashes().len(), "run"));
+                let results = sweep.run()?;
+                let found = wanted.iter().map(|&run| results.record(run).cloned()).collect();
+                let counts = results.counts().clone();
+                outputs.push((name, results));
+                (found, counts)
+            };
+            print_failures(&counts.failures);
+            total.simulated += counts.simulated;
+            total.failed += counts.failed;
+            for (run, record) in wanted.into_iter().zip(found) {
+                if let Some(record) = record {
+                    ours.insert((spec, run), Measured::new(record, runner)?);
+                }
+            }
         }
         // Drawing is serial within a sweep, so the sweeps are written side by side.
-        let write = |(results, folder): &(Results, PathBuf)| results.write(folder).map(drop);
+        let write =
+            |(name, results): &(String, Results)| results.write(self.out.join(name)).map(drop);
         runner.thread_pool()?.install(|| outputs.par_iter().with_max_len(1).try_for_each(write))?;
 
-        let records = places.iter().map(|&(part, run)| outputs[part].0.record(run));
-        let compared: Vec<_> = rows.iter().zip(records).collect();
-        let printed = outln!("{}", self.table(&compared));
-        let verdicts = compared.iter().filter_map(|(row, record)| row.is_met_by(*record));
-        let (checked, missed) = (verdicts.clone().count(), verdicts.filter(|met| !met).count());
-        let seconds = started.elapsed().as_secs_f64();
-        note!("{} simulated, in {seconds:.1} s", counted(simulated, "run"));
-        note!("Each spec's tables, figures and report.html are under {}", self.out.display());
-        if missed > 0 {
-            return Err(Error::failed(format!("{missed} of {checked} rows missed the tolerance")));
-        } else if failed > 0 {
-            return Err(Error::failed(format!("{} failed", counted(failed, "run"))));
+        let mut comparison = Comparison::new(&published);
+        for (row, runs) in &rows {
+            let own: Vec<_> = runs.iter().map(|&run| ours.get(&(row.spec, run))).collect();
+            measured::check_names(&published, row, &own)?;
+            comparison.add(&published, row, &own);
         }
-        note!("{checked} of {checked} rows met the tolerance; {} have none", rows.len() - checked);
-        printed
-    }
-
-    fn open(&self, runner: &Runner, spec: &Path, others: &[Part]) -> Result<Part> {
-        let sweep = runner.open(&SpecSource::file(spec))?;
-        let folder = self.out.join(sweep.name());
-        sweep.check_output(&folder)?;
-        if others.iter().any(|other| other.folder == folder) {
-            let (spec, name) = (spec.display(), sweep.spec.name());
-            return Err(Error::input(format!("{spec} is the second spec named `{name}`")));
-        }
-        Ok(Part { sweep, folder })
-    }
-
-    fn table(&self, compared: &[(&Published, Option<&Record>)]) -> String {
-        let mut table = Table::new();
-        table.load_preset(if self.markdown { presets::ASCII_MARKDOWN } else { presets::NOTHING });
-        table.set_header(HEADER);
-        let escape = if self.markdown { escape_markdown } else { printable };
-        for &(row, record) in compared {
-            table.add_row(cells(row, record).map(|cell| escape(&cell)));
-        }
-        for (index, column) in table.column_iter_mut().enumerate() {
-            column.set_padding(if self.markdown { (1, 1) } else { (0, 1) });
-            if matches!(index, 3..=6 | 8 | 9) {
-                column.set_cell_alignment(CellAlignment::Right);
+        if let Some(folder) = &self.record {
+            for (spec, _) in &outputs {
+                let manifest = self.out.join(spec).join("manifest.json");
+                let bytes = fs::read(&manifest).map_err(|e| Error::cannot_read(&manifest, e))?;
+                save(&folder.join("manifests"), &format!("{spec}.json"), &bytes)?;
             }
+            let table = comparison.render(true) + "\n";
+            save(&folder.join("papers"), &format!("{name}.md"), table.as_bytes())?;
         }
-        table.trim_fmt()
+        let seconds = started.elapsed().as_secs_f64();
+        note!("{} simulated, in {seconds:.1} s", counted(total.simulated, "run"));
+        Ok((comparison, total))
     }
 }
 
-fn shipped_folder() -> Result<PathBuf> {
-    SHIPPED.iter().map(PathBuf::from).find(|folder| folder.is_dir()).ok_or_else(|| {
-        Error::input(format!(
-            "there is no paper in this folder. Name one, or get the Muri paper by typing:\n\n    \
-             gpusweep init {}\n    gpusweep fetch muri",
-            SHIPPED[1]
-        ))
-    })
+fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result {
+    let path = folder.join(name);
+    let saved = fs::create_dir_all(folder).and_then(|()| fs::write(&path, bytes));
+    saved.map_err(|cause| Error::cannot_write(&path, cause))
 }
 
-fn cells(row: &Published, record: Option<&Record>) -> [String; HEADER.len()] {
-    let stem = |path: &str| Path::new(path).file_stem().unwrap_or_default().display().to_string();
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
-    let error = |metric, published: Option<f64>| {
-        // Rounding first, and adding zero, keeps a sign off an error that does not show.
-        let percent = |error: f64| (error * 1e5).round() / 1e3 + 0.0;
-        let error = published.and_then(|value| published::error(record, metric, value));
-        or_dash(error.map(|error| format!("{:+.3}%", percent(error))))
-    };
-    [
-        stem(&row.spec),
-        or_dash(row.trace.as_deref().map(stem)),
-        row.label.clone(),
-        or_dash(published::metric(record, "mean_jct_s").map(|ours| format!("{ours:.0}"))),
-        format!("{:.0}", row.mean_jct_s),
-        error("mean_jct_s", Some(row.mean_jct_s)),
-        or_dash(row.tolerance.map(|tolerance| format!("{}%", (tolerance * 1e8).round() / 1e6))),
-        or_dash(row.is_met_by(record).map(|met| if met { "ok" } else { "MISSED" }.to_owned())),
-        error("makespan_s", row.makespan_s),
-        error("p99_jct_s", row.p99_jct_s),
-        or_dash(record.map(|record| short(record.hash()))),
-    ]
+/// In the order of their names. A folder that cannot be listed has none.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// All of them, since one spec may include another.
+fn spec_texts(folder: &Path) -> Result<String> {
+    let mut texts = String::new();
+    for path in entries(folder).iter().filter(|path| path.extension() == Some("toml".as_ref())) {
+        let bytes = fs::read(path).map_err(|cause| Error::cannot_read(path, cause))?;
+        texts += &String::from_utf8_lossy(&bytes);
+    }
+    Ok(texts)
+}
+
+fn papers_here() -> Result<Vec<PathBuf>> {
+    for place in PLACES {
+        let mut papers = entries(Path::new(place));
+        papers.retain(|folder| folder.join(PUBLISHED_FILE).is_file());
+        if !papers.is_empty() {
+            return Ok(papers);
+        }
+    }
+    let shipped = super::sweep::shipped_papers();
+    let inits: String = shipped.iter().map(|name| format!("\n    gpusweep init {name}")).collect();
+    Err(Error::input(format!(
+        "there is no paper in this folder. Name one, or get one by typing any of:\n{inits}"
+    )))
 }

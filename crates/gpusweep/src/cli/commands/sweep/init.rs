@@ -7,6 +7,8 @@ use gpusweep_words::hint;
 use include_dir::{Dir, DirEntry, File, include_dir};
 
 use super::notebook;
+use crate::cli::commands::paper::PUBLISHED_FILE;
+use crate::cli::commands::traces::sets_named_in;
 use crate::cli::console::{note, outln, to_stdout};
 use crate::cli::{Error, Result};
 
@@ -42,6 +44,10 @@ impl Args {
         let hint = hint(name, known, "`gpusweep init` lists them");
         Err(Error::input(format!("no experiment is named `{name}`; {hint}")))
     }
+}
+
+pub(crate) fn shipped_papers() -> Vec<&'static str> {
+    shipped().iter().filter(|experiment| experiment.is_paper()).map(|paper| paper.name).collect()
 }
 
 fn shipped() -> Vec<Experiment> {
@@ -84,6 +90,10 @@ impl Experiment {
         self.files.iter().copied().filter(|file| file.path().extension() == Some("toml".as_ref()))
     }
 
+    fn is_paper(&self) -> bool {
+        self.files.iter().any(|file| file.path().ends_with(PUBLISHED_FILE))
+    }
+
     /// The first sentence of a folder's README, or else of the first spec's opening comment.
     fn summary(&self) -> String {
         let readme = self.files.iter().copied().find(|file| file.path().ends_with("README.md"));
@@ -124,7 +134,15 @@ impl Experiment {
             outln!("{}", file.path().display())?;
         }
         note!("To run it, type:\n");
-        self.specs().for_each(|spec| note!("    gpusweep run {}", spec.path().display()));
+        let specs: String = self.specs().filter_map(File::contents_utf8).collect();
+        for set in sets_named_in(&specs) {
+            note!("    gpusweep fetch {}", set.name);
+        }
+        if self.is_paper() {
+            note!("    gpusweep paper {}", self.name);
+        } else {
+            self.specs().for_each(|spec| note!("    gpusweep run {}", spec.path().display()));
+        }
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ mod notebook;
 mod plan;
 mod run;
 
-pub(crate) use init::STARTER;
+pub(crate) use init::{STARTER, shipped_papers};
 
 use crate::cli::Result;
 use crate::sweep::Runner;

@@ -15,10 +15,17 @@ use crate::sweep::Runner;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The set to download
+    /// The sets to download
+    #[arg(value_name = "NAME")]
     #[arg(value_parser = PossibleValuesParser::new(PublishedSet::ALL.iter().map(|set| set.name)))]
-    name: Option<String>,
+    names: Vec<String>,
 
+    #[command(flatten)]
+    mirror: Mirror,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Mirror {
     /// A server that has each file at URL/OWNER/REPOSITORY/COMMIT/PATH
     #[arg(long, value_name = "URL", env = "GPUSWEEP_MIRROR")]
     #[arg(default_value = "https://raw.githubusercontent.com")]
@@ -26,38 +33,57 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args, runner: &Runner) -> Result {
-    let Some(set) = PublishedSet::ALL.iter().find(|set| Some(set.name) == args.name.as_deref())
-    else {
+    if args.names.is_empty() {
         return to_stdout(list);
+    }
+    for set in PublishedSet::ALL.iter().filter(|set| args.names.iter().any(|name| name == set.name))
+    {
+        args.mirror.fetch(set, &runner.data)?;
+        outln!("{}", runner.data.join(set.name).display())?;
+    }
+    Ok(())
+}
+
+/// The sets of which the text of some specs names a file.
+pub(crate) fn sets_named_in(specs: &str) -> Vec<&'static PublishedSet> {
+    let is_named = |set: &&PublishedSet| {
+        set.files().iter().any(|file| specs.contains(&format!("{}/{}", set.name, file.name)))
     };
-    let folder = runner.data.join(set.name);
-    let mut missing = Vec::new();
-    for file in set.files() {
-        if !is_in_place(&file, &folder)? {
-            missing.push(file);
+    PublishedSet::ALL.iter().filter(is_named).collect()
+}
+
+impl Mirror {
+    /// Completes the set's folder under `data`.
+    pub fn fetch(&self, set: &PublishedSet, data: &Path) -> Result {
+        let folder = data.join(set.name);
+        let mut missing = Vec::new();
+        for file in set.files() {
+            if !is_in_place(&file, &folder)? {
+                missing.push(file);
+            }
         }
+        // Nothing touches the disk until every file has arrived and is checked.
+        let mut downloader = Downloader::new(&self.mirror);
+        let mut contents = Vec::new();
+        for (file, number) in missing.iter().zip(1..) {
+            note!("[{number}/{}] {}/{}", missing.len(), set.name, file.name);
+            let content = downloader.get(file).map_err(|cause| {
+                Error::Failed(format!("{cause}\n{}", by_hand(&missing, &folder, &downloader)))
+            })?;
+            contents.push((&*file.name, content));
+        }
+        if !contents.is_empty() {
+            install(&folder, &contents).map_err(|cause| Error::cannot_write(&folder, cause))?;
+        }
+        note!("{}: {} downloaded, all hashes match ({})", set.name, contents.len(), set.credit);
+        Ok(())
     }
-    // Nothing touches the disk until every file has arrived and is checked.
-    let mut downloader = Downloader::new(&args.mirror);
-    let mut contents = Vec::new();
-    for (file, number) in missing.iter().zip(1..) {
-        note!("[{number}/{}] {}/{}", missing.len(), set.name, file.name);
-        let content = downloader.get(file).map_err(|cause| {
-            Error::Failed(format!("{cause}\n{}", by_hand(&missing, &folder, &downloader)))
-        })?;
-        contents.push((&*file.name, content));
-    }
-    if !contents.is_empty() {
-        install(&folder, &contents).map_err(|cause| Error::cannot_write(&folder, cause))?;
-    }
-    note!("{}: {} downloaded, all hashes match ({})", set.name, contents.len(), set.credit);
-    outln!("{}", folder.display())
 }
 
 fn list(out: &mut dyn Write) -> io::Result<()> {
     PublishedSet::ALL.iter().try_for_each(|set| {
         let megabytes = set.files().iter().map(|file| file.bytes).sum::<u64>() as f64 / 1e6;
-        writeln!(out, "{:<9} {megabytes:.2} MB  {} ({})", set.name, set.summary, set.credit)
+        writeln!(out, "{:<12} {megabytes:.2} MB  {} ({})", set.name, set.summary, set.credit)
     })
 }
 
@@ -93,13 +119,18 @@ fn install(folder: &Path, contents: &[(&str, Vec<u8>)]) -> io::Result<()> {
     let new_folders: Vec<&Path> = folder.ancestors().take_while(|path| !path.exists()).collect();
     let installed = fs::create_dir_all(folder).and_then(|()| {
         let staging = tempfile::Builder::new().prefix(".fetch-").tempdir_in(folder)?;
-        for (name, content) in contents {
-            let mut file = File::create(staging.path().join(name))?;
+        let staged = |index: usize| staging.path().join(index.to_string());
+        for (index, (_, content)) in contents.iter().enumerate() {
+            let mut file = File::create(staged(index))?;
             file.write_all(content)?;
             file.sync_all()?;
         }
-        (contents.iter())
-            .try_for_each(|(name, _)| fs::rename(staging.path().join(name), folder.join(name)))
+        for (index, (name, _)) in contents.iter().enumerate() {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            fs::rename(staged(index), path)?;
+        }
+        Ok(())
     });
     if installed.is_err() {
         for new_folder in new_folders {

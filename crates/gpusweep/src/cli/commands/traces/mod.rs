@@ -4,6 +4,8 @@ mod describe;
 mod download;
 mod fetch;
 
+pub(super) use fetch::{Mirror, sets_named_in};
+
 use crate::cli::Result;
 use crate::sweep::Runner;
 

@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 from bench.measure import Gpusweep
+from bench.shards import shards
 from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
 
+SELF_CONTAINED["shards"] = shards
 SUITES = NEEDING_TRACES | SELF_CONTAINED
 
 

@@ -44,6 +44,21 @@ impl Sweep {
         Self::load(runner, &Document::read(source)?)
     }
 
+    /// A snapshot's runs at `points` alone, which can fill the store but give no tables. Whoever made
+    /// the snapshot has checked the whole sweep. Points that it lacks are left out.
+    pub(crate) fn open_part(runner: &Runner, source: &SpecSource, points: &[u32]) -> Result<Self> {
+        let document = Document::read(source)?;
+        let mut sweep = Self::load(runner, &document)?;
+        let mut points = points.to_vec();
+        points.retain(|&point| (point as usize) < sweep.spec.grid_size());
+        let plan = || Plan::of_points(&sweep.spec, Some(&points), runner, &sweep.library);
+        sweep.plan = sweep.pool.install(plan)?;
+        if let Some(manifest) = &document.manifest {
+            manifest.check_models(&sweep.plan.models, |_| false)?;
+        }
+        Ok(sweep)
+    }
+
     /// Adds a run that [`Self::configure`] has accepted, with no row, and returns its index.
     pub(crate) fn add_run(&mut self, point: usize, hash: Hash, cost: f64) -> usize {
         self.warn_of_traces();

@@ -17,6 +17,10 @@ impl Shard {
         (index < count).then_some(Self { index, count })
     }
 
+    pub(crate) fn index_and_count(self) -> (u32, u32) {
+        (self.index, self.count)
+    }
+
     /// The shard of a run, from 0.
     pub(crate) fn of(hash: &[u8; 32], count: u32) -> u32 {
         let words = hash.as_chunks::<4>().0.iter().map(|&word| u32::from_be_bytes(word));

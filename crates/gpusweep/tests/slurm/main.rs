@@ -258,3 +258,30 @@ fn replicate_gets_an_array_for_each_stage_and_gives_the_local_bytes() {
     }
     cluster.submit(&["--shards", "2"]).exits(0).says("only the tables remain");
 }
+
+#[test]
+fn a_task_plans_only_its_own_points_and_refuses_a_wrong_list() {
+    let cluster = Cluster::new();
+    cluster.submit(&["--shards", "4"]).exits(0);
+    let status = cluster.0.ok(&["status", "grid.toml", "--json"]).json();
+    let runs = status["shards"][2]["runs"].as_u64().unwrap();
+    assert!((2..48).contains(&runs));
+    let ran = cluster.task(1, "2").exits(0);
+    ran.says(&format!("grid: {runs} points")).says(&format!("{runs} simulated"));
+
+    let folders = fs::read_dir(cluster.0.path("results/grid/slurm")).unwrap().flatten();
+    let mut lists = folders.map(|folder| folder.path().join("points.bin"));
+    let list = lists.find(|list| list.exists()).unwrap();
+    let whole = fs::read(&list).unwrap();
+    let cut = &whole[..whole.len() - 4];
+    // The first point is that of shard 0, and the last that of shard 3.
+    let stray = &whole[24..28];
+    for (bytes, code, cause) in [
+        (cut.to_vec(), 2, "points.bin"),
+        ([cut, stray].concat(), 1, "submit again"),
+        ([cut, &[0xff; 4]].concat(), 1, "submit again"),
+    ] {
+        fs::write(&list, bytes).unwrap();
+        cluster.task(1, "3").exits(code).says(cause);
+    }
+}

@@ -81,8 +81,20 @@ impl Plan {
         library: &Library,
     ) -> Result<Self> {
         let picked = replicate::points(spec, &seeds);
-        let size = picked.as_ref().map_or(spec.grid_size(), Vec::len);
-        let index = |at: usize| picked.as_ref().map_or(at, |picked| picked[at] as usize);
+        let plan = Self::of_points(spec, picked.as_deref(), runner, library)?;
+        bandwidth::check(spec, &runner.registry, library)?;
+        Ok(Self { seeds, ..plan })
+    }
+
+    /// Of the points that are `picked`, or else of all.
+    pub(super) fn of_points(
+        spec: &Spec,
+        picked: Option<&[u32]>,
+        runner: &Runner,
+        library: &Library,
+    ) -> Result<Self> {
+        let size = picked.map_or(spec.grid_size(), <[u32]>::len);
+        let index = |at: usize| picked.map_or(at, |picked| picked[at] as usize);
         crate::pages::prepare_for(size);
         let chunk = (size / (8 * rayon::current_num_threads())).clamp(1, MAX_POINTS_PER_CHUNK);
         let starts: Vec<usize> = (0..size).step_by(chunk).collect();
@@ -109,7 +121,6 @@ impl Plan {
             let diagnostics: Vec<_> = findings.refusals.values().map(blame).collect();
             return Err(spec.refuse(&diagnostics).into());
         }
-        bandwidth::check(spec, &runner.registry, library)?;
         let mut param_sets: Vec<(ParamSet, u32)> = param_sets.into_iter().collect();
         param_sets.sort_unstable_by_key(|&(_, id)| id);
         plan.param_sets = param_sets.into_iter().map(|(param_set, _)| param_set).collect();
@@ -119,7 +130,6 @@ impl Plan {
         plan.trace_warnings = library.warnings();
         plan.loads = findings.loads;
         plan.type_loads = findings.type_loads;
-        plan.seeds = seeds;
         Ok(plan)
     }
 

@@ -1,10 +1,13 @@
 //! `submit` and `status`.
 
 mod options;
+mod points;
 mod sbatch;
 mod script;
 mod status;
 mod submit;
+
+pub(super) use points::open_shard;
 
 use std::path::{Path, PathBuf};
 

@@ -11,6 +11,8 @@ pub struct Jobs<'a> {
     pub name: &'a str,
     pub program: &'a str,
     pub snapshot: &'a str,
+    /// The list of each shard's points, unless the sweep grows in stages.
+    pub points: Option<&'a str>,
     pub store: &'a str,
     pub data: &'a str,
     pub out: &'a str,
@@ -28,13 +30,15 @@ impl Jobs<'_> {
     /// only some of the shards. With `exec`, Slurm's SIGTERM reaches gpusweep itself.
     pub fn array_script(&self, tasks: &[u32], max_parallel: Option<u32>) -> String {
         let throttle = max_parallel.map(|limit| format!("%{limit}")).unwrap_or_default();
+        let points = self.points.map(|path| format!(" --points {}", shell_words([path])));
         format!(
             "{}#SBATCH --array={}{throttle}\n\
              set -eu\n\
-             exec {} --shard \"$SLURM_ARRAY_TASK_ID/{}\" {THREADS}\n",
+             exec {}{} --shard \"$SLURM_ARRAY_TASK_ID/{}\" {THREADS}\n",
             self.header(""),
             ranges(tasks),
             self.gpusweep("run"),
+            points.unwrap_or_default(),
             self.shards,
         )
     }

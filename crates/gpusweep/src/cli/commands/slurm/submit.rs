@@ -10,7 +10,7 @@ use gpusweep_words::counted;
 use super::options::UserOptions;
 use super::sbatch::{Job, Sbatch};
 use super::script::{self, Jobs, MAX_SHARDS};
-use super::{ARRAY_STAGES, Counts, Progress, last_shards_file, name_shards, submissions};
+use super::{ARRAY_STAGES, Counts, Progress, last_shards_file, name_shards, points, submissions};
 use crate::cli::args::{SpecArgs, output_folder};
 use crate::cli::console::{note, outln, to_stdout};
 use crate::cli::simulating::stage_of;
@@ -18,6 +18,7 @@ use crate::cli::{Error, Result};
 use crate::sweep::{Runner, Sweep, short};
 
 const SNAPSHOT: &str = "snapshot.json";
+const POINTS: &str = "points.bin";
 const ARRAY_SCRIPT: &str = "array.sbatch";
 const AGGREGATE_SCRIPT: &str = "aggregate.sbatch";
 const DONE: &str = "tables-written";
@@ -61,6 +62,8 @@ fn parse_shards(text: &str) -> std::result::Result<u32, String> {
 struct Submission<'a> {
     folder: String,
     snapshot: String,
+    /// `None` under `[replicate]`, whose later stages are not known yet.
+    points: Option<Vec<u8>>,
     /// `None` when the store has every run.
     array_script: Option<String>,
     /// How many times it is queued, each after the last: once for each stage of `[replicate]`.
@@ -107,7 +110,7 @@ impl Args {
             sweep.store.writer(provenance).map_err(Error::failed)?;
         }
         submission.write()?;
-        replace(&last_shards_file(&out), &format!("{}\n", self.shards))?;
+        replace(&last_shards_file(&out), format!("{}\n", self.shards))?;
         submission.submit()
     }
 
@@ -126,16 +129,19 @@ impl Args {
         let folder = absolute(&submissions(out).join(name))?;
         let program = std::env::current_exe()
             .map_err(|cause| Error::failed(format!("cannot find this program's path: {cause}")))?;
+        let is_replicated = sweep.spec.replicate().is_some();
+        let points_path = format!("{folder}/{POINTS}");
         let jobs = Jobs {
             name: sweep.spec.name(),
             program: &absolute(&program)?,
             snapshot: &format!("{folder}/{SNAPSHOT}"),
+            points: (!is_replicated).then_some(points_path.as_str()),
             store: &absolute(&runner.store)?,
             data: &absolute(&runner.data)?,
             out: &absolute(out)?,
             done: &format!("{folder}/{DONE}"),
             shards: self.shards,
-            is_replicated: sweep.spec.replicate().is_some(),
+            is_replicated,
         };
         Ok(Submission {
             array_script: (!tasks.is_empty()).then(|| jobs.array_script(tasks, self.max_parallel)),
@@ -146,6 +152,7 @@ impl Args {
             aggregate_script: jobs.aggregate_script(),
             folder,
             snapshot,
+            points: (!is_replicated).then(|| points::encode(sweep, self.shards)),
             options,
         })
     }
@@ -207,6 +214,9 @@ impl Submission<'_> {
         {
             return Err(Error::cannot_write(&done, cause));
         }
+        if let Some(points) = &self.points {
+            replace(&folder.join(POINTS), points)?;
+        }
         let mut files = self.scripts().chain([(SNAPSHOT, &self.snapshot)]);
         files.try_for_each(|(name, text)| replace(&folder.join(name), text))
     }
@@ -257,12 +267,12 @@ fn absolute(path: &Path) -> Result<String> {
 }
 
 /// Atomically, as a job of an earlier submission may be reading the same file.
-fn replace(path: &Path, text: &str) -> Result {
+fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result {
     let folder = path.parent().unwrap_or(path);
     // `create_new` gives the usual permissions, where a plain temporary file is private.
     let staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
     let written = staged.and_then(|mut staged| {
-        staged.write_all(text.as_bytes())?;
+        staged.write_all(content.as_ref())?;
         staged.persist(path)?.sync_all()
     });
     written.map_err(|cause| Error::cannot_write(path, cause))

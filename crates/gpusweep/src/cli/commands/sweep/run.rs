@@ -8,6 +8,7 @@ use gpusweep_words::{counted, hint};
 use serde_json::json;
 
 use crate::cli::args::{SpecArgs, Threads, output_folder};
+use crate::cli::commands::slurm::open_shard;
 use crate::cli::console::{note, outln};
 use crate::cli::simulating::{Mode, attended, print_failures, stage_of};
 use crate::cli::{Error, Result};
@@ -28,6 +29,10 @@ pub(crate) struct Args {
     /// Only fill the store, with the runs whose hash is I modulo N; I counts from 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+
+    /// The list of each shard's points that `submit` wrote beside this snapshot
+    #[arg(long, value_name = "FILE", requires = "shard", conflicts_with = "set", hide = true)]
+    points: Option<PathBuf>,
 
     /// Simulate stored runs again
     #[arg(long)]
@@ -58,7 +63,12 @@ impl Args {
         check_metrics(&self.metrics, runner)?;
         let mode = Mode { quiet: self.quiet, fresh: self.fresh };
         let runner = attended(self.threads.apply(runner), mode);
-        let mut sweep = runner.open(&self.spec.source()?)?.fresh(self.fresh);
+        let source = self.spec.source()?;
+        let sweep = match self.shard.zip(self.points.as_deref()) {
+            Some((shard, points)) => open_shard(&runner, &source, shard, points)?,
+            None => runner.open(&source)?,
+        };
+        let mut sweep = sweep.fresh(self.fresh);
         let folder = output_folder(&sweep, self.out.as_deref());
         // A shard writes no output, so what the folder holds is no concern of its.
         if self.shard.is_none() {

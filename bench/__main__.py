@@ -5,11 +5,13 @@ import os
 import sys
 from pathlib import Path
 
+from bench.gavel import gavel
 from bench.measure import Gpusweep
 from bench.shards import shards
 from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
 
 SELF_CONTAINED["shards"] = shards
+NEEDING_TRACES["gavel"] = gavel
 SUITES = NEEDING_TRACES | SELF_CONTAINED
 
 

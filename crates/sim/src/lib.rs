@@ -38,6 +38,7 @@ mod request;
 mod sample;
 mod simulation;
 mod supply;
+mod throughputs;
 mod time;
 mod utilization;
 mod workload;
@@ -50,7 +51,8 @@ pub use outcome::{
 pub use registry::{Declared, Registry, RegistryError};
 pub use request::{Request, WHOLE_GPU};
 pub use simulation::{RunOptions, Simulation, fixed_gpus};
-pub use supply::{autoscaler, peek_nodes};
+pub use supply::{autoscaler, peek_gpu_types, peek_nodes};
+pub use throughputs::Throughputs;
 pub use time::{Period, Time};
 pub use utilization::{PairSpeeds, Utilization};
 pub use workload::{

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{PairSpeeds, Period, Request, Time, Utilization, WHOLE_GPU};
+use crate::{PairSpeeds, Period, Request, Throughputs, Time, Utilization, WHOLE_GPU};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,6 +101,8 @@ pub struct Model {
     pub scale: u32,
     /// Its type in [`Workload::pair_speeds`].
     pub pair_type: Option<u32>,
+    /// Its type in [`Workload::throughputs`].
+    pub job_type: Option<u32>,
 }
 
 impl Model {
@@ -117,6 +119,7 @@ impl Model {
             footprint,
             scale: 1,
             pair_type: None,
+            job_type: None,
         }
     }
 
@@ -178,6 +181,10 @@ pub struct Workload {
     pub size_samples: Option<Arc<[f64]>>,
     /// Only for a run that [needs](Needs::pair_speeds) them.
     pub pair_speeds: Option<Arc<PairSpeeds>>,
+    /// Only for a run that [needs](Needs::throughputs) them.
+    pub throughputs: Option<Arc<Throughputs>>,
+    /// By [`Job::id`]. Empty if they are all 1.
+    pub weights: Arc<[f64]>,
 }
 
 impl Default for Workload {
@@ -192,6 +199,8 @@ impl Default for Workload {
             queues: Arc::default(),
             size_samples: None,
             pair_speeds: None,
+            throughputs: None,
+            weights: Arc::default(),
         }
     }
 }
@@ -220,6 +229,11 @@ impl Workload {
     #[inline]
     pub fn utilization(&self, job: &Job) -> Option<Utilization> {
         job.utilization.or_else(|| self.model(job).utilization())
+    }
+
+    /// How much the job counts to a policy that shares out GPU time.
+    pub fn weight(&self, job: &Job) -> f64 {
+        self.weights.get(job.id as usize).copied().unwrap_or(1.0)
     }
 
     /// The job's id as the trace spells it.
@@ -265,6 +279,8 @@ impl Workload {
             queues: Arc::clone(&self.queues),
             size_samples: self.size_samples.clone(),
             pair_speeds: self.pair_speeds.clone(),
+            throughputs: self.throughputs.clone(),
+            weights: Arc::clone(&self.weights),
         }
     }
 
@@ -287,6 +303,7 @@ impl Workload {
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
             all_state_utilization: self.jobs.iter().all(|job| job.utilization.is_some()),
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
+            throughputs: self.throughputs.clone(),
             any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
             queues: Arc::clone(&self.queues),
         }
@@ -309,6 +326,8 @@ pub struct WorkloadFacts {
     /// Each job has a utilisation of its own, whatever its model.
     pub all_state_utilization: bool,
     pub all_have_users: bool,
+    /// The table that the workload would bring to a run that needs it.
+    pub throughputs: Option<Arc<Throughputs>>,
     pub any_elastic: bool,
     /// The trace's queues, those that a filter has emptied included.
     pub queues: Arc<Names>,
@@ -325,6 +344,7 @@ impl Default for WorkloadFacts {
             all_prioritised: false,
             all_state_utilization: false,
             all_have_users: false,
+            throughputs: None,
             any_elastic: false,
             queues: Arc::default(),
         }
@@ -366,4 +386,6 @@ pub struct Needs {
     pub size_samples: bool,
     /// [`Workload::pair_speeds`] is read, so every model must have a type in it.
     pub pair_speeds: bool,
+    /// [`Workload::throughputs`] is read, if the workload has a table.
+    pub throughputs: bool,
 }

@@ -32,12 +32,14 @@ mod arrivals;
 mod catalog;
 mod files;
 mod filter;
+mod gavel_stream;
 mod library;
 mod memo;
 mod models;
 mod pairs;
 mod params;
 mod published;
+mod rates;
 mod recipe;
 mod selection;
 mod source;
@@ -65,6 +67,7 @@ pub fn components() -> Vec<Component> {
     [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING, pairs::COMPONENT]
         .into_iter()
         .chain([trace::node_list::COMPONENT])
+        .chain([gavel_stream::COMPONENT, rates::COMPONENT])
         .chain(readers)
         .collect()
 }

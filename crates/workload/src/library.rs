@@ -10,8 +10,8 @@ use gpusweep_sim::config::{Component, ConfigError, Identity, Param, Settings};
 use crate::PublishedSet;
 use crate::filter::Names;
 use crate::memo::Memo;
-use crate::pairs::PairTable;
 use crate::params::{SIZE_SAMPLES, TRACE};
+use crate::rates::{RateFile, RateTable};
 use crate::selection::Selection;
 use crate::trace::{self, Options, Trace};
 
@@ -34,8 +34,7 @@ pub struct Library {
     redirects: BTreeMap<Arc<str>, PathBuf>,
     traces: Memo<(Arc<str>, Options), Loaded<NamedTrace>>,
     samples: Memo<Arc<str>, Loaded<Samples>>,
-    /// By file and GPU type.
-    pairs: Memo<[Arc<str>; 2], Loaded<PairTable>>,
+    rates: Memo<RateFile, Loaded<RateTable>>,
     /// By parameter and file.
     files: Memo<(&'static str, Arc<str>), Result<Parsed, ConfigError>>,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
@@ -71,7 +70,7 @@ impl Library {
             redirects: BTreeMap::new(),
             traces: Memo::default(),
             samples: Memo::default(),
-            pairs: Memo::default(),
+            rates: Memo::default(),
             files: Memo::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
@@ -120,9 +119,8 @@ impl Library {
         })
     }
 
-    pub(crate) fn pairs(&self, given: &Arc<str>, gpu: Arc<str>) -> Loaded<PairTable> {
-        let key = [Arc::clone(given), gpu];
-        self.pairs.get(&key, || Ok(Arc::new(PairTable::read(self, given, &key[1])?)))
+    pub(crate) fn rates(&self, file: &RateFile) -> Loaded<RateTable> {
+        self.rates.get(file, || Ok(Arc::new(RateTable::read(self, file)?)))
     }
 
     /// The file that `param` names, if any, parsed once for the sweep. The run then depends on the

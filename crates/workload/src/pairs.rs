@@ -1,96 +1,41 @@
-//! Gavel's table of how fast two jobs run on one GPU, and giving each job one of its types.
+//! How fast two jobs run on one GPU by Gavel's table, and giving each job one of its types.
 
-use std::collections::BTreeMap;
-use std::io::BufReader;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpusweep_sim::config::{Component, ConfigError, Identity, Settings, Value};
+use gpusweep_sim::config::{Component, ConfigError, Settings};
 use gpusweep_sim::random::Stream;
 use gpusweep_sim::{Model, PairSpeeds, Workload};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
 use crate::Library;
-use crate::params::{GAVEL_GPU, GAVEL_THROUGHPUTS};
-use crate::trace::{self, Text, quoted};
+use crate::rates::{RateTable, gavel_file_in_use};
 
 /// Raised when a table, or the draw of types, gives other jobs.
 pub(crate) const COMPONENT: Component = Component::new("workload", "pairs", 1);
 
-/// Where `fetch` puts the table.
-const FETCHED: &str = "gavel/simulation_throughputs.json";
-
-/// The speeds take the square of this in memory.
-const MAX_TYPES: usize = 2000;
-
-/// Steps per second. The key `null` has a job's own, and any other key those of both jobs.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "a number of steps per second, or a list of two")]
-enum Rates {
-    Alone(f64),
-    Pair([f64; 2]),
-}
-
-/// By a key such as `('ResNet-18 (batch size 16)', 1)`, then by the other job's.
-type Throughputs = BTreeMap<String, BTreeMap<String, Rates>>;
-
 /// The table of one GPU type. A job type is a model at a number of GPUs.
 #[derive(Debug)]
 pub(crate) struct PairTable {
-    hash: [u8; 32],
     speeds: Arc<PairSpeeds>,
     /// Each type's GPUs and lower-case model, in ascending order.
     types: Vec<(u32, String)>,
 }
 
 impl PairTable {
-    pub fn read(library: &Library, given: &Arc<str>, gpu: &str) -> Result<Self, ConfigError> {
-        let key = GAVEL_THROUGHPUTS.decl.name;
-        let parse = |text: &mut Text| -> trace::Result<BTreeMap<String, Throughputs>> {
-            text.expect_json();
-            Ok(serde_json::from_reader(BufReader::new(text))?)
-        };
-        let (by_gpu, hash) = library.read(key, given, parse).map_err(|error| {
-            let message = format!("{error} (measured interference needs Gavel's table, `{key}`)");
-            ConfigError::new(&[key, "antman.interference"], message)
-        })?;
-        let Some(table) = by_gpu.get(gpu) else {
-            let known: Vec<&String> = by_gpu.keys().collect();
-            let message = format!("`{given}` has no GPU type `{gpu}`; it has {}", quoted(&known));
-            return Err(ConfigError::new(&[GAVEL_GPU.decl.name, key], message));
-        };
-        Self::new(table, hash).map_err(|why| ConfigError::new(&[key], format!("{given}: {why}")))
-    }
-
-    fn new(table: &Throughputs, hash: [u8; 32]) -> Result<Self, String> {
-        if table.len() > MAX_TYPES {
-            return Err(format!("the table has over the limit of {MAX_TYPES} job types"));
-        }
-        let mut entries = Vec::new();
-        for (key, rates) in table {
-            let job_type = job_type(key)
-                .ok_or_else(|| format!("`{key}` is not a job type such as `('A3C', 1)`"))?;
-            match rates.get("null") {
-                Some(&Rates::Alone(alone)) if alone > 0.0 => entries.push((job_type, key, alone)),
-                // It cannot run on this GPU type.
-                Some(Rates::Alone(_)) => {}
-                _ => return Err(format!("`{key}` has no rate of its own under `null`")),
-            }
-        }
-        if entries.is_empty() {
-            return Err("no job type has a rate on this GPU type".to_owned());
-        }
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
+    /// On the table's reference GPU type.
+    pub fn new(table: &RateTable) -> Self {
+        let mut entries: Vec<_> = table.job_types.iter().zip(0..).collect();
+        entries.sort_unstable();
+        let rates = &table.throughputs;
         let speed = |own: u32, other: u32| {
-            let (_, key, alone) = entries[own as usize];
-            match table[key].get(entries[other as usize].1) {
-                Some(Rates::Pair([rate, _])) => rate / alone,
-                _ => 0.0,
-            }
+            let [own, other] = [own, other].map(|at| entries[at as usize].1);
+            let paired = rates.pair_rates(own, other, rates.reference());
+            paired.map_or(0.0, |[rate, _]| rate / rates.reference_rate(own))
         };
         let speeds = Arc::new(PairSpeeds::new(entries.len() as u32, speed));
-        Ok(Self { hash, speeds, types: entries.into_iter().map(|entry| entry.0).collect() })
+        let types = entries.iter().map(|(of, _)| (of.gpus.unwrap_or(1), of.model.clone()));
+        Self { speeds, types: types.collect() }
     }
 
     /// The types of the size that is nearest to `gpus`, the smaller of two.
@@ -102,11 +47,6 @@ impl PairTable {
     }
 }
 
-fn job_type(key: &str) -> Option<(u32, String)> {
-    let (model, gpus) = key.strip_prefix("('")?.strip_suffix(')')?.rsplit_once("',")?;
-    Some((gpus.trim().parse().ok()?, model.to_lowercase()))
-}
-
 /// A job keeps the type that its model names, and otherwise draws one.
 #[derive(Clone, Debug)]
 pub(crate) struct PairTypes {
@@ -116,15 +56,14 @@ pub(crate) struct PairTypes {
 
 impl PairTypes {
     pub fn read(settings: &mut Settings, library: &Library) -> Result<Self, ConfigError> {
-        let decl = &GAVEL_THROUGHPUTS.decl;
-        // A Gavel trace has put its own table in use, in which each of its jobs has a type.
-        let of_trace = settings.used().iter().find(|used| used.key == decl.name);
-        let draws = of_trace.is_none();
-        let given = of_trace.map(|used| &used.value).or(settings.peek(decl.name));
-        let given: Arc<str> = given.and_then(Value::as_str).unwrap_or(FETCHED).into();
-        let table = library.pairs(&given, settings.get(&GAVEL_GPU))?;
-        settings.resolve(decl, Value::text(&given));
-        settings.pin(decl.name, Identity::Content(table.hash));
+        let draws = gavel_file_in_use(settings).is_none();
+        let table = RateTable::of_gavel(settings, library, "measured interference").map_err(
+            |mut error| {
+                error.keys.push("antman.interference".to_owned());
+                error
+            },
+        )?;
+        let table = table.pairs();
         settings.depend_on(COMPONENT);
         Ok(Self { table, seed: if draws { settings.seed() } else { 0 } })
     }

@@ -14,6 +14,7 @@ pub fn params() -> Vec<&'static Decl> {
     let mut all = vec![
         &TRACE.decl,
         &FORMAT.decl,
+        &GENERATOR.decl,
         &JOBS.decl,
         &ARRIVALS_PER_HOUR.decl,
         &LEAD_S.decl,
@@ -32,6 +33,8 @@ pub fn params() -> Vec<&'static Decl> {
         &REQUESTS.decl,
         &MODELS.decl,
         &MODEL_MAP.decl,
+        &THROUGHPUTS.decl,
+        &MEASURED_ON.decl,
     ];
     all.extend(COLUMNS.iter().map(|column| &column.decl));
     all.extend([
@@ -43,6 +46,11 @@ pub fn params() -> Vec<&'static Decl> {
         &SACCT_FIELDS.decl,
         &GAVEL_THROUGHPUTS.decl,
         &GAVEL_GPU.decl,
+        &GAVEL_MULTI_GPU.decl,
+        &GAVEL_WEIGHTED.decl,
+        &GAVEL_STATIC.decl,
+        &GAVEL_JOBS_BEFORE.decl,
+        &GAVEL_JOBS_AFTER.decl,
         &PAI_JOBS.decl,
         &SIZE_SAMPLES.decl,
     ]);
@@ -69,6 +77,13 @@ pub(crate) static FORMAT: Param<Option<&'static str>> = Param::optional(
     Kind::Choice(&FORMAT_NAMES),
     "by header",
     "The trace's format.",
+);
+
+pub(crate) static GENERATOR: Param<Option<&'static str>> = Param::optional(
+    "workload.generator",
+    Kind::Choice(&["gavel"]),
+    "gpusweep's own",
+    "Makes the synthetic workload as a paper did.",
 );
 
 pub(crate) static JOBS: Param<u32> =
@@ -184,6 +199,18 @@ pub(crate) static MODEL_MAP: Param<Option<&'static str>> = Param::optional(
     "The model whose stage times, tensors and memory stand for one that the trace names, or a draw from the mix.",
 );
 
+pub(crate) static THROUGHPUTS: Text = Param::file(
+    "workload.throughputs",
+    "each group's speed",
+    "A CSV file of measured rates, with columns `model`, `gpu_type` and `steps_per_s`, and optionally `gpus` and `beside`.",
+);
+
+pub(crate) static MEASURED_ON: Text = text(
+    "workload.measured_on",
+    "the first in the file",
+    "The GPU type of `workload.throughputs` that the jobs' durations are for.",
+);
+
 /// The mapped reader pairs these with its fields by position.
 pub(crate) static COLUMNS: [Text; 16] = [
     column("workload.columns.job_id", "job_id", "The column that labels a job."),
@@ -256,7 +283,7 @@ pub(crate) static SACCT_FIELDS: Text = text(
 pub(crate) static GAVEL_THROUGHPUTS: Text = Param::file(
     "workload.gavel.throughputs",
     "simulation_throughputs.json beside a Gavel trace, else the one that `fetch` gets",
-    "Gavel's throughput table, which turns steps into run times and gives AntMan's measured pairs.",
+    "Gavel's throughput table, which turns steps into run times on each GPU type and gives the rates of pairs.",
 );
 
 pub(crate) const DEFAULT_GAVEL_GPU: &str = "v100";
@@ -265,7 +292,39 @@ pub(crate) static GAVEL_GPU: Param<Arc<str>> = Param::new(
     "workload.gavel.gpu",
     Kind::Text,
     Fallback::Word(DEFAULT_GAVEL_GPU),
-    "The GPU type to look up in Gavel's throughput table.",
+    "The GPU type in Gavel's throughput table that the jobs' durations are for.",
+);
+
+pub(crate) static GAVEL_MULTI_GPU: Param<bool> = Param::flag(
+    "workload.gavel.multi_gpu",
+    false,
+    "Has Gavel's generator give 30% of its jobs 2, 4 or 8 GPUs.",
+);
+
+pub(crate) static GAVEL_WEIGHTED: Param<bool> = Param::flag(
+    "workload.gavel.weighted",
+    false,
+    "Has Gavel's generator give a fifth of its jobs a weight of 5.",
+);
+
+pub(crate) static GAVEL_STATIC: Param<bool> = Param::flag(
+    "workload.gavel.static",
+    false,
+    "Has Gavel's generator make only the measured jobs, and submit them all at time 0.",
+);
+
+pub(crate) static GAVEL_JOBS_BEFORE: Param<u32> = Param::count(
+    "workload.gavel.jobs_before",
+    (0, MAX_JOBS),
+    4000,
+    "The jobs that Gavel's generator makes before the measured ones.",
+);
+
+pub(crate) static GAVEL_JOBS_AFTER: Param<u32> = Param::count(
+    "workload.gavel.jobs_after",
+    (0, MAX_JOBS),
+    20_000,
+    "The most jobs that Gavel's generator lets arrive while the measured ones finish.",
 );
 
 pub(crate) static PAI_JOBS: Text = Param::file(

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpusweep_sim::Workload;
+use gpusweep_sim::{Model, Workload};
 
 use crate::arrivals::{self, Jitter};
+use crate::gavel_stream::GavelStream;
 use crate::library::Samples;
 use crate::models::Assignment;
 use crate::pairs::PairTypes;
+use crate::rates::JobTypes;
 use crate::selection::Selection;
 use crate::synthetic::Synthetic;
 
@@ -20,6 +22,7 @@ pub struct Recipe {
     pub(crate) jitter: Option<Jitter>,
     /// Set when a trace's jobs get other models, or more of them than the trace gives.
     pub(crate) models: Option<Box<Assignment>>,
+    pub(crate) job_types: Option<JobTypes>,
     pub(crate) pair_types: Option<PairTypes>,
     pub(crate) size_samples: Option<Arc<Samples>>,
 }
@@ -27,6 +30,7 @@ pub struct Recipe {
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     Synthetic(Synthetic),
+    Gavel(GavelStream),
     Trace {
         selection: Arc<Selection>,
         /// Positions in `selection`.
@@ -37,9 +41,26 @@ pub(crate) enum Origin {
 }
 
 impl Origin {
+    pub fn models(&self) -> Arc<[Model]> {
+        match self {
+            Self::Synthetic(generator) => generator.models(),
+            Self::Gavel(stream) => stream.first_of_each_kind().models,
+            Self::Trace { selection, .. } => Arc::clone(&selection.workload.models),
+        }
+    }
+
+    /// At least the first job of each model, size and request, in order.
+    pub fn first_of_each_kind(&self) -> Arc<Workload> {
+        match self {
+            Self::Gavel(stream) => Arc::new(stream.first_of_each_kind()),
+            _ => self.workload(),
+        }
+    }
+
     fn workload(&self) -> Arc<Workload> {
         match self {
             Self::Synthetic(generator) => Arc::new(generator.generate()),
+            Self::Gavel(stream) => Arc::new(stream.generate()),
             Self::Trace { selection, replayed, measured } => {
                 if measured.is_none() && replayed.len() == selection.jobs().len() {
                     return Arc::clone(&selection.workload);
@@ -55,13 +76,22 @@ impl Origin {
 
 impl Recipe {
     pub(crate) fn new(origin: Origin, arrival_scale: f64, jitter: Option<Jitter>) -> Self {
-        Self { origin, arrival_scale, jitter, models: None, pair_types: None, size_samples: None }
+        Self {
+            origin,
+            arrival_scale,
+            jitter,
+            models: None,
+            job_types: None,
+            pair_types: None,
+            size_samples: None,
+        }
     }
 
     /// The number of jobs that [`Self::build`] gives. For a synthetic stream it is the expected one.
     pub fn jobs(&self) -> usize {
         match &self.origin {
             Origin::Synthetic(generator) => generator.expected_jobs(),
+            Origin::Gavel(stream) => stream.jobs(),
             Origin::Trace { replayed, .. } => replayed.len(),
         }
     }
@@ -77,6 +107,10 @@ impl Recipe {
     /// No step looks at which jobs are measured, so a window meets the very jobs of the whole replay.
     pub fn build(&self) -> Arc<Workload> {
         let mut workload = self.origin.workload();
+        // Before the jitter, so that requests get the numbers that they have in the facts.
+        if let Some(job_types) = &self.job_types {
+            job_types.apply(Arc::make_mut(&mut workload));
+        }
         if self.arrival_scale != 1.0 {
             arrivals::rescale(&mut Arc::make_mut(&mut workload).jobs, self.arrival_scale);
         }

@@ -7,13 +7,17 @@ use gpusweep_sim::config::{Component, ConfigError, Identity, Settings};
 use gpusweep_sim::{Needs, WorkloadFacts};
 
 use crate::arrivals::{self, ClusterGpus, Jitter};
+use crate::gavel_stream::GavelStream;
 use crate::library::NamedTrace;
 use crate::models::{Assignment, Mix};
 use crate::pairs::PairTypes;
 use crate::params::{
-    ARRIVAL_SCALE, ARRIVALS_PER_HOUR, COLD_START, JOBS, LEAD_S, LOAD, SIZE_SAMPLES, TRACE,
+    ARRIVAL_SCALE, ARRIVALS_PER_HOUR, COLD_START, GENERATOR, JOBS, LEAD_S, LOAD, SIZE_SAMPLES,
+    TRACE,
 };
+use crate::rates::JobTypes;
 use crate::recipe::Origin;
+use crate::selection::Selection;
 use crate::synthetic::{self, MEAN_GPU_HOURS, Synthetic};
 use crate::trace::Options;
 use crate::{Library, MAX_JOBS, Recipe, Summary, catalog, filter, window};
@@ -76,13 +80,20 @@ impl<'l> Source<'l> {
         cluster_gpus: ClusterGpus,
     ) -> Result<Self, ConfigError> {
         settings.depend_on(catalog::COMPONENT);
-        let source = match settings.get(&TRACE) {
+        let mut source = match settings.get(&TRACE) {
             Some(given) => {
                 let named = library.trace(given, Options::peek(settings))?;
                 Self::of_trace(settings, library, &named, cluster_gpus)?
             }
+            None if settings.get(&GENERATOR).is_some() => {
+                Self::gavel(settings, library, cluster_gpus)?
+            }
             None => Self::synthetic(settings, library, cluster_gpus)?,
         };
+        source.recipe.job_types = JobTypes::read(settings, library, &source.recipe.origin)?;
+        if let Some(job_types) = &source.recipe.job_types {
+            job_types.add_to(Arc::make_mut(&mut source.facts), &source.recipe.origin);
+        }
         if source.recipe.jitter.is_some() {
             settings.depend_on(SHAPING);
         }
@@ -186,6 +197,17 @@ impl<'l> Source<'l> {
         })
     }
 
+    fn gavel(
+        settings: &mut Settings,
+        library: &'l Library,
+        cluster_gpus: ClusterGpus,
+    ) -> Result<Self, ConfigError> {
+        let stream = GavelStream::read(settings, library, cluster_gpus)?;
+        let facts = Arc::new(stream.facts());
+        let recipe = Recipe::new(Origin::Gavel(stream), 1.0, Jitter::read(settings));
+        Ok(Self { library, facts, period: 0..0, recipe })
+    }
+
     /// The facts of the jobs as the trace or generator gives them, before [`Self::complete`].
     pub fn facts(&self) -> &WorkloadFacts {
         &self.facts
@@ -197,6 +219,7 @@ impl<'l> Source<'l> {
     pub fn offered_gpus(&self) -> Option<f64> {
         let unscaled = match &self.recipe.origin {
             Origin::Synthetic(generator) => generator.offered_gpus(),
+            Origin::Gavel(stream) => stream.offered_gpus()?,
             Origin::Trace { selection, .. } => selection.offered_gpus(&self.period)?,
         };
         Some(unscaled * self.recipe.arrival_scale)
@@ -214,10 +237,20 @@ impl<'l> Source<'l> {
         let mut recipe = self.recipe;
         match &recipe.origin {
             Origin::Synthetic(generator) => generator.mix.check(needs)?,
+            Origin::Gavel(_) => {
+                let kinds = Selection::new(recipe.origin.first_of_each_kind());
+                let assignment =
+                    Assignment::read(settings, &kinds, &(0..kinds.jobs().len()), needs)?;
+                recipe.models = assignment.map(Box::new);
+            }
             Origin::Trace { selection, replayed, .. } => {
                 let assignment = Assignment::read(settings, selection, replayed, needs)?;
                 recipe.models = assignment.map(Box::new);
             }
+        }
+        recipe.job_types = recipe.job_types.filter(|_| needs.throughputs);
+        if let Some(job_types) = &recipe.job_types {
+            job_types.record(settings);
         }
         if needs.pair_speeds {
             recipe.pair_types = Some(PairTypes::read(settings, self.library)?);

@@ -1,7 +1,7 @@
 //! A workload that needs no file: Poisson arrivals, mostly small jobs, heavy-tailed durations.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use gpusweep_sim::config::Component;
 use gpusweep_sim::random::Stream;
@@ -119,6 +119,10 @@ impl Synthetic {
         facts.all_staged = self.mix.unprofiled().is_none();
         facts.sizes = sizes.labelled();
         facts
+    }
+
+    pub fn models(&self) -> Arc<[Model]> {
+        tables(&self.mix).models
     }
 
     /// A longer body of the same seed begins with the jobs of a shorter one.

@@ -52,6 +52,8 @@ pub struct Shape {
     pub node: Resources,
     /// At least one, in the order of their nodes.
     pub groups: Vec<Group>,
+    /// The workload has rates of its own for the GPUs of some group.
+    pub(crate) has_measured_speeds: bool,
 }
 
 impl Shape {
@@ -62,6 +64,7 @@ impl Shape {
             nodes_per_switch,
             node: groups.iter().map(|group| group.node).fold(Resources::default(), Resources::max),
             groups,
+            has_measured_speeds: false,
         }
     }
 
@@ -109,7 +112,7 @@ impl Shape {
 
     /// Whether any group runs jobs faster or slower than their trace says.
     pub fn has_speeds(&self) -> bool {
-        self.groups.iter().any(|group| group.speed != 1.0)
+        self.has_measured_speeds || self.groups.iter().any(|group| group.speed != 1.0)
     }
 
     /// Over all GPUs.

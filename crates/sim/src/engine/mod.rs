@@ -18,6 +18,7 @@ mod round;
 mod running;
 mod seat;
 mod slots;
+mod speeds;
 mod usage;
 
 pub use events::{Event, Observer, Place, What};
@@ -77,7 +78,7 @@ impl<'a> Engine<'a> {
         observer: Option<&'a mut Observer<'a>>,
     ) -> Self {
         let (misfits, step_s) = (setup.misfits.take(), setup.step_s);
-        let mean_speed = setup.shape.mean_speed();
+        let mean_speed = speeds::Speeds::new(workload, &setup.shape).mean(&setup.shape);
         let mut round = Round::new(setup, workload, observer);
         round.decide_by_count(misfits.is_some());
         Self {

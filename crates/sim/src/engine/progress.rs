@@ -7,6 +7,7 @@ use prefetch_index::prefetch_index;
 
 use super::overhead::{Overhead, OverheadMode};
 use super::running::Running;
+use super::speeds::Speeds;
 use super::{BySeat, Seat};
 use crate::cluster::Shape;
 use crate::collections::{Slab, Tournament};
@@ -48,8 +49,7 @@ pub(super) struct Progress<'a> {
     iterations_left: Vec<f64>,
     /// By job. Empty until the first.
     suspensions: Vec<Option<Suspension>>,
-    /// 1, then the speed of each group. Empty if they are all 1.
-    speeds: Vec<f64>,
+    pub speeds: Speeds<'a>,
     models: Vec<ModelTimes>,
     seats: Slab<Running>,
     /// What each running job would pay for a restart. Empty while overhead is off.
@@ -67,13 +67,8 @@ impl<'a> Progress<'a> {
             solo_iteration_s: overhead.solo_iteration_s(model),
             restart_s: overhead.restart_s(model),
         };
-        let mut speeds = Vec::new();
-        if shape.has_speeds() {
-            speeds.push(1.0);
-            speeds.extend(shape.groups.iter().map(|group| group.speed));
-        }
         Self {
-            speeds,
+            speeds: Speeds::new(workload, shape),
             suspensions: Vec::new(),
             now: jobs.first().map_or(Time(0.0), |job| job.submit),
             mode: overhead.mode,
@@ -261,7 +256,7 @@ impl<'a> Progress<'a> {
     pub fn set_compute_s(&mut self, seat: Seat, mut compute_s: f64) {
         let running = &self.seats[seat.0];
         if running.group > 0 {
-            compute_s /= self.speeds[usize::from(running.group)];
+            compute_s /= self.speeds.of(running.job, usize::from(running.group) - 1);
         }
         if running.compute_s != compute_s {
             self.update_in(seat, |running| running.compute_s = compute_s);
@@ -270,8 +265,12 @@ impl<'a> Progress<'a> {
 
     /// Has a running job compute at the speed of a group.
     pub fn set_group(&mut self, seat: Seat, group: usize) {
-        let Some(&speed) = self.speeds.get(group + 1) else { return };
-        let old_speed = self.speeds[usize::from(self.seats[seat.0].group)];
+        if self.speeds.are_all_one() {
+            return;
+        }
+        let Running { job, group: old_group, .. } = self.seats[seat.0];
+        let speed = self.speeds.of(job, group);
+        let old_speed = old_group.checked_sub(1).map_or(1.0, |old| self.speeds.of(job, old.into()));
         self.update_in(seat, |running| {
             running.group = group as u16 + 1;
             running.compute_s = running.compute_s * old_speed / speed;

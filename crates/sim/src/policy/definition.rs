@@ -207,6 +207,12 @@ impl PolicyPlan {
         self
     }
 
+    /// Asks for [`Workload::throughputs`], if there is a table, whatever the cluster's GPU types.
+    pub fn needs_throughputs(mut self) -> Self {
+        self.needs.throughputs = true;
+        self
+    }
+
     /// The rough time per job, `fifo` being 1, so that a sweep can start its slow runs first.
     pub fn cost(self, cost: f64) -> Self {
         Self { cost, ..self }

@@ -12,6 +12,7 @@ mod fair_share;
 mod fifo;
 mod fjf;
 mod gandiva;
+pub mod gavel;
 mod memory_pack;
 mod multi_dlas;
 mod muri;
@@ -67,5 +68,6 @@ pub(crate) static BUILTIN: &[&PolicyDef] = &[
     &muri::MURI_S,
     &muri::MURI_L,
     &fair_share::FAIR_SHARE,
+    &gavel::GAVEL,
     &expression::RANKED,
 ];

@@ -10,7 +10,7 @@ use crate::engine::packing::misfit_test;
 use crate::oversize::Oversize;
 use crate::placement::{Counting, DemandRule, GpuDetail, PlacementPlan};
 use crate::registry::{PLACEMENT, POLICY};
-use crate::supply::{Supply, autoscaler};
+use crate::supply::{Supply, autoscaler, peek_gpu_types};
 use crate::{Registry, Request, WHOLE_GPU, WorkloadFacts, metrics};
 
 /// The model versions that every run depends on.
@@ -47,7 +47,8 @@ impl Registry {
             facts,
         };
         parts.check_renting(settings)?;
-        let supply = Supply::read(settings, &policy, &placement)?;
+        let mut supply = Supply::read(settings, &policy, &placement)?;
+        supply.shape.has_measured_speeds = has_measured_speeds(settings, facts, &supply.shape);
         let shape = &supply.shape;
         let has_fractions = placement.reads_requests
             && facts.job_asking(|request| request.gpu_share < WHOLE_GPU).is_some();
@@ -143,6 +144,14 @@ pub fn fixed_gpus(settings: &mut Settings) -> Result<Option<u64>, ConfigError> {
         return Ok(None);
     }
     Ok(Some(Shape::read_size(settings)?.total_gpus().into()))
+}
+
+/// Whether the workload's table of rates has a say in any group's speed.
+fn has_measured_speeds(settings: &Settings, facts: &WorkloadFacts, shape: &Shape) -> bool {
+    let Some(table) = &facts.throughputs else { return false };
+    let mut measured =
+        peek_gpu_types(settings).into_iter().filter_map(|name| table.gpu_type(&name));
+    measured.any(|gpu_type| gpu_type != table.reference() || shape.has_speeds())
 }
 
 /// Whether the empty cluster holds a job.

@@ -65,7 +65,13 @@ impl Simulation {
         let footprints = self.policy.needs.footprints
             || self.placement.reads_footprints
             || self.bandwidths.is_some();
-        Needs { footprints, iteration_times: self.bandwidths.is_some(), ..self.policy.needs }
+        let throughputs = self.policy.needs.throughputs || self.supply.shape.has_measured_speeds;
+        Needs {
+            footprints,
+            throughputs,
+            iteration_times: self.bandwidths.is_some(),
+            ..self.policy.needs
+        }
     }
 
     /// Under the autoscaler, the most that its limits allow.

@@ -4,6 +4,9 @@ pub mod autoscaler;
 mod bill;
 mod fixed;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 pub(crate) use bill::{Bill, METRICS};
 pub(crate) use fixed::{FixedNodes, PARAMS};
 
@@ -60,6 +63,18 @@ pub fn peek_nodes(settings: &Settings) -> Option<Shape> {
     if settings.peek("placement").and_then(Value::as_str) == Some("count") {
         return None;
     }
+    peek_shape(settings)
+}
+
+/// The GPU types of a point's cluster, each once, with no parameter put in use.
+pub fn peek_gpu_types(settings: &Settings) -> Vec<Arc<str>> {
+    let groups = peek_shape(settings).into_iter().flat_map(|shape| shape.groups);
+    let types: BTreeSet<Arc<str>> =
+        groups.filter(|group| group.node.gpus > 0).filter_map(|group| group.gpu_type).collect();
+    types.into_iter().collect()
+}
+
+fn peek_shape(settings: &Settings) -> Option<Shape> {
     let settings = &mut settings.clone();
     if Supply::is_rented_in(settings) {
         return Config::read(settings, true).ok().map(|config| config.shape());

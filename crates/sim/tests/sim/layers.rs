@@ -14,6 +14,7 @@ const LAYERS: &[&str] = &[
     "collections",
     "request",
     "utilization",
+    "throughputs",
     "workload",
     "outcome",
     "report",

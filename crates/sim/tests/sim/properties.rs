@@ -68,7 +68,8 @@ fn random_limits(random: &mut Stream) -> Option<(u64, u64)> {
 /// The settings of the policies and of the overhead, and what the checker must know of them.
 fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (String, Limits) {
     let is_gandiva = is(combination, "gandiva");
-    let mode = pick(random, if is_gandiva { &modes[..2] } else { modes });
+    let mode =
+        pick(random, if is_gandiva || is(combination, "gavel") { &modes[..2] } else { modes });
     let shares = pick(random, &["default", "measured"]);
     let mut settings = format!(
         "{combination} seed={} overhead.mode={mode} pack.shares={shares} dlas.limits=[400,1500] gittins.delta=300 \
@@ -190,7 +191,8 @@ fn the_same_holds_under_the_autoscaler_or_the_policy_is_refused_by_name() {
             let sizes = pick(random, &SIZES);
             let workload = random_workload(random, 50, sizes, seed.is_multiple_of(2));
             let checked = check(&registry, &workload, &settings, limits);
-            match ["gandiva", "fair-share"].into_iter().find(|name| is(&combination, name)) {
+            match ["gandiva", "fair-share", "gavel"].into_iter().find(|name| is(&combination, name))
+            {
                 Some(name) => assert!(
                     checked
                         .unwrap_err()
@@ -261,6 +263,7 @@ fn the_same_holds_of_groups_and_requests_or_the_run_is_refused_by_name() {
                     let reasons = [
                         "needs equal nodes",
                         "runs only workers of one whole GPU",
+                        "hands out only whole GPUs",
                         "`count` puts jobs on no node",
                     ];
                     assert!(
@@ -313,7 +316,8 @@ fn equal_hashes_give_equal_outcomes() {
 fn counting_in_place_of_nodes_changes_nothing() {
     let registry = Registry::builtin();
     let sizes = [[1, 1, 2, 4, 8, 16].repeat(6), vec![3, 12]].concat();
-    for policy in registry.policies().filter(|policy| policy.name != "gandiva") {
+    for policy in registry.policies().filter(|policy| !["gandiva", "gavel"].contains(&policy.name))
+    {
         for (seed, placement) in (0..8).zip(["yarn", "best-fit"].into_iter().cycle()) {
             let workload = random_workload(
                 &mut Stream::new(seed, "odd"),

@@ -65,6 +65,8 @@ pub(super) struct Builder {
     shaped_by: Vec<Shaping>,
     /// Times are seconds since 1970.
     pub dated: bool,
+    /// See [`Workload::weights`].
+    pub weights: Arc<[f64]>,
     /// The first end of a job, in an export of a time window.
     pub export_began_by_s: Option<f64>,
 }
@@ -248,6 +250,7 @@ impl Builder {
         }
         let mut workload = Workload::default();
         workload.jobs = jobs;
+        workload.weights = self.weights;
         workload.models =
             models.order.iter().map(|&old| self.models[old as usize].clone()).collect();
         workload.requests =

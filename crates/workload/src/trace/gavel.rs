@@ -1,20 +1,21 @@
 //! Gavel's traces, which give steps, and the throughput table that turns steps into time.
 
-use std::collections::BTreeMap;
-use std::io::BufReader;
 use std::path::Path;
 use std::sync::Arc;
 
+use gpusweep_sim::Time;
 use gpusweep_sim::config::{ConfigError, Value};
-use serde::Deserialize;
 
 use super::builder::Entry;
-use super::error::{Fault, Result, quoted};
+use super::error::{Fault, Result};
 use super::header::Header;
 use super::number::{MAX_COUNT, MAX_GPUS, MAX_TIME_S};
 use super::table::Table;
 use super::{Reading, Skip, Text};
-use crate::params::{DEFAULT_GAVEL_GPU, GAVEL_GPU, GAVEL_THROUGHPUTS};
+use crate::params::{DEFAULT_GAVEL_GPU, GAVEL_GPU, GAVEL_THROUGHPUTS, TRACE};
+use crate::rates::{RateFile, RateTable, needed_by};
+
+const MAX_WEIGHT: f64 = 1e6;
 
 #[rustfmt::skip]
 const LAYOUTS: [&[&str]; 2] = [
@@ -22,16 +23,6 @@ const LAYOUTS: [&[&str]; 2] = [
     &["job_type", "command", "folder", "steps_flag", "needs_data", "steps", "gpus", "weight", "slo",
         "arrival"],
 ];
-
-/// By a key such as `('ResNet-18 (batch size 16)', 1)`.
-type Throughputs = BTreeMap<String, Throughput>;
-
-#[derive(Deserialize)]
-struct Throughput {
-    /// Steps per second when the job shares its GPUs with no other.
-    #[serde(rename = "null")]
-    alone: f64,
-}
 
 pub(super) fn recognise(text: &Text) -> bool {
     header(text).is_some()
@@ -51,46 +42,52 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
     let header = header(text).ok_or_else(|| {
         Fault::new("a Gavel trace has rows of 7 or 10 tab-separated cells, and no header").at(1)
     })?;
-    let throughputs = throughputs(reading)?;
+    let rates = rates(reading)?;
     let [job_type, steps, arrival, gpus] =
         header.require_all(["job_type", "steps", "arrival", "gpus"])?;
+    let weight = header.column("weight")?;
+    let mut weights = Vec::new();
     let mut table = Table::below(text, header, reading.options)?;
     while let Some(mut row) = table.next()? {
         let model = &row.text(Some(job_type))?.replace('\u{a0}', " ");
         let gpus = row.whole(gpus, MAX_GPUS)?;
         let (submit_s, steps) = (row.number(arrival, MAX_TIME_S)?, row.count(steps, MAX_COUNT)?);
-        match throughputs.get(&format!("('{model}', {gpus})")).filter(|rate| rate.alone > 0.0) {
-            Some(rate) => {
-                let iterations = steps / rate.alone;
-                let entry = Entry { submit_s, iterations, gpus, model, ..Entry::default() };
-                reading.jobs.add(&entry).map_err(|fault| fault.at(row.number))?;
+        let Some(job_type) = rates.find(model, gpus) else {
+            reading.jobs.skip(Skip::NoThroughput);
+            continue;
+        };
+        let iterations = steps / rates.throughputs.reference_rate(job_type);
+        let entry = Entry { submit_s, iterations, gpus, model, ..Entry::default() };
+        let added = reading.jobs.add(&entry).map_err(|fault| fault.at(row.number))?;
+        if let Some(column) = weight.filter(|_| added.is_some()) {
+            let weight = row.number(column, MAX_WEIGHT)?;
+            if weight < 1.0 / MAX_WEIGHT {
+                return Err(row.fault(column, "is too small: a weight is at least 0.000001"));
             }
-            None => reading.jobs.skip(Skip::NoThroughput),
+            weights.push((Time(submit_s), weight));
         }
+    }
+    if weights.iter().any(|&(_, weight)| weight != 1.0) {
+        // The jobs have no ids, so they are numbered in arrival order.
+        weights.sort_by_key(|&(submit, _)| submit);
+        reading.jobs.weights = weights.into_iter().map(|(_, weight)| weight).collect();
     }
     table.finish(&mut reading.jobs, reading.options)
 }
 
-fn throughputs(reading: &mut Reading) -> Result<Throughputs, ConfigError> {
-    let key = GAVEL_THROUGHPUTS.decl.name;
+fn rates(reading: &mut Reading) -> Result<Arc<RateTable>, ConfigError> {
     let given = reading.options.gavel_throughputs.clone().unwrap_or_else(|| {
         let beside = Path::new(reading.given).with_file_name("simulation_throughputs.json");
         Arc::from(beside.to_string_lossy())
     });
-    let parse = |text: &mut Text| -> Result<BTreeMap<String, Throughputs>> {
-        text.expect_json();
-        Ok(serde_json::from_reader(BufReader::new(text))?)
-    };
-    let (mut by_gpu, hash) = reading.library.read(key, &given, parse).map_err(|error| {
-        let message = format!("{error} (a Gavel trace needs its throughput table, `{key}`)");
-        ConfigError::new(&[key, crate::params::TRACE.decl.name], message)
-    })?;
     let gpu = reading.options.gavel_gpu.as_deref().unwrap_or(DEFAULT_GAVEL_GPU);
-    reading.jobs.shaped_by_file(&GAVEL_THROUGHPUTS.decl, &given, hash);
+    let file = RateFile::Gavel { given: Arc::clone(&given), gpu: gpu.into() };
+    let table = reading.library.rates(&file).map_err(|error| {
+        let mut error = needed_by("a Gavel trace", error);
+        error.keys.push(TRACE.decl.name.to_owned());
+        error
+    })?;
+    reading.jobs.shaped_by_file(&GAVEL_THROUGHPUTS.decl, &given, table.hash);
     reading.jobs.shaped_by(&GAVEL_GPU.decl, Value::text(gpu));
-    by_gpu.remove(gpu).ok_or_else(|| {
-        let known: Vec<&String> = by_gpu.keys().collect();
-        let message = format!("`{given}` has no GPU type `{gpu}`; it has {}", quoted(&known));
-        ConfigError::new(&[GAVEL_GPU.decl.name, key], message)
-    })
+    Ok(table)
 }

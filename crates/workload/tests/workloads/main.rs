@@ -7,6 +7,7 @@ mod identity;
 mod mangled;
 mod models;
 mod node_lists;
+mod rates;
 mod reference;
 mod refusals;
 mod replay;
@@ -123,6 +124,9 @@ fn point(library: &Library, set: &str, needs: Needs) -> Result<Point, ConfigErro
     let workload = recipe.build();
 
     let mut built = workload.facts();
+    if !needs.throughputs {
+        built.throughputs.clone_from(&facts.throughputs);
+    }
     built.all_staged &= facts.all_staged || !(needs.stages || needs.iteration_times);
     built.all_state_utilization &= facts.all_state_utilization || !needs.pair_speeds;
     if settings.peek("workload.trace").is_none() || settings.peek("workload.jitter_s").is_some() {

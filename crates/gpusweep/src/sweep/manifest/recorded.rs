@@ -218,7 +218,8 @@ fn has_model(param_set: &ParamSet, point: &Point, model: &str) -> bool {
     match role {
         "policy" | "placement" => is_named_by(role),
         "reader" => is_named_by("workload.format"),
-        "generator" => !uses(param_set, "workload.trace"),
+        "generator" if uses(param_set, "workload.generator") => is_named_by("workload.generator"),
+        "generator" => name == "synthetic" && !uses(param_set, "workload.trace"),
         "autoscaler" => uses(param_set, "autoscaler.menu"),
         "network" => uses(param_set, "network.node_gbps") || uses(param_set, "network.switch_gbps"),
         "nodes" => uses(param_set, "cluster.node_list"),

@@ -1,0 +1,145 @@
+//! Giving jobs their types in a table of rates, and keeping them off the GPUs that they cannot run on.
+
+use std::sync::Arc;
+
+use gpusweep_sim::config::{Component, ConfigError, Identity, Settings, Value};
+use gpusweep_sim::{Model, Request, Workload, WorkloadFacts};
+use rustc_hash::FxHashMap;
+
+use super::{RateFile, RateTable, gavel_file_in_use};
+use crate::Library;
+use crate::params::{MEASURED_ON, THROUGHPUTS};
+use crate::recipe::Origin;
+use crate::trace::quoted;
+
+/// Raised when a table gives jobs other rates.
+pub(crate) const COMPONENT: Component = Component::new("workload", "throughputs", 1);
+
+#[derive(Clone, Debug)]
+pub(crate) struct JobTypes {
+    table: Arc<RateTable>,
+    /// The cluster's GPU types, if some job type cannot run on one of them. Otherwise empty.
+    gpu_types: Vec<Arc<str>>,
+}
+
+impl JobTypes {
+    /// `None` for a point that has no table. Nothing is put in use before [`Self::record`].
+    pub fn read(
+        settings: &mut Settings,
+        library: &Library,
+        origin: &Origin,
+    ) -> Result<Option<Self>, ConfigError> {
+        let key = THROUGHPUTS.decl.name;
+        let text = |key| settings.peek(key).and_then(Value::as_str).map(Arc::from);
+        let table = match (text(key), gavel_file_in_use(settings).is_some()) {
+            (None, false) => return Ok(None),
+            (None, true) => RateTable::of_gavel(settings, library, "this workload")?,
+            (Some(_), true) => {
+                let message =
+                    format!("Gavel's jobs have their rates in its table; leave `{key}` out");
+                return Err(ConfigError::new(&[key], message));
+            }
+            (Some(given), false) => {
+                let gpu = text(MEASURED_ON.decl.name);
+                let table = library.rates(&RateFile::Csv { given, gpu })?;
+                check_models(&table, &origin.models())?;
+                table
+            }
+        };
+        let mut job_types = Self { table, gpu_types: gpusweep_sim::peek_gpu_types(settings) };
+        let stops_some = |name: &Arc<str>| {
+            (0..job_types.table.throughputs.job_types()).any(|of| !job_types.can_run(of, name))
+        };
+        if !job_types.gpu_types.iter().any(stops_some) {
+            job_types.gpu_types.clear();
+        }
+        Ok(Some(job_types))
+    }
+
+    pub fn add_to(&self, facts: &mut WorkloadFacts, origin: &Origin) {
+        facts.throughputs = Some(Arc::clone(&self.table.throughputs));
+        if !self.gpu_types.is_empty() {
+            let mut workload = origin.first_of_each_kind();
+            self.apply(Arc::make_mut(&mut workload));
+            let narrowed = workload.facts();
+            (facts.sizes, facts.requests) = (narrowed.sizes, narrowed.requests);
+        }
+    }
+
+    /// For a run that reads the rates.
+    pub fn record(&self, settings: &mut Settings) {
+        settings.depend_on(COMPONENT);
+        if settings.get(&THROUGHPUTS).is_some() {
+            settings.pin(THROUGHPUTS.decl.name, Identity::Content(self.table.hash));
+            let throughputs = &self.table.throughputs;
+            let measured_on = Value::text(&throughputs.gpu_types()[throughputs.reference()]);
+            settings.resolve(&MEASURED_ON.decl, measured_on);
+        }
+    }
+
+    pub fn apply(&self, workload: &mut Workload) {
+        let (mut models, mut requests) = (Vec::<Model>::new(), workload.requests.to_vec());
+        let (mut model_numbers, mut renumbered) = (FxHashMap::default(), FxHashMap::default());
+        for job in &mut workload.jobs {
+            let key = (job.model, job.gpus, job.request);
+            (job.model, job.request) = *renumbered.entry(key).or_insert_with(|| {
+                let original = &workload.models[job.model as usize];
+                let job_type = self.table.find(&original.name, job.gpus);
+                let model = *model_numbers.entry((job.model, job_type)).or_insert_with(|| {
+                    let mut model = original.clone();
+                    model.job_type = job_type;
+                    models.push(model);
+                    models.len() as u32 - 1
+                });
+                let narrowed =
+                    job_type.and_then(|of| self.narrow(&requests[job.request as usize], of));
+                (model, narrowed.map_or(job.request, |request| intern(&mut requests, request)))
+            });
+        }
+        (workload.models, workload.requests) = (models.into(), requests.into());
+        workload.throughputs = Some(Arc::clone(&self.table.throughputs));
+    }
+
+    fn can_run(&self, job_type: u32, gpu_type: &str) -> bool {
+        let throughputs = &self.table.throughputs;
+        throughputs.gpu_type(gpu_type).and_then(|at| throughputs.rate(job_type, at)) != Some(0.0)
+    }
+
+    /// `None` if the job can run on all that it asks for.
+    fn narrow(&self, request: &Request, job_type: u32) -> Option<Request> {
+        let asked = if request.gpu_types.is_empty() { &self.gpu_types } else { &request.gpu_types };
+        let mut gpu_types = asked.clone();
+        gpu_types.retain(|name| self.can_run(job_type, name));
+        if self.gpu_types.is_empty() || gpu_types.len() == asked.len() {
+            return None;
+        }
+        if gpu_types.is_empty() {
+            // An empty list stands for any type. This one is no group's, and explains the refusal.
+            gpu_types
+                .push(format!("other than {} (its rate there is 0)", asked.join(" or ")).into());
+        }
+        Some(Request { gpu_types, ..request.clone() })
+    }
+}
+
+fn intern(requests: &mut Vec<Request>, request: Request) -> u32 {
+    let known = requests.iter().position(|known| *known == request);
+    known.unwrap_or_else(|| {
+        requests.push(request);
+        requests.len() - 1
+    }) as u32
+}
+
+fn check_models(table: &RateTable, models: &[Model]) -> Result<(), ConfigError> {
+    if models.iter().any(|model| table.job_types.iter().any(|of| *of.model == *model.name)) {
+        return Ok(());
+    }
+    let mut names: Vec<&str> = models.iter().map(|model| &*model.name).collect();
+    names.retain(|name| !name.is_empty());
+    names.sort_unstable();
+    names.dedup();
+    let (key, named) = (THROUGHPUTS.decl.name, quoted(&names));
+    let named = if names.is_empty() { "none" } else { &named };
+    let message = format!("`{key}` has a rate for no model of the jobs, which name {named}");
+    Err(ConfigError::new(&[key], message))
+}

@@ -202,8 +202,8 @@ fn equality(name: &str, value: &str) -> String {
 
 fn number(name: &str, value: &str) -> Option<f64> {
     let finite = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    if value == "unlimited" {
-        return Some(f64::INFINITY);
+    if let Some(number) = crate::table::number_of_word(value) {
+        return Some(number);
     }
     let time = |&(unit, seconds): &(&str, f64)| Some(finite(value.strip_suffix(unit)?)? * seconds);
     finite(value).or_else(|| SECONDS.iter().find_map(time).filter(|_| name.ends_with("_s")))

@@ -35,10 +35,10 @@ const TITLES: [(&str, &str); 25] = [
 ];
 
 /// Acronyms and proper names, each as it is written.
-const SPELLINGS: [&str; 28] = [
+const SPELLINGS: [&str; 29] = [
     "AntMan", "CPU", "CPUs", "DLAS", "DRF", "EASY", "FGD", "FIFO", "FJF", "Gandiva", "Gavel",
-    "Gittins", "GPU", "GPUs", "JCT", "LAS", "LPJF", "Muri", "Muri-L", "Muri-S", "Pollux", "QoS",
-    "SJF", "Slurm", "SRSF", "SRTF", "Themis", "Tiresias",
+    "Gittins", "GPU", "GPUs", "JCT", "LAS", "LPJF", "MTBF", "Muri", "Muri-L", "Muri-S", "Pollux",
+    "QoS", "SJF", "Slurm", "SRSF", "SRTF", "Themis", "Tiresias",
 ];
 
 /// `mean_jct_s` is "Mean JCT", and `antman.util_threshold` "AntMan threshold".
@@ -136,7 +136,10 @@ impl Unit {
     /// Each unit that suits a column: its name, its size, and the least value that reads best in it.
     fn choices(column: &str) -> &'static [(&'static str, f64, f64)] {
         let is_share = column.ends_with("_share")
-            || matches!(column, "gpu_allocation" | "gpu_utilization" | "offered_load");
+            || matches!(
+                column,
+                "availability" | "gpu_allocation" | "gpu_utilization" | "offered_load"
+            );
         match split_unit(column).1 {
             Some("s") => &[
                 ("s", 1.0, 0.0),

@@ -31,7 +31,12 @@ pub fn front(points: &[Vec<f64>]) -> Vec<usize> {
 pub fn is_maximised(metric: &str) -> bool {
     matches!(
         metric,
-        "gpu_allocation" | "gpu_utilization" | "user_jain_index" | "min_user_share_ratio"
+        "availability"
+            | "effective_share"
+            | "gpu_allocation"
+            | "gpu_utilization"
+            | "user_jain_index"
+            | "min_user_share_ratio"
     ) || metric.contains("throughput")
 }
 

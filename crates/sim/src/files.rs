@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::cluster::{ListedCluster, NODE_LIST};
 use crate::config::{ConfigError, Param, Settings};
+use crate::failures::{FAULT_LOG, FaultLog};
 
 /// The files that a point names, parsed. Each method reads the parameters that name its files, pins
 /// them by content and records its reader's version. [`Settings::files`] gives them to any component.
@@ -12,6 +13,11 @@ pub trait Files: Debug + Sync {
     /// The nodes, if a file lists them.
     fn cluster(&self, settings: &mut Settings) -> Result<Option<Arc<ListedCluster>>, ConfigError> {
         unread(settings, &NODE_LIST)
+    }
+
+    /// The faults to replay, if a file lists them.
+    fn faults(&self, settings: &mut Settings) -> Result<Option<Arc<FaultLog>>, ConfigError> {
+        unread(settings, &FAULT_LOG)
     }
 }
 

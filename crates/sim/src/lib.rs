@@ -25,6 +25,7 @@ pub mod cluster;
 mod collections;
 pub mod config;
 mod engine;
+mod failures;
 mod files;
 mod metrics;
 mod outcome;
@@ -43,7 +44,10 @@ mod time;
 mod utilization;
 mod workload;
 
-pub use engine::{BySeat, Event, Observer, Place, Reservation, Round, Seat, What, WhatIf};
+pub use engine::{
+    BySeat, Event, Observer, Place, Reservation, Round, SaveSchedule, Seat, What, WhatIf,
+};
+pub use failures::{FAULT_LOG, FaultLog};
 pub use files::Files;
 pub use outcome::{
     Breakdown, JobClasses, JobResult, Metric, Outcome, RunError, Status, TimelineSample,

@@ -58,6 +58,12 @@ metrics! {
     OVERLOADED: count "overloaded" "Whether the backlog of work kept growing, so that the means depend on the workload's length. The backlog is the GPU time by which jobs lag behind running alone from their arrival, sampled at 12 evenly spaced arrivals. It has grown if its least value among the last four exceeds that among the first four by a quarter of the root of the sum of the jobs' squared GPU times.",
 }
 
+/// Reported under failures or checkpoints, and by a policy that takes work back.
+pub(crate) static LOST_GPU: Metric = Metric::real(
+    "lost_gpu_s",
+    "GPU time that went into work since the last checkpoint, which a failure or a preemption then undid.",
+);
+
 type Values = Vec<(&'static Metric, f64)>;
 
 /// What the metrics need to know besides what the engine saw.

@@ -4,7 +4,7 @@ use crate::config::{Decl, Fallback, Kind, Param, SEED};
 use crate::engine::{network, overhead};
 use crate::placement::{self, PlacementDef};
 use crate::policy::{self, PolicyDef};
-use crate::{Metric, cluster, metrics, oversize, supply};
+use crate::{Metric, cluster, failures, metrics, oversize, supply};
 
 pub(crate) static POLICY: Param<&str> =
     Param::new("policy", Kind::Policy, Fallback::Word("fifo"), "Decides which jobs run.");
@@ -98,6 +98,7 @@ impl Registry {
             &[&oversize::OVERSIZE.decl, &metrics::WARMUP_JOBS.decl],
             overhead::PARAMS,
             network::PARAMS,
+            failures::PARAMS,
             supply::autoscaler::PARAMS,
         ];
         let mut params: Vec<Declared> = general
@@ -124,7 +125,7 @@ impl Registry {
 
     /// Every metric that a run may report, in column order.
     pub fn metrics(&self) -> Vec<&'static Metric> {
-        let mut all = [metrics::METRICS, supply::METRICS].concat();
+        let mut all = [metrics::METRICS, supply::METRICS, failures::METRICS].concat();
         for &metric in self.policies().flat_map(|def| def.metrics) {
             if !all.contains(&metric) {
                 all.push(metric);

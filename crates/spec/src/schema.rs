@@ -1,6 +1,6 @@
 //! The names that a spec may use.
 
-use gpusweep_sim::config::{Decl, Kind, Value};
+use gpusweep_sim::config::{Decl, Kind};
 use gpusweep_words::did_you_mean;
 
 use crate::diagnostic::Diagnostic;
@@ -109,10 +109,9 @@ impl Schema {
     }
 }
 
-/// [`describe`] for a parameter, which may be a limit.
+/// [`describe`] for a parameter, which may also take words.
 pub fn describe_param(decl: &Decl) -> String {
-    let values = describe(decl.kind);
-    if decl.is_limit() { format!("{values}, or \"{}\"", Value::UNLIMITED) } else { values }
+    decl.words().fold(describe(decl.kind), |values, word| format!("{values}, or \"{word}\""))
 }
 
 /// What a kind accepts, in words: "a number from 0 to 1".

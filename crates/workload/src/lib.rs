@@ -66,8 +66,8 @@ pub fn components() -> Vec<Component> {
     let readers = trace::FORMATS.iter().map(trace::Format::component);
     [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING, pairs::COMPONENT]
         .into_iter()
-        .chain([trace::node_list::COMPONENT])
         .chain([gavel_stream::COMPONENT, rates::COMPONENT])
+        .chain([trace::node_list::COMPONENT, trace::fault_log::COMPONENT])
         .chain(readers)
         .collect()
 }

@@ -201,7 +201,7 @@ fn once_if_constant(mut codes: Vec<Code>) -> Vec<Code> {
 
 /// JSON has no infinity, and a spec has a word for it. TOML has no bare DEL.
 fn literal(value: &Value) -> String {
-    let word = value.is_unlimited().then(|| Value::Text(value.to_string()));
+    let word = value.word().map(Value::from);
     serde_json::json!(word.as_ref().unwrap_or(value)).to_string().replace('\u{7f}', "\\u007f")
 }
 

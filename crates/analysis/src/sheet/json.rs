@@ -13,7 +13,7 @@ impl Sheet {
             for (row, cell) in rows.iter_mut().zip(column::values(cells)) {
                 let cell = match cell {
                     // JSON has no infinity.
-                    Some(limit) if limit.is_unlimited() => limit.to_string().into(),
+                    Some(limit) if limit.word().is_some() => limit.to_string().into(),
                     cell => json!(cell),
                 };
                 row.insert(cells.name().to_string(), cell);

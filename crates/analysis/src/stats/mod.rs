@@ -63,7 +63,10 @@ impl Domain {
     /// Goes by the name, which ends in the unit, so it serves stored tables and outside policies.
     pub fn of(metric: &str) -> Self {
         let is_fraction = metric.ends_with("_share")
-            || matches!(metric, "gpu_allocation" | "gpu_utilization" | "user_jain_index");
+            || matches!(
+                metric,
+                "availability" | "gpu_allocation" | "gpu_utilization" | "user_jain_index"
+            );
         Self {
             least: if metric.contains("_slowdown") { 1.0 } else { 0.0 },
             most: if is_fraction { 1.0 } else { f64::INFINITY },

@@ -18,6 +18,7 @@ use crate::Error;
 pub(crate) use key::Key;
 pub(crate) use levels::{Code, Levels, NULL};
 pub use schema::{MetricId, ParamId, Schema};
+pub(crate) use value::number_of_word;
 pub use value::{ParamType, Value};
 
 /// A run's BLAKE3 hash.
@@ -130,7 +131,7 @@ impl RunTable {
     }
 
     /// A value that does not have the column's type is null, except that a `Float` column takes
-    /// an `Int`, and the word `unlimited` as infinity.
+    /// an `Int`, the word `unlimited` as infinity, and `young` as its negative.
     pub fn set_param<'v>(
         &mut self,
         param: ParamId,

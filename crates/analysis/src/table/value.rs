@@ -29,18 +29,24 @@ pub enum Value {
     List(Vec<Value>),
 }
 
-/// How a limit that is absent is written. A column of floats holds it as infinity, which sorts and
-/// compares as it should.
-pub(crate) const UNLIMITED: &str = "unlimited";
+/// The words that a spec may give for a number, and what a column of floats holds for each. A limit
+/// that is absent is infinity, which sorts and compares as it should. Young's checkpoint interval
+/// differs from job to job, so it has no place among the numbers, and goes before them.
+const WORDS: [(&str, f64); 2] = [("unlimited", f64::INFINITY), ("young", f64::NEG_INFINITY)];
+
+pub(crate) fn number_of_word(text: &str) -> Option<f64> {
+    WORDS.iter().find(|&&(word, _)| word == text).map(|&(_, number)| number)
+}
 
 impl Value {
-    pub(crate) fn is_unlimited(&self) -> bool {
-        matches!(self, Self::Float(number) if *number == f64::INFINITY)
+    /// The word that a float stands for.
+    pub(crate) fn word(&self) -> Option<&'static str> {
+        WORDS.iter().find(|&&(_, number)| self.as_f64() == Some(number)).map(|&(word, _)| word)
     }
 
     /// The number that a column of floats holds for this value.
     pub(crate) fn as_limit(&self) -> Option<f64> {
-        self.as_f64().or_else(|| (self.as_str() == Some(UNLIMITED)).then_some(f64::INFINITY))
+        self.as_f64().or_else(|| number_of_word(self.as_str()?))
     }
 
     pub(crate) fn as_bool(&self) -> Option<bool> {
@@ -107,8 +113,10 @@ impl fmt::Display for Value {
         match self {
             Self::Bool(flag) => flag.fmt(f),
             Self::Int(number) => number.fmt(f),
-            Self::Float(_) if self.is_unlimited() => f.write_str(UNLIMITED),
-            Self::Float(number) => number.fmt(f),
+            Self::Float(number) => match self.word() {
+                Some(word) => f.write_str(word),
+                None => number.fmt(f),
+            },
             Self::Text(text) => text.fmt(f),
             Self::List(items) => {
                 let items: Vec<String> = items.iter().map(Self::to_string).collect();

@@ -64,7 +64,9 @@ impl Recorder {
         let Some(job) = event.job else { return };
         match event.what {
             What::Ends => self.close(job.id, false),
-            What::Preempted | What::Suspended => self.close(job.id, true),
+            What::Preempted | What::Suspended | What::Interrupted { .. } => {
+                self.close(job.id, true)
+            }
             What::Runs(place) => {
                 self.close(job.id, false);
                 if self.now_s >= self.until_s {

@@ -38,6 +38,11 @@ ranked = { key = "a * gpus", with.a = 1, preempt = false }
 cluster.cpus_per_node = 500
 [[case]]
 cluster.groups.a.nodes = 8
+failures.node_mtbf_s = 1e6
+failures.outages.a = { from_s = 0, duration_s = 0.5 }
+checkpoint.interval_s = 600
+[[case]]
+failures.trace = "faults.csv"
 [[case]]
 policy = "gavel"
 gavel.policy = "isolated"
@@ -89,6 +94,7 @@ fn each_parameter_in_use_moves_the_hash() {
     scratch.write("rates.csv", "model,gpu_type,steps_per_s\nbert,a,1\nbert,b,2\n");
     scratch.write("other-rates.csv", "model,gpu_type,steps_per_s\nbert,a,1\nbert,b,3\n");
     scratch.write("rates.json", r#"{"v100": {"('A', 1)": {"null": 1}}}"#);
+    scratch.write("faults.csv", "node,start_s,end_s\na,1,2\n");
     scratch.write("nodes.csv", "gpus\n64\n");
     scratch.write("more-nodes.csv", "gpus\n64\n64\n");
     let (registry, library) = (Registry::builtin(), Library::new(scratch.root(), scratch.root()));
@@ -167,9 +173,9 @@ fn candidates(kind: Kind, registry: &Registry, texts: &BTreeSet<&str>) -> Vec<Va
         Kind::Choice(choices) => choices.iter().map(|&choice| Value::Word(choice)).collect(),
         Kind::Policy => registry.policies().map(|def| Value::Word(def.name)).collect(),
         Kind::Placement => registry.placements().map(|def| Value::Word(def.name)).collect(),
-        Kind::File => {
-            ["a.csv", "b.csv", "more-nodes.csv", "other-rates.csv"].map(Value::text).into()
-        }
+        Kind::File => ["a.csv", "b.csv", "more-nodes.csv", "other-rates.csv", "faults.csv"]
+            .map(Value::text)
+            .into(),
         Kind::List(item) => {
             let lists = |item: Value| [1, 3].map(|n| Value::List(vec![item.clone(); n].into()));
             candidates(*item, registry, texts).into_iter().flat_map(lists).collect()

@@ -9,6 +9,8 @@ use super::{Cluster, GpuId, Node, NodeId, Resources, Shape};
 pub(super) struct Rented {
     id: NodeId,
     pub capacity: Resources,
+    /// What it will have again, while it is down.
+    when_up: Option<Resources>,
 }
 
 impl Cluster {
@@ -18,11 +20,42 @@ impl Cluster {
         self.rented.get(slot.index()).map_or(slot, |node| node.id)
     }
 
+    /// The slot of a node that has booted and is not terminated.
+    pub(crate) fn slot_of(&self, id: NodeId) -> Option<NodeId> {
+        if self.rented.is_empty() {
+            return (id.0 < self.shape.nodes).then_some(id);
+        }
+        let slot = self.rented.binary_search_by_key(&id, |node| node.id).ok()?;
+        let Rented { capacity, when_up, .. } = self.rented[slot];
+        (when_up.unwrap_or(capacity) != Resources::default()).then_some(NodeId(slot as u32))
+    }
+
+    /// A node that has failed, or that a planned outage has taken, has no GPUs, CPUs or memory.
+    #[inline]
+    pub fn is_down(&self, node: NodeId) -> bool {
+        self.rented.get(node.index()).is_some_and(|node| node.when_up.is_some())
+    }
+
+    /// The node holds no task. A fixed cluster's nodes get their slots when the first goes down.
+    pub(crate) fn take_down(&mut self, slot: NodeId) {
+        if self.rented.is_empty() {
+            let fixed = |id| Rented { id, capacity: self.capacity(id), when_up: None };
+            self.rented = (0..self.shape.nodes).map(NodeId).map(fixed).collect();
+        }
+        self.rented[slot.index()].when_up = Some(self.capacity(slot));
+        self.set_capacity(slot, Resources::default());
+    }
+
+    pub(crate) fn bring_up(&mut self, slot: NodeId) {
+        let capacity = self.rented[slot.index()].when_up.take().expect("the node is down");
+        self.set_capacity(slot, capacity);
+    }
+
     /// Appends a slot with nothing free. The cluster has one switch and one group.
     pub(crate) fn add_slot(&mut self, id: NodeId) {
         self.index.update(self.shape.nodes, 0, 0);
         self.nodes.push(Node::default());
-        self.rented.push(Rented { id, capacity: Resources::default() });
+        self.rented.push(Rented { id, capacity: Resources::default(), when_up: None });
         self.shape.nodes += 1;
         self.shape.groups[0].nodes.end += 1;
         self.offer.end += 1;
@@ -48,6 +81,7 @@ impl Cluster {
             let (to, node) = (NodeId(self.shape.nodes), old.nodes[from.index()]);
             self.add_slot(old.id_in(from));
             self.set_capacity(to, old.capacity(from));
+            self.rented[to.index()].when_up = old.rented[from.index()].when_up;
             self.set_free(to, node.free);
             self.nodes[to.index()].load_tenths = node.load_tenths;
             if let (Some(shares), Some(old_shares)) = (&mut self.shares, &old.shares) {

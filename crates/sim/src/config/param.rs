@@ -80,6 +80,8 @@ pub struct Decl {
     pub kind: Kind,
     pub default: Fallback,
     pub help: &'static str,
+    /// A word that it takes in place of a number.
+    pub word: Option<&'static str>,
 }
 
 impl Decl {
@@ -101,6 +103,11 @@ impl Decl {
     /// Whether the parameter takes [`Value::UNLIMITED`] besides the values of its kind.
     pub fn is_limit(&self) -> bool {
         self.default == Fallback::Unlimited
+    }
+
+    /// The words that the parameter takes besides the values of its kind.
+    pub fn words(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.word.into_iter().chain(self.is_limit().then_some("unlimited"))
     }
 
     /// The full key of this field in the table entry `entry`: the inverse of [`Self::entry_of`].
@@ -135,7 +142,13 @@ impl<T> Param<T> {
         default: Fallback,
         help: &'static str,
     ) -> Self {
-        Self { decl: Decl { name, kind, default, help }, reads_as: PhantomData }
+        Self { decl: Decl { name, kind, default, help, word: None }, reads_as: PhantomData }
+    }
+
+    /// Tables have to know the word, so only this crate declares one.
+    pub(crate) const fn or_word(mut self, word: &'static str) -> Self {
+        self.decl.word = Some(word);
+        self
     }
 }
 

@@ -21,6 +21,9 @@ impl Value {
     /// The value of a limit that is absent.
     pub const UNLIMITED: Self = Self::Word("unlimited");
 
+    /// The word for Young's checkpoint interval, in place of a number.
+    pub const YOUNG: &str = "young";
+
     pub fn is_unlimited(&self) -> bool {
         self.same_as(&Self::UNLIMITED)
     }

@@ -67,7 +67,7 @@ impl Computing {
         }
         let mut busy_gpus = 0.0;
         for (_, running) in round.progress.running() {
-            if running.works_from() <= time {
+            if round.progress.works_at(running, time) {
                 busy_gpus += self.iteration_gpu_s(round.job(running.job)) / running.iteration_s();
             }
         }

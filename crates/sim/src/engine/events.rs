@@ -27,6 +27,10 @@ pub enum What<'a> {
     /// The job runs from now on, or has moved or changed what it holds while running.
     Runs(Place<'a>),
     Preempted,
+    /// A node of the job's goes down. It has to do again what takes `lost_s` at solo speed.
+    Interrupted {
+        lost_s: f64,
+    },
     /// The job waits for its next time slice, or for its first.
     Suspended,
     /// The job's pace from now on: nothing for `restart_s`, then one iteration every `iteration_s`.
@@ -57,6 +61,14 @@ pub enum What<'a> {
         node: NodeId,
     },
     NodeTerminated {
+        node: NodeId,
+    },
+    /// The node has failed, or a planned outage has taken it. Its jobs have been interrupted.
+    NodeDown {
+        node: NodeId,
+        is_planned: bool,
+    },
+    NodeUp {
         node: NodeId,
     },
     /// A policy's or the autoscaler's own words.
@@ -109,7 +121,11 @@ impl<'a> EventLog<'a> {
 
     #[cold]
     pub fn emit(&mut self, time: Time, job: Option<JobId>, what: What) {
-        if let (Some(job), What::Ends | What::Preempted | What::Suspended) = (job, what) {
+        if let (
+            Some(job),
+            What::Ends | What::Preempted | What::Suspended | What::Interrupted { .. },
+        ) = (job, what)
+        {
             self.reported.remove(&job);
         }
         (self.observer)(&Event { time, job: job.map(|job| self.workload.job(job)), what });

@@ -5,11 +5,13 @@
 //! or private to this module, so a built-in policy can do nothing that an outside one cannot.
 
 mod backlog;
+mod checkpoints;
 mod computing;
 mod events;
 mod gpu_numbers;
 mod ledger;
 pub(crate) mod network;
+mod outages;
 pub(crate) mod overhead;
 pub(crate) mod packing;
 mod prefetch;
@@ -21,6 +23,8 @@ mod slots;
 mod speeds;
 mod usage;
 
+pub use checkpoints::SaveSchedule;
+pub(crate) use checkpoints::{Interval, SaveRules, Spending};
 pub use events::{Event, Observer, Place, What};
 pub use ledger::Reservation;
 pub(crate) use ledger::{Detail, Spread};
@@ -49,6 +53,8 @@ pub(crate) struct Setup {
     pub misfits: Option<Misfits>,
     pub overhead: Overhead,
     pub bandwidths: Option<Bandwidths>,
+    /// `None` for a run without failures or checkpoints.
+    pub saves: Option<SaveRules>,
     pub may_preempt: bool,
     /// Ends are noticed only at the multiples of this, and in rounds that have another cause.
     pub step_s: Option<f64>,

@@ -3,8 +3,11 @@
 //! A running job is brought up to date only when its state changes. The exception is the
 //! `every-round` overhead mode, whose definition touches every running job in every round.
 
+mod saves;
+
 use prefetch_index::prefetch_index;
 
+use super::checkpoints::Checkpoints;
 use super::overhead::{Overhead, OverheadMode};
 use super::running::Running;
 use super::speeds::Speeds;
@@ -58,6 +61,8 @@ pub(super) struct Progress<'a> {
     ends: Tournament,
     /// In that mode, the jobs that are about to be ended.
     due: Vec<Seat>,
+    /// `None` in a run without failures or checkpoints.
+    checkpoints: Option<Box<Checkpoints>>,
 }
 
 impl<'a> Progress<'a> {
@@ -81,6 +86,7 @@ impl<'a> Progress<'a> {
             restart_costs_s: BySeat::default(),
             ends: Tournament::default(),
             due: Vec::new(),
+            checkpoints: None,
         }
     }
 
@@ -120,12 +126,8 @@ impl<'a> Progress<'a> {
 
     /// The seat of a job that is placed or running, or that ran until it ended.
     #[inline]
-    pub fn last_seat(&self, job: JobId) -> Seat {
-        Seat(
-            (self.standings[job.index()] & !ENDED)
-                .checked_sub(1)
-                .expect("a waiting job has no seat"),
-        )
+    pub fn last_seat(&self, job: JobId) -> Option<Seat> {
+        (self.standings[job.index()] & !ENDED).checked_sub(1).map(Seat)
     }
 
     /// Seats a job that has no seat and has not ended.
@@ -187,7 +189,7 @@ impl<'a> Progress<'a> {
     #[inline(always)]
     pub fn iterations_left(&self, job: JobId) -> f64 {
         match self.running_job(job) {
-            Some(running) => running.iterations_left(self.now),
+            Some(running) => self.iterations_left_of(running),
             None if self.has_ended(job) => 0.0,
             None if self
                 .results
@@ -197,6 +199,14 @@ impl<'a> Progress<'a> {
                 self.iterations_left[job.index()]
             }
             None => self.jobs[job.index()].iterations,
+        }
+    }
+
+    #[inline(always)]
+    fn iterations_left_of(&self, running: &Running) -> f64 {
+        match &self.checkpoints {
+            None => running.iterations_left(self.now),
+            Some(checkpoints) => checkpoints.iterations_left(running, self.now),
         }
     }
 
@@ -242,6 +252,9 @@ impl<'a> Progress<'a> {
     /// Brings a running job up to date, lets `change` alter it, and predicts its end again.
     #[inline]
     pub fn update_in(&mut self, seat: Seat, change: impl FnOnce(&mut Running)) {
+        if self.checkpoints.is_some() {
+            return self.update_saving(seat, |_, running| change(running));
+        }
         let running = &mut self.seats[seat.0];
         running.catch_up(self.now);
         change(running);
@@ -299,7 +312,7 @@ impl<'a> Progress<'a> {
 
     #[inline]
     pub fn preempt(&mut self, job: JobId, seat: Seat) {
-        self.keep_iterations_left(job, self.seats[seat.0].iterations_left(self.now));
+        self.keep_iterations_left(job, self.iterations_left_of(&self.seats[seat.0]));
         self.stop(seat, UNSEATED).preemptions += 1;
     }
 
@@ -307,7 +320,7 @@ impl<'a> Progress<'a> {
     pub fn suspend(&mut self, job: JobId, seat: Seat, nodes: u64) {
         let running = &self.seats[seat.0];
         let unpaid_s = (running.works_from() - self.now).max(0.0);
-        self.keep_iterations_left(job, running.iterations_left(self.now));
+        self.keep_iterations_left(job, self.iterations_left_of(running));
         self.keep_suspension(job, Suspension { unpaid_s, nodes: Some(nodes) });
         self.stop(seat, UNSEATED);
     }
@@ -444,6 +457,9 @@ impl<'a> Progress<'a> {
         }
         self.seats.give_back(seat.0);
         let running = &mut self.seats[seat.0];
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.catch_up(running, self.now);
+        }
         running.is_live = false;
         self.standings[running.job.index()] = standing;
         let result = &mut self.results[running.job.index()];

@@ -71,6 +71,35 @@ impl Running {
         self.iterations_left += iterations;
     }
 
+    pub fn set_iterations_left(&mut self, iterations: f64) {
+        self.iterations_left = iterations;
+    }
+
+    pub fn elapsed_s(&self, now: Time) -> f64 {
+        now - self.since
+    }
+
+    /// The part of the elapsed time that did not go into a restart.
+    pub fn active_s(&self, now: Time) -> f64 {
+        (now - self.since - self.unpaid_s).max(0.0)
+    }
+
+    /// As of `since`, at the present pace.
+    pub fn work_left_s(&self) -> f64 {
+        self.iterations_left * self.iteration_s()
+    }
+
+    pub fn left_after_work(&self, work_s: f64) -> f64 {
+        self.iterations_left - work_s / self.iteration_s()
+    }
+
+    /// Like [`Self::catch_up`], for a job that worked for only `work_s` of its active time.
+    pub fn credit_work(&mut self, now: Time, work_s: f64) {
+        let iterations_left = self.left_after_work(work_s);
+        self.catch_up(now);
+        self.iterations_left = iterations_left;
+    }
+
     #[inline]
     pub fn works_until(&self, then: Time, overhead_s: f64) -> bool {
         then - self.since > overhead_s && self.end != Time::NEVER

@@ -16,11 +16,16 @@ impl Engine<'_> {
         self.usage.add_nodes(1, self.round.now());
     }
 
-    /// Takes away a node that is empty.
+    /// Takes away a node that is empty, or down.
     pub fn close_slot(&mut self, slot: NodeId, capacity: Resources) {
+        if self.round.is_down(slot) {
+            self.round.ledger.bring_up(slot);
+            self.usage.add_down_nodes(-1, self.round.now());
+        } else {
+            self.usage.add_nodes(-1, self.round.now());
+        }
         self.round.ledger.close_slot(slot, capacity);
         self.round.nodes_changed = true;
-        self.usage.add_nodes(-1, self.round.now());
     }
 
     /// Drops the closed slots that are not to `keep`, and so renumbers the others.

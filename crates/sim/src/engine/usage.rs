@@ -37,11 +37,28 @@ pub(super) struct Usage {
     /// The period begins and ends, and the backlog is sampled, when certain jobs arrive.
     next_mark: usize,
     unfinished_job_s: f64,
-    nodes: u32,
-    /// Within the period, up to the last time that the number of nodes changed.
-    node_s: f64,
-    nodes_since: Time,
+    up_nodes: NodeTime,
+    down_nodes: NodeTime,
     timeline_s: Option<f64>,
+}
+
+/// The integral of a number of nodes over the measured period.
+struct NodeTime {
+    nodes: u32,
+    /// Up to the last time that the number changed.
+    node_s: f64,
+    since: Time,
+}
+
+impl NodeTime {
+    fn add(&mut self, change: i32, period: Period, now: Time) {
+        (self.node_s, self.since) = (self.until(period, now), now);
+        self.nodes = self.nodes.strict_add_signed(change);
+    }
+
+    fn until(&self, period: Period, now: Time) -> f64 {
+        self.node_s + f64::from(self.nodes) * period.overlap_s(self.since, now)
+    }
 }
 
 impl Usage {
@@ -60,26 +77,29 @@ impl Usage {
             next_mark: measured.start,
             measured,
             unfinished_job_s: 0.0,
-            nodes: round.first_nodes,
-            node_s: 0.0,
-            nodes_since: round.now(),
+            up_nodes: NodeTime { nodes: round.first_nodes, node_s: 0.0, since: round.now() },
+            down_nodes: NodeTime { nodes: 0, node_s: 0.0, since: round.now() },
             timeline_s,
         }
     }
 
     pub fn integrals(&self, round: &Round) -> Integrals {
         let peak_load_tenths = round.ledger.peak_load_tenths;
-        let node_s = self.node_s_until(round.now());
+        let node_s = self.up_nodes.until(self.period, round.now());
         self.at_period_end.unwrap_or(Integrals { peak_load_tenths, node_s, ..self.so_far })
     }
 
     pub fn add_nodes(&mut self, change: i32, now: Time) {
-        (self.node_s, self.nodes_since) = (self.node_s_until(now), now);
-        self.nodes = self.nodes.strict_add_signed(change);
+        self.up_nodes.add(change, self.period, now);
     }
 
-    fn node_s_until(&self, now: Time) -> f64 {
-        self.node_s + f64::from(self.nodes) * self.period.overlap_s(self.nodes_since, now)
+    pub fn add_down_nodes(&mut self, change: i32, now: Time) {
+        self.down_nodes.add(change, self.period, now);
+    }
+
+    pub fn availability(&self, now: Time) -> f64 {
+        let up_s = self.up_nodes.until(self.period, now);
+        up_s / (up_s + self.down_nodes.until(self.period, now))
     }
 
     #[inline]

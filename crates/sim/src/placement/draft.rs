@@ -23,6 +23,12 @@ impl Draft {
         cluster.free(node) - self.taken[node.index()]
     }
 
+    /// A server may need nothing, but not even that goes on a node that is down.
+    #[inline]
+    pub fn has_room(&self, cluster: &Cluster, node: NodeId, task: Resources) -> bool {
+        self.free(cluster, node).covers(task) && !cluster.is_down(node)
+    }
+
     #[inline]
     pub fn gpus(&self, node: NodeId) -> u32 {
         self.taken[node.index()].gpus

@@ -71,7 +71,7 @@ impl Greedy {
             let mut with_room = cluster
                 .all()
                 .map(NodeId)
-                .filter(|&node| self.draft.free(cluster, node).covers(server));
+                .filter(|&node| self.draft.has_room(cluster, node, server));
             let node = if size == 0 {
                 with_room.next()?
             } else {

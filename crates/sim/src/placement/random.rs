@@ -30,7 +30,7 @@ impl Random {
     fn place_task(&mut self, task: Resources, first: u32, cluster: &Cluster) -> Option<NodeId> {
         let nodes = cluster.all();
         let mut walk = [first..nodes.end, nodes.start..first].into_iter();
-        let has_room = |node: &NodeId| self.draft.free(cluster, *node).covers(task);
+        let has_room = |&node: &NodeId| self.draft.has_room(cluster, node, task);
         let node = walk.find_map(|range| cluster.with_room(task, range).find(has_room))?;
         self.draft.take(node, task);
         Some(node)

@@ -59,6 +59,7 @@ pub struct Start<'a> {
     pub(crate) overhead: Overhead,
     pub(crate) demand: DemandRule,
     pub(crate) is_steady: bool,
+    pub(crate) nodes_go_down: bool,
 }
 
 impl Start<'_> {
@@ -89,6 +90,11 @@ impl Start<'_> {
     pub fn is_steady(&self) -> bool {
         self.is_steady
     }
+
+    /// Whether the run has failures or planned outages.
+    pub fn nodes_go_down(&self) -> bool {
+        self.nodes_go_down
+    }
 }
 
 type Build = Box<dyn Fn(&Start) -> Box<dyn Policy> + Send + Sync>;
@@ -102,6 +108,8 @@ pub struct PolicyPlan {
     pub(crate) refills: bool,
     pub(crate) has_guests: bool,
     pub(crate) in_order: bool,
+    pub(crate) handles_failures: bool,
+    pub(crate) checkpoints: Option<(&'static str, f64)>,
     pub(crate) step_s: Option<f64>,
     pub(crate) fixed_cluster_because: Option<&'static str>,
     pub(crate) needs_equal_nodes: bool,
@@ -125,6 +133,8 @@ impl PolicyPlan {
             refills: false,
             has_guests: false,
             in_order: false,
+            handles_failures: false,
+            checkpoints: None,
             step_s: None,
             fixed_cluster_because: None,
             needs_equal_nodes: false,
@@ -160,6 +170,20 @@ impl PolicyPlan {
     /// Tells the autoscaler that a waiting job that does not fit holds up all those behind it.
     pub fn in_order(self) -> Self {
         Self { in_order: true, ..self }
+    }
+
+    /// Promises to queue the [interrupted](crate::Round::interrupted) jobs again, and to do without
+    /// the nodes that are [down](crate::Round::is_down). Any other policy is refused in a run with
+    /// failures or planned outages.
+    pub fn handles_failures(self) -> Self {
+        Self { handles_failures: true, ..self }
+    }
+
+    /// Has jobs save at the interval that the policy's parameter `key` gives, for a policy that
+    /// [takes back](crate::Round::lose_work) the unsaved work of those that it preempts.
+    pub fn checkpoints_every(self, key: &'static str, interval_s: f64) -> Self {
+        assert!(interval_s > 0.0, "an interval is positive");
+        Self { checkpoints: Some((key, interval_s)), ..self }
     }
 
     /// Has a job that is done hold its GPUs until the next multiple of `step_s`, or an earlier round.

@@ -4,7 +4,7 @@
 //! would take it if running jobs ended as estimated. A later job may start now if it is estimated to
 //! end by then, or if the first job would still fit then beside it. The estimate is the trace's
 //! requested time, or else the true duration. A job that overruns is not killed: it is expected to
-//! end at any moment.
+//! end at any moment. A first job that has to wait for a repair has no shadow time, and holds up nobody.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,11 +12,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::collections::MaxTree;
 use crate::placement::Fit;
-use crate::{JobId, Round, Time};
+use crate::{BySeat, JobId, Round, Time};
 
 pub(super) static EASY: PolicyDef =
     PolicyDef::new("easy", "fifo with EASY backfilling.", |_, _| {
-        Ok(PolicyPlan::new(Easy::new).never_preempts().cost(4.0))
+        Ok(PolicyPlan::new(Easy::new).never_preempts().handles_failures().cost(4.0))
     });
 
 /// The shorter the estimate, the greater. `None` for a job that is not waiting.
@@ -47,9 +47,13 @@ struct Easy {
     places: Vec<(u32, u32)>,
     /// No earlier job is waiting.
     head: JobId,
+    /// No earlier job is waiting, but for those that were interrupted.
+    frontier: JobId,
+    interrupted: BTreeSet<JobId>,
     arrived: u32,
     /// By estimated end.
     running: BTreeSet<(Time, JobId)>,
+    estimated_ends: BySeat<Time>,
     /// The running jobs that are estimated to end by the shadow time.
     leaving: Vec<JobId>,
 }
@@ -66,8 +70,11 @@ impl Easy {
             lanes: Vec::new(),
             places: Vec::new(),
             head: JobId(0),
+            frontier: JobId(0),
+            interrupted: BTreeSet::new(),
             arrived: 0,
             running: BTreeSet::new(),
+            estimated_ends: BySeat::default(),
             leaving: Vec::new(),
         }
     }
@@ -99,7 +106,36 @@ impl Easy {
 
     fn started(&mut self, round: &Round, job: JobId) {
         self.set_waiting(job, None);
-        self.running.insert((round.now() + self.estimates_s[job.index()], job));
+        let end = round.now() + self.estimates_s[job.index()];
+        self.running.insert((end, job));
+        self.estimated_ends[round.seat(job)] = end;
+    }
+
+    fn stopped(&mut self, round: &Round, job: JobId) {
+        self.running.remove(&(self.estimated_ends[round.seat(job)], job));
+    }
+
+    fn requeue(&mut self, round: &Round, job: JobId) {
+        self.stopped(round, job);
+        let estimate_s = round.job(job).requested_s.unwrap_or_else(|| round.remaining_s(job));
+        self.estimates_s[job.index()] = estimate_s;
+        self.set_waiting(job, brevity(estimate_s));
+        if job < self.frontier {
+            self.interrupted.insert(job);
+        }
+    }
+
+    /// Starts the head, unless it is no longer waiting. Returns `false` if it does not fit.
+    #[inline]
+    fn pass_head(&mut self, round: &mut Round, head: JobId) -> bool {
+        self.head = head;
+        if !round.is_placed(head) && !round.has_ended(head) {
+            if !round.place(head) {
+                return false;
+            }
+            self.started(round, head);
+        }
+        true
     }
 
     /// Also fills `self.leaving`. `None` if the head would not fit even the empty cluster.
@@ -152,7 +188,8 @@ impl Easy {
         while let Some((job, lane)) = self.next_candidate(last_tried, round.largest_opening()) {
             last_tried = job;
             if shadow.is_none() {
-                shadow = self.shadow_time(round);
+                shadow =
+                    self.shadow_time(round).or((round.down_nodes() > 0).then_some(Time::NEVER));
             }
             let Some(window_s) = shadow.map(|shadow| shadow - round.now()) else { return };
             let ends_in_time = self.estimates_s[job.index()] <= window_s;
@@ -181,20 +218,26 @@ impl Policy for Easy {
             self.sort_into_lanes(round);
         }
         for &job in round.ended() {
-            self.running.remove(&(round.result(job).start + self.estimates_s[job.index()], job));
+            self.stopped(round, job);
+        }
+        for &job in round.interrupted() {
+            self.requeue(round, job);
         }
         for job in round.arrivals() {
             self.set_waiting(job, brevity(self.estimates_s[job.index()]));
             self.arrived += 1;
         }
-        while self.head.0 < self.arrived {
-            if !round.is_placed(self.head) && !round.has_ended(self.head) {
-                if !round.place(self.head) {
-                    return self.backfill(round);
-                }
-                self.started(round, self.head);
+        while let Some(&job) = self.interrupted.first() {
+            if !self.pass_head(round, job) {
+                return self.backfill(round);
             }
-            self.head.0 += 1;
+            self.interrupted.pop_first();
+        }
+        while self.frontier.0 < self.arrived {
+            if !self.pass_head(round, self.frontier) {
+                return self.backfill(round);
+            }
+            self.frontier.0 += 1;
         }
     }
 }

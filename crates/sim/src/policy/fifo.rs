@@ -2,15 +2,25 @@
 
 use std::ops::Range;
 
-use super::{Policy, PolicyDef, PolicyPlan};
+use super::sjf::InOrder;
+use super::{Policy, PolicyDef, PolicyPlan, Start};
 use crate::{JobId, Round};
 
 /// The longest wait is the earliest arrival, so this is also "longest pending job first". The
 /// Tiresias simulator's `lpjf` differs only by skipping a job after each start.
 pub(super) static FIFO: PolicyDef = PolicyDef::new("fifo", "First in, first out.", |_, _| {
-    Ok(PolicyPlan::new(|_| Fifo { waiting: 0..0 }).never_preempts().in_order())
+    Ok(PolicyPlan::boxed(build).never_preempts().in_order().handles_failures())
 })
 .aliases(&["lpjf"]);
+
+/// A range is the quickest queue, but cannot take a job back.
+fn build(start: &Start) -> Box<dyn Policy> {
+    if start.nodes_go_down() {
+        Box::new(InOrder::new(|_, _| ()))
+    } else {
+        Box::new(Fifo { waiting: 0..0 })
+    }
+}
 
 struct Fifo {
     waiting: Range<u32>,

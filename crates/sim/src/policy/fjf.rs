@@ -6,7 +6,7 @@ use crate::{JobId, Round};
 
 pub(super) static FJF: PolicyDef =
     PolicyDef::new("fjf", "Fit job first: fifo that passes over jobs that do not fit.", |_, _| {
-        Ok(PolicyPlan::new(|_| Fjf(Refill::default())).never_preempts())
+        Ok(PolicyPlan::new(|_| Fjf(Refill::default())).never_preempts().handles_failures())
     });
 
 /// With equal ranks, jobs are in arrival order.
@@ -14,6 +14,9 @@ struct Fjf(Refill<()>);
 
 impl Policy for Fjf {
     fn schedule(&mut self, round: &mut Round) {
+        for &job in round.interrupted() {
+            self.0.enqueue(round, job, ());
+        }
         for job in round.arrivals() {
             self.0.enqueue(round, job, ());
         }

@@ -34,7 +34,8 @@ pub use crate::report::Report;
 use crate::{JobId, Round};
 
 pub trait Policy {
-    /// Called at each arrival, each end, and each time asked for with [`Round::wake_at`].
+    /// Called at each arrival and end, when nodes come or go down, and at each time asked for with
+    /// [`Round::wake_at`].
     fn schedule(&mut self, round: &mut Round);
 
     /// The waiting jobs in the order in which the policy would start them, for the autoscaler.

@@ -22,7 +22,11 @@ pub(super) static MULTI_DLAS_GPU: PolicyDef = PolicyDef::new(
             review: first_review(start.workload),
             last_round: None,
         });
-        Ok(plan.placed_by(PlacementPlan::first_free()).needs_one_gpu_workers().cost(20.0))
+        Ok(plan
+            .placed_by(PlacementPlan::first_free())
+            .needs_one_gpu_workers()
+            .handles_failures()
+            .cost(20.0))
     },
 )
 .params(&[&LIMITS.decl, &PROMOTE.decl])
@@ -95,8 +99,9 @@ impl Policy for MultiDlas {
         if self.review < now {
             self.review = now.next_multiple(PERIOD_S);
         }
-        let is_ordinary = round.arrivals().len() + round.ended().len() > 0
-            || self.last_round.is_some_and(|(time, timer)| time < now && timer <= now);
+        let is_ordinary =
+            round.arrivals().len() + round.ended().len() + round.changed_nodes().len() > 0
+                || self.last_round.is_some_and(|(time, timer)| time < now && timer <= now);
         // A review has a round of its own, after any ordinary one at that instant.
         if now == self.review && !is_ordinary {
             self.recompute_quotas(round.total_gpus().into());
@@ -107,6 +112,12 @@ impl Policy for MultiDlas {
             if let Some(class) = self.classes.get_mut(&gpus) {
                 class.queues.end(round, job);
                 class.demand -= u64::from(gpus);
+            }
+        }
+        if !round.interrupted().is_empty() {
+            for (&gpus, class) in &mut self.classes {
+                let jobs = round.interrupted().iter().copied();
+                class.queues.requeue(round, jobs.filter(|&job| round.job(job).gpus == gpus));
             }
         }
         for job in round.arrivals() {

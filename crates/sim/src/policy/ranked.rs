@@ -28,7 +28,7 @@ impl PolicyPlan {
     pub fn ranked<K: Ord + Copy + 'static>(
         key: impl Fn(JobView) -> K + Clone + Send + Sync + 'static,
     ) -> Self {
-        Self::new(move |_| Ranked::new(key.clone())).refills()
+        Self::new(move |_| Ranked::new(key.clone())).refills().handles_failures()
     }
 }
 
@@ -75,7 +75,9 @@ impl<K: Ord + Copy> Default for Ranking<K> {
 impl<K: Ord + Copy> Ranking<K> {
     #[inline]
     pub fn schedule(&mut self, round: &mut Round, key: impl Fn(&Round, JobId) -> K) {
-        if !round.ended().is_empty() {
+        if !round.interrupted().is_empty() {
+            self.requeue_interrupted(round, &key);
+        } else if !round.ended().is_empty() {
             self.running.retain(|entry| round.is_placed(entry.job));
         }
         self.rekey_running(round, &key);
@@ -95,6 +97,16 @@ impl<K: Ord + Copy> Ranking<K> {
 
     pub fn queue(&self) -> Box<dyn Iterator<Item = JobId> + '_> {
         self.refill.queue()
+    }
+
+    /// Also drops the jobs that have ended.
+    #[cold]
+    fn requeue_interrupted(&mut self, round: &Round, key: impl Fn(&Round, JobId) -> K) {
+        self.running.retain(|entry| !round.has_ended(entry.job));
+        self.rekey_running(round, key);
+        for entry in self.running.extract_if(.., |entry| !round.is_placed(entry.job)) {
+            self.refill.enqueue(round, entry.job, entry.rank);
+        }
     }
 
     #[inline]

@@ -42,7 +42,7 @@ fn plan<const BY_GPUS: bool>() -> PolicyPlan {
             Box::new(Ranked::new(key))
         }
     };
-    PolicyPlan::boxed(build).refills()
+    PolicyPlan::boxed(build).refills().handles_failures()
 }
 
 /// Equal keys keep the previous round's order, which the other fields reproduce.

@@ -29,7 +29,10 @@ pub(super) static THEMIS: PolicyDef = PolicyDef::new(
     "Finish-time fairness: the jobs furthest behind their fair share first, with preemption.",
     |settings, _| {
         let lease_s = settings.get(&LEASE_S);
-        Ok(PolicyPlan::new(move |_| Themis { lease_s, ..Themis::default() }).refills().cost(200.0))
+        Ok(PolicyPlan::new(move |_| Themis { lease_s, ..Themis::default() })
+            .refills()
+            .handles_failures()
+            .cost(200.0))
     },
 )
 .params(&[&LEASE_S.decl]);
@@ -110,7 +113,9 @@ impl SizeClass {
             }
             let remaining_s = round.remaining_s(job).max(MIN_REMAINING_S);
             let done_s = std::mem::replace(&mut self.remaining_s[index], remaining_s) - remaining_s;
-            self.private_spent_s[index] += done_s / self.private_rate;
+            // A failure can undo more than was credited, since the private rate changes.
+            self.private_spent_s[index] =
+                (self.private_spent_s[index] + done_s / self.private_rate).max(0.0);
             self.run_s[index] = round.run_s(job);
         }
     }

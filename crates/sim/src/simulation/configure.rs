@@ -7,6 +7,7 @@ use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::engine::network::Bandwidths;
 use crate::engine::overhead::{Overhead, OverheadMode};
 use crate::engine::packing::misfit_test;
+use crate::failures::Failures;
 use crate::oversize::Oversize;
 use crate::placement::{Counting, DemandRule, GpuDetail, PlacementPlan};
 use crate::registry::{PLACEMENT, POLICY};
@@ -61,7 +62,12 @@ impl Registry {
 
         let demand =
             DemandRule::read(settings, shape, (!placement.reads_requests).then_some(placed_by))?;
-        let overhead = Overhead::read(settings, policy.preempts);
+        let failures = Failures::read(settings, &supply, &policy)?;
+        let outage_key = failures.as_ref().and_then(|failures| failures.cause.as_deref());
+        if let Some(key) = outage_key {
+            parts.check_outages(key, &demand)?;
+        }
+        let overhead = Overhead::read(settings, policy.preempts || outage_key.is_some());
         let bandwidths =
             if placement.build.is_some() { Bandwidths::read(settings, shape) } else { None };
 
@@ -83,6 +89,7 @@ impl Registry {
             demand,
             overhead,
             bandwidths,
+            failures,
             oversize,
             counts: Counts::Never,
             is_unlimited: autoscaler::is_unlimited(settings),

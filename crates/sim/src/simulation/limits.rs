@@ -1,8 +1,9 @@
 //! The combinations of policy, placement, cluster and jobs that no run can honour.
 
+use crate::cluster::Resources;
 use crate::config::{ConfigError, Settings};
 use crate::engine::overhead::pays_every_round;
-use crate::placement::{GpuDetail, PlacementPlan};
+use crate::placement::{DemandRule, GpuDetail, PlacementPlan};
 use crate::policy::PolicyPlan;
 use crate::supply::Supply;
 use crate::{Request, WHOLE_GPU, WorkloadFacts};
@@ -86,6 +87,26 @@ impl Parts<'_> {
             return refuse("cluster.gpus_per_node", message);
         }
         Ok(())
+    }
+
+    /// `key` is the parameter that makes nodes go down.
+    pub fn check_outages(&self, key: &str, demand: &DemandRule) -> Result<(), ConfigError> {
+        if !self.policy.handles_failures {
+            let message = format!(
+                "`{}` cannot run with `{key}`: it does not declare `handles_failures`, so it would lose the jobs of a node that goes down",
+                self.policy_name
+            );
+            return Err(ConfigError::new(&["policy", key], message));
+        }
+        if self.placement.build.is_none() {
+            let message = format!("`count` puts jobs on no node, so it cannot honour `{key}`");
+            return Err(ConfigError::new(&["placement", key], message));
+        }
+        let needs_nothing = |request: &Request| {
+            request.worker_gpus == 0 && demand.tasks(request, 0).worker == Resources::default()
+        };
+        let reason = "where nodes go down, each job needs some GPUs, CPUs or memory";
+        self.refuse_jobs(needs_nothing, key, reason)
     }
 
     fn refuse_jobs(

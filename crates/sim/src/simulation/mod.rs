@@ -13,12 +13,13 @@ use crate::engine::network::Bandwidths;
 use crate::engine::overhead::{Overhead, OverheadMode};
 use crate::engine::packing::Misfits;
 use crate::engine::{Abort, Detail, Engine, Observer, Setup};
+use crate::failures::{self, Failing, Failures};
 use crate::oversize::Oversize;
 use crate::placement::{DemandRule, GpuDetail, PlacementPlan};
 use crate::policy::{Policy, PolicyPlan, Start};
 use crate::report::Report;
-use crate::supply::{Bill, Nodes, Supply};
-use crate::{Needs, Outcome, RunError, Status, Workload, metrics};
+use crate::supply::{Bill, NodeSupply, Nodes, Supply};
+use crate::{Needs, Outcome, RunError, Status, Time, Workload, metrics};
 
 /// What to do besides simulating. None of it changes a result.
 #[derive(Default)]
@@ -53,6 +54,7 @@ pub struct Simulation {
     demand: DemandRule,
     overhead: Overhead,
     bandwidths: Option<Bandwidths>,
+    failures: Option<Failures>,
     oversize: Oversize,
     counts: Counts,
     is_unlimited: bool,
@@ -126,10 +128,12 @@ impl Simulation {
     /// `workload` is the one whose facts were given to [`Registry::configure`](crate::Registry::configure),
     /// with [`Self::needs`] met.
     pub fn run(&self, workload: &Workload, options: RunOptions) -> Result<Outcome, RunError> {
+        let first_arrival = workload.jobs.first().map(|job| job.submit).unwrap_or_default();
         let (workload, oversize_jobs) = self.oversize.apply(workload);
         let workload = &*workload;
         let is_steady = self.overhead.mode != OverheadMode::EveryRound
             && self.bandwidths.is_none()
+            && self.failures.is_none()
             && !self.supply.shape.has_speeds();
         let start = Start {
             workload,
@@ -137,13 +141,15 @@ impl Simulation {
             overhead: self.overhead,
             demand: self.demand,
             is_steady,
+            nodes_go_down: self.failures.as_ref().is_some_and(|failures| failures.cause.is_some()),
         };
         let mut policy = (self.policy.build)(&start);
 
         let setup = self.setup(workload, options.observer.is_some());
         let observer = options.observer.map(|observer| observer as &mut Observer);
         let mut engine = Engine::new(setup, workload, options.timeline_s, observer);
-        let (status, bill) = self.play(&mut engine, policy.as_mut(), options.cancel)?;
+        let (status, bill) =
+            self.play(&mut engine, policy.as_mut(), first_arrival, options.cancel)?;
 
         let measured = workload.measured_jobs();
         let setting = metrics::Setting {
@@ -163,6 +169,9 @@ impl Simulation {
                 bill.report(&engine, &mut report);
             }
         }
+        if self.failures.is_some() {
+            failures::measure(&engine, &status, &mut report);
+        }
         let Report { metrics, breakdowns, classes, .. } = report;
         let (jobs, timeline) = engine.into_results();
         Ok(Outcome { status, metrics, breakdowns, jobs, measured, classes, timeline })
@@ -172,11 +181,12 @@ impl Simulation {
         &self,
         engine: &mut Engine,
         policy: &mut dyn Policy,
+        first_arrival: Time,
         cancel: Option<&AtomicBool>,
     ) -> Result<(Status, Option<Bill>), RunError> {
         let ended = match self.supply.nodes(engine) {
-            Nodes::Fixed(nodes) => rounds::play_all(engine, policy, nodes, cancel),
-            Nodes::Rented(nodes) => rounds::play_all(engine, policy, *nodes, cancel),
+            Nodes::Fixed(nodes) => self.play_on(nodes, engine, policy, first_arrival, cancel),
+            Nodes::Rented(nodes) => self.play_on(*nodes, engine, policy, first_arrival, cancel),
         };
         ended.map_err(|abort| match (abort, self.placement_name) {
             (Abort::Placement(rule), Some(name)) => {
@@ -187,6 +197,21 @@ impl Simulation {
             }
             (Abort::Other(error), _) => error,
         })
+    }
+
+    fn play_on(
+        &self,
+        nodes: impl NodeSupply,
+        engine: &mut Engine,
+        policy: &mut dyn Policy,
+        first_arrival: Time,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<(Status, Option<Bill>), Abort> {
+        let Some(failures) = &self.failures else {
+            return rounds::play_all(engine, policy, nodes, cancel);
+        };
+        let nodes = Failing::new(nodes, failures, first_arrival, engine).map_err(Abort::Other)?;
+        rounds::play_all(engine, policy, nodes, cancel)
     }
 
     fn setup(&self, workload: &Workload, is_watched: bool) -> Setup {
@@ -215,6 +240,7 @@ impl Simulation {
             misfits,
             overhead: self.overhead,
             bandwidths: self.bandwidths,
+            saves: self.failures.as_ref().map(|failures| failures.saves.clone()),
             may_preempt: self.policy.preempts,
             step_s: self.policy.step_s,
         }

@@ -43,6 +43,11 @@ pub(super) fn play_all<S: NodeSupply>(
         }
 
         play(engine, policy, &mut supply, next)?;
+        if let Some(reason) = supply.stall(engine)
+            && engine.unfinished_measured_jobs() > 0
+        {
+            break stalled(engine, &reason);
+        }
         if !engine.round().ended().is_empty() {
             idle_rounds = 0;
         } else if idle_rounds >= MAX_IDLE_ROUNDS {

@@ -34,6 +34,12 @@ pub(crate) trait NodeSupply {
 
     fn after_policy(&mut self, engine: &mut Engine, policy: &dyn Policy, was_called: bool);
 
+    /// Why the run can never end, once a round has shown that.
+    #[inline]
+    fn stall(&self, _: &Engine) -> Option<String> {
+        None
+    }
+
     /// `None` if the nodes have no price.
     fn into_bill(self, engine: &Engine) -> Option<Bill>;
 }

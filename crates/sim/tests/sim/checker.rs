@@ -1,8 +1,14 @@
 //! Audits a run from its event log alone, with its own books and none of the engine's code.
 
+// Other test targets include this file by its path.
+#[path = "checker/outages.rs"]
+pub mod outages;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use gpusweep_sim::{Event, Job, Outcome, Place, Status, What, Workload};
+
+use outages::{Outages, Saving, Unsaved};
 
 /// GPUs, thousandths of a CPU and tenths of a MiB.
 type Amounts = [u64; 3];
@@ -30,6 +36,8 @@ pub struct Limits {
     pub sharing: Sharing,
     /// A job holds its GPUs until the next step of 10 s.
     pub has_steps: bool,
+    /// `None` for a run without failures or checkpoints.
+    pub saving: Option<Saving>,
 }
 
 /// Who may run on a GPU without holding the share that it asks for, besides guests.
@@ -64,6 +72,7 @@ struct Account {
     on_nodes: BTreeMap<u32, Amounts>,
     gpus: BTreeSet<u32>,
     gpu_share: u32,
+    unsaved: Unsaved,
 }
 
 pub struct Checker<'a> {
@@ -75,6 +84,7 @@ pub struct Checker<'a> {
     booting: BTreeMap<u32, NodeType>,
     accounts: Vec<Account>,
     reservations: Vec<(u32, Amounts, Vec<u32>)>,
+    outages: Outages,
     now: f64,
     busy_gpus: u64,
     busy_gpu_s: f64,
@@ -92,6 +102,7 @@ impl<'a> Checker<'a> {
             limits,
             accounts: workload.jobs.iter().map(|_| Account::default()).collect(),
             reservations: Vec::new(),
+            outages: Outages::default(),
             now: workload.jobs[0].submit.0,
             busy_gpus: 0,
             busy_gpu_s: 0.0,
@@ -124,7 +135,13 @@ impl<'a> Checker<'a> {
             (None, What::NodeReady { node }) => {
                 self.ready.insert(node.0, self.booting.remove(&node.0).unwrap());
             }
-            (None, What::NodeTerminated { node }) => assert!(self.ready.remove(&node.0).is_some()),
+            (None, What::NodeTerminated { node }) => {
+                assert!(self.ready.remove(&node.0).or(self.outages.down.remove(&node.0)).is_some());
+            }
+            (None, What::NodeDown { node, is_planned }) => self.see_node_down(node.0, is_planned),
+            (None, What::NodeUp { node }) => {
+                self.ready.insert(node.0, self.outages.down.remove(&node.0).unwrap());
+            }
             (None, What::RoundEnds) => self.end_round(),
             _ => {}
         }
@@ -137,9 +154,15 @@ impl<'a> Checker<'a> {
     fn pass(&mut self, elapsed_s: f64) {
         self.busy_gpu_s += self.busy_gpus as f64 * elapsed_s;
         self.capacity_gpu_s += self.total_gpus() as f64 * elapsed_s;
+        if let Some(saving) = self.limits.saving {
+            self.pass_saving(elapsed_s, saving);
+        }
         for account in self.accounts.iter_mut().filter(|account| account.running) {
             account.run_s += elapsed_s;
-            account.iterations += (elapsed_s - account.restart_s).max(0.0) / account.iteration_s;
+            if self.limits.saving.is_none() {
+                account.iterations +=
+                    (elapsed_s - account.restart_s).max(0.0) / account.iteration_s;
+            }
             account.restart_s = (account.restart_s - elapsed_s).max(0.0);
         }
     }
@@ -171,6 +194,7 @@ impl<'a> Checker<'a> {
                 account.preemptions += 1;
                 account.owes_restart = true;
             }
+            What::Interrupted { lost_s } => self.see_interruption(job, lost_s),
             What::Ends => {
                 assert!(std::mem::take(&mut account.running), "{job:?} was not running");
                 account.end = Some(self.now);
@@ -379,6 +403,9 @@ impl<'a> Checker<'a> {
                 "{job:?} did {} iterations",
                 account.iterations
             );
+        }
+        if self.limits.saving.is_some() {
+            self.check_outage_metrics(outcome);
         }
         let (reported, audited) =
             (outcome.metric("gpu_allocation").unwrap(), self.busy_gpu_s / self.capacity_gpu_s);

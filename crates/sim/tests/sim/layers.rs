@@ -25,6 +25,7 @@ const LAYERS: &[&str] = &[
     "metrics",
     "policy",
     "supply",
+    "failures",
     "registry",
     "simulation",
 ];

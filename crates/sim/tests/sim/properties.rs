@@ -1,5 +1,7 @@
 //! Every policy with every placement that it accepts, on seeded random workloads and clusters.
 
+mod failures;
+
 use std::sync::Arc;
 
 use gpusweep_sim::config::{Identity, Settings};

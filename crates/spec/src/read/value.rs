@@ -9,18 +9,20 @@ use crate::schema::{Schema, describe, describe_param};
 /// Above this, a float no longer tells neighbouring integers apart.
 const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
 
-/// [`checked`] for a parameter, which may be a limit.
+/// [`checked`] for a parameter, which may also take words.
 pub(super) fn of_param(
     key: &str,
     decl: &Decl,
     node: &Node,
     schema: &Schema,
 ) -> Result<Value, Diagnostic> {
-    if !decl.is_limit() {
+    if decl.words().next().is_none() {
         return checked(key, decl.kind, node, schema);
     }
-    if matches!(&node.item, Item::Text(text) if Value::UNLIMITED.as_str() == Some(text)) {
-        return Ok(Value::UNLIMITED);
+    if let Item::Text(text) = &node.item
+        && let Some(word) = decl.words().find(|word| word == text)
+    {
+        return Ok(Value::Word(word));
     }
     checked(key, decl.kind, node, schema)
         .map_err(|error| error.reworded(format!("`{key}` must be {}", describe_param(decl))))

@@ -8,6 +8,7 @@ mod builder;
 mod columnar;
 mod date;
 mod error;
+pub(crate) mod fault_log;
 mod formats;
 mod gavel;
 mod header;

@@ -110,6 +110,7 @@ export function textOf(key, code) {
 /** @param {Key} key A numeric one. @param {number} code */
 export function numberOf(key, code) {
   const literal = key.literals[code - 1];
+  if (literal === '"young"') return -Infinity;
   return literal === '"unlimited"' ? Infinity : Number(literal);
 }
 

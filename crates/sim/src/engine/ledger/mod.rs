@@ -2,6 +2,7 @@
 
 mod layouts;
 mod occupancy;
+mod outages;
 mod pieces;
 mod reservations;
 mod slots;
@@ -102,6 +103,7 @@ pub(super) struct Ledger {
     pub total_gpus: u32,
     /// Those of which no job holds any share.
     pub free_gpus: u32,
+    pub down_nodes: u32,
     pub total_load_tenths: u64,
     pub peak_load_tenths: u64,
     pub spreads: Vec<Spread>,
@@ -135,6 +137,7 @@ impl Ledger {
             cluster: Cluster::new(shape, names_gpus),
             total_gpus,
             free_gpus: total_gpus,
+            down_nodes: 0,
             total_load_tenths: 0,
             peak_load_tenths: 0,
             spreads: vec![Spread::OneNode; jobs],
@@ -343,9 +346,9 @@ impl Ledger {
             &mut span.pieces,
         );
         for piece in &span.pieces {
-            if let Err(refusal) =
-                pieces::check_room(piece.node, charged(piece, holding.gpu_share), &self.cluster)
-            {
+            let room =
+                pieces::check_room(piece.node, charged(piece, holding.gpu_share), &self.cluster);
+            if let Err(refusal) = room.and_then(|()| outages::check_up(piece.node, &self.cluster)) {
                 self.spans.give_back(number);
                 return Err(refusal);
             }

@@ -5,7 +5,8 @@ use super::{Ledger, Refusal, pieces};
 use crate::cluster::{GpuId, NodeId, Resources};
 use crate::{JobId, WHOLE_GPU};
 
-/// Part of a node that is held until this is given to [`Round::unreserve`](crate::Round::unreserve).
+/// Part of a node that is held until this is given to [`Round::unreserve`](crate::Round::unreserve),
+/// or the node goes down.
 #[derive(Debug)]
 #[must_use]
 pub struct Reservation(u32);
@@ -50,13 +51,30 @@ impl Ledger {
     }
 
     pub fn reserved(&self, reservation: &Reservation) -> &Reserved {
-        self.reservations[reservation.0].as_ref().expect("a reservation is given back once")
+        self.reservations[reservation.0].as_ref().expect("the reservation has just been made")
     }
 
-    pub fn unreserve(&mut self, Reservation(number): Reservation) -> Reserved {
-        let reserved = self.reservations[number].take().expect("a reservation is given back once");
-        let Reserved { node, held, .. } = reserved;
+    /// `None` for one that was void.
+    pub fn unreserve(&mut self, Reservation(number): Reservation) -> Option<Reserved> {
         self.reservations.give_back(number);
+        self.free_reserved(number)
+    }
+
+    /// Frees what is reserved on a node. The reservations keep their numbers until they are given back.
+    pub fn void_reservations(&mut self, node: NodeId) -> Vec<Reserved> {
+        let mut voided = Vec::new();
+        for number in 0..self.reservations.records().len() as u32 {
+            if self.reservations[number].as_ref().is_some_and(|reserved| reserved.node == node) {
+                voided.extend(self.free_reserved(number));
+            }
+        }
+        voided
+    }
+
+    #[inline]
+    fn free_reserved(&mut self, number: u32) -> Option<Reserved> {
+        let reserved = self.reservations[number].take()?;
+        let Reserved { node, held, .. } = reserved;
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.set_reserved(&reserved.gpus, false, &self.cluster);
         }
@@ -64,6 +82,6 @@ impl Ledger {
         self.cluster.give_back(node, held, 0);
         self.free_gpus += held.gpus;
         self.reserved[node.index()] = self.reserved[node.index()] - held;
-        reserved
+        Some(reserved)
     }
 }

@@ -38,8 +38,9 @@ impl Round<'_> {
         }
     }
 
-    /// Gives a running job the speed of the group that it is in.
+    /// Gives a running job the speed of the group that it is in, and the saves that suit its nodes.
     pub(super) fn apply_speed(&mut self, seat: Seat) {
+        self.follow_layout(seat);
         if let Some(node) = self.ledger.first_node(seat) {
             self.progress.set_group(seat, self.ledger.cluster.shape().group_of(node));
         }

@@ -146,8 +146,9 @@ impl Round<'_> {
     }
 
     pub fn unreserve(&mut self, reservation: Reservation) {
-        let reserved = self.ledger.unreserve(reservation);
-        if let Some(log) = &mut self.log {
+        if let Some(reserved) = self.ledger.unreserve(reservation)
+            && let Some(log) = &mut self.log
+        {
             log.reservation(self.progress.now, &reserved, false, &self.ledger);
         }
     }

@@ -4,6 +4,7 @@ mod commit;
 mod decisions;
 mod guests;
 mod moves;
+mod outages;
 mod paces;
 mod search;
 mod view;
@@ -16,6 +17,7 @@ pub use view::JobView;
 use super::events::{EventLog, What};
 use super::ledger::{Detail, Ledger};
 use super::network::Network;
+use super::outages::Outages;
 use super::overhead::OverheadMode;
 use super::progress::Progress;
 use super::{Abort, Observer, Seat, Setup};
@@ -38,6 +40,7 @@ pub struct Round<'a> {
     pub(super) log: Option<EventLog<'a>>,
     pub(super) arrivals: Range<u32>,
     pub(super) ended: Vec<JobId>,
+    pub(super) outages: Outages,
     pub(super) wake: Time,
     pub(super) fault: Option<Abort>,
     pub(super) nodes_changed: bool,
@@ -53,10 +56,10 @@ pub struct Round<'a> {
     /// Every running job may have to stop.
     cleared: bool,
     may_preempt: bool,
-    has_guests: bool,
+    pub(super) has_guests: bool,
     /// Placed jobs are counted in, and get their nodes at the next commit.
     lays_out_later: bool,
-    /// A job that starts may have been suspended, or be on GPUs with a speed.
+    /// A job that starts may have been suspended, be on GPUs with a speed, or have to save.
     adjusts_starts: bool,
 }
 
@@ -66,7 +69,11 @@ impl<'a> Round<'a> {
         workload: &'a Workload,
         observer: Option<&'a mut Observer<'a>>,
     ) -> Self {
-        let progress = Progress::new(workload, &setup.overhead, &setup.shape);
+        let mut progress = Progress::new(workload, &setup.overhead, &setup.shape);
+        let saves = setup.saves.is_some();
+        if let Some(rules) = setup.saves {
+            progress.save_by(rules);
+        }
         let search =
             Search::new(setup.placement, setup.gpu_detail, &setup.demand, &setup.shape, workload);
         let names_gpus = setup.gpu_detail > GpuDetail::PerNode;
@@ -75,11 +82,12 @@ impl<'a> Round<'a> {
             progress,
             search,
             first_nodes: setup.shape.nodes,
-            adjusts_starts: setup.shape.has_speeds(),
+            adjusts_starts: setup.shape.has_speeds() || saves,
             ledger: Ledger::new(setup.shape, setup.detail, names_gpus, workload.jobs.len()),
             log: observer.map(|observer| EventLog::new(observer, workload)),
             arrivals: 0..0,
             ended: Vec::new(),
+            outages: Outages::default(),
             wake: Time::NEVER,
             fault: None,
             nodes_changed: true,
@@ -166,7 +174,8 @@ impl<'a> Round<'a> {
         (self.ledger.detail == Detail::Nodes).then_some(&self.ledger.cluster)
     }
 
-    /// Whether this is the first round, or nodes have come, gone or been renumbered since the last.
+    /// Whether this is the first round, or nodes have come, gone, failed or been renumbered since
+    /// the last.
     #[inline]
     pub fn nodes_changed(&self) -> bool {
         self.nodes_changed
@@ -191,10 +200,10 @@ impl<'a> Round<'a> {
     }
 
     /// # Panics
-    /// Unless the job is placed, was when the round began, or has just ended.
+    /// Unless the job is placed, was when the round began, or has just ended or been interrupted.
     #[inline]
     pub fn seat(&self, job: JobId) -> Seat {
-        self.progress.last_seat(job)
+        self.progress.last_seat(job).unwrap_or_else(|| self.seat_before_interruption(job))
     }
 
     /// The GPUs of a job that is placed or has just ended, in a run that names GPUs.

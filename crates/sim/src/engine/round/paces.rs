@@ -56,7 +56,21 @@ impl Round<'_> {
     /// Has a placed job do so many of its iterations again.
     pub fn lose_work(&mut self, job: JobId, iterations: f64) {
         if let Some(seat) = self.running_seat_for(job, iterations) {
-            self.progress.update_in(seat, |running| running.lose(iterations));
+            self.progress.lose(job, seat, iterations);
+        }
+    }
+
+    /// Makes a placed job's present state its checkpoint, at no cost, and begins its interval anew.
+    pub fn mark_saved(&mut self, job: JobId) {
+        if let Some(seat) = self.running_seat(job) {
+            self.progress.mark_saved(seat);
+        }
+    }
+
+    /// Takes a placed job back to its last checkpoint, as a failure would, or else to its beginning.
+    pub fn fall_back(&mut self, job: JobId) {
+        if let Some(seat) = self.running_seat(job) {
+            self.progress.fall_back(job, seat);
         }
     }
 

@@ -71,6 +71,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
         .placed_by(PlacementPlan::by_policy().can_hold(can_hold).names_gpus())
         .needs_equal_nodes()
         .needs_one_gpu_workers()
+        .handles_failures()
         .cost(6.0))
 }
 
@@ -120,7 +121,7 @@ impl<I: Interference + 'static> AntMan<I> {
 impl<I: Interference> AntMan<I> {
     #[inline]
     fn notice_ends(&mut self, round: &mut Round) {
-        for &job in round.ended() {
+        for &job in round.ended().iter().chain(round.interrupted()) {
             let seat = round.seat(job);
             let is_holder = self.sharing.is_holder(seat);
             if is_holder {
@@ -147,7 +148,7 @@ impl<I: Interference> AntMan<I> {
         self.reservations.enqueue(round, id, &self.sharing);
         let (job, quotas) = (round.job(id), &self.full_quotas);
         if self.convert_after_s.is_some() {
-            self.not_overdue.push_back(id);
+            self.not_overdue.insert(self.not_overdue.partition_point(|&other| other < id), id);
         } else if !quotas.allows(quotas.tenant(job), job.gpus) {
             let reason = format!(
                 "it is guaranteed, and its {} GPUs exceed its queue's quota; raise that in \
@@ -214,6 +215,9 @@ impl<I: Interference> AntMan<I> {
 impl<I: Interference> Policy for AntMan<I> {
     fn schedule(&mut self, round: &mut Round) {
         self.notice_ends(round);
+        for index in 0..round.interrupted().len() {
+            self.admit(round, round.interrupted()[index]);
+        }
         for job in round.arrivals() {
             self.admit(round, job);
         }

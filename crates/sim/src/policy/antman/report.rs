@@ -1,5 +1,7 @@
 //! The policy's metrics, for each class of jobs as they were submitted.
 
+use std::collections::BTreeSet;
+
 use crate::metrics::{metrics, slowdown};
 use crate::policy::Report;
 use crate::{JobClasses, JobId, Metric, Round};
@@ -47,8 +49,9 @@ pub(super) fn write(
     }
     let measured = round.workload().measured_jobs();
     for (metric, jobs) in [(&CONVERSIONS, converted), (&UPGRADES, upgraded)] {
-        let count = jobs.iter().filter(|job| measured.contains(&job.index())).count();
-        report.metric(metric, count as f64);
+        // An interrupted job begins again in the class in which it was submitted.
+        let jobs: BTreeSet<_> = jobs.iter().filter(|job| measured.contains(&job.index())).collect();
+        report.metric(metric, jobs.len() as f64);
     }
     report.classes(JobClasses {
         names: vec!["guaranteed".to_owned(), "opportunistic".to_owned()],

@@ -72,7 +72,8 @@ fn plan(settings: &mut Settings, service: Service) -> Result<PolicyPlan, ConfigE
     Ok(PolicyPlan::new(move |start| {
         Dlas(Queues::new(start.workload.jobs.len(), rules.clone(), |_, _| ()))
     })
-    .refills())
+    .refills()
+    .handles_failures())
 }
 
 struct Dlas<K, F>(Queues<K, F>);
@@ -82,6 +83,7 @@ impl<K: Ord + Copy, F: Fn(&crate::Job, f64) -> K> Policy for Dlas<K, F> {
         for &job in round.ended() {
             self.0.end(round, job);
         }
+        self.0.requeue(round, round.interrupted().iter().copied());
         for job in round.arrivals() {
             self.0.arrive(round, job);
         }

@@ -90,6 +90,20 @@ impl<K: Ord + Copy, F: Fn(&Job, f64) -> K> Queues<K, F> {
         }
     }
 
+    /// Lets jobs that have just been interrupted wait at the front of their queues.
+    #[inline]
+    pub fn requeue(&mut self, round: &Round, jobs: impl Iterator<Item = JobId>) {
+        if round.interrupted().is_empty() {
+            return;
+        }
+        let mut entries: Vec<_> = jobs.map(|job| self.running.get(round.seat(job))).collect();
+        entries.sort_unstable();
+        for mut entry in entries.into_iter().rev() {
+            entry.rank.key = (self.order)(round.job(entry.job), self.service(round, entry));
+            self.preempt(round, entry);
+        }
+    }
+
     /// Moves jobs between queues and refills the cluster, or else `spare_gpus` besides those held.
     /// Returns the time of the next demotion or promotion.
     pub fn schedule(&mut self, round: &mut Round, spare_gpus: Option<u32>) -> Time {

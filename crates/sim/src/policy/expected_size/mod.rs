@@ -47,7 +47,7 @@ pub(super) static GITTINS: PolicyDef =
     .params(&[&DELTA.decl]);
 
 pub(super) fn with_samples(plan: PolicyPlan) -> PolicyPlan {
-    plan.needs_size_samples().refills().cost(20.0)
+    plan.needs_size_samples().refills().handles_failures().cost(20.0)
 }
 
 struct Gittins<K, F> {

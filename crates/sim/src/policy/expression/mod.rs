@@ -58,7 +58,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
             _ => Box::new(Queued::new(key, rule)),
         }
     });
-    let plan = plan.cost(if moves { 100.0 } else { 4.0 });
+    let plan = plan.handles_failures().cost(if moves { 100.0 } else { 4.0 });
     Ok(match rule {
         Rule::Preempt => plan.refills(),
         Rule::PassOver => plan.never_preempts(),

@@ -100,7 +100,7 @@ impl Queued {
 
 impl Policy for Queued {
     fn schedule(&mut self, round: &mut Round) {
-        for job in round.arrivals() {
+        for job in round.interrupted().iter().copied().chain(round.arrivals()) {
             let key = self.key.of(round, job, &[]);
             match &mut self.waiting {
                 Queue::PassOver(refill) => refill.enqueue(round, job, key),
@@ -176,6 +176,9 @@ impl Policy for Resorted {
         self.tally_users(round);
         if !round.ended().is_empty() {
             self.line.retain(|&(_, job)| !round.has_ended(job));
+        }
+        if self.rule != Rule::Preempt {
+            self.line.splice(..0, round.interrupted().iter().map(|&job| (Score::from(0.0), job)));
         }
         self.line.extend(round.arrivals().map(|job| (Score::from(0.0), job)));
         for (key, job) in &mut self.line {

@@ -29,7 +29,8 @@ pub(super) fn is_ample(books: &Books, per_node: u32) -> bool {
             return false;
         }
     }
-    single_gpus.div_ceil(per_node.into()) + other_workers <= pool.own_nodes.len() as u64
+    let up_nodes = pool.own_nodes.len() as u64 - u64::from(books.nodes.down_nodes[0]);
+    single_gpus.div_ceil(per_node.into()) + other_workers <= up_nodes
 }
 
 /// The jobs that may hold less than their demand.

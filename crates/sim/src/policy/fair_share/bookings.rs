@@ -19,12 +19,12 @@ pub(super) struct Bookings {
 }
 
 impl Bookings {
-    /// Frees what the jobs that have ended, and the workers that have exited, had reserved.
+    /// Frees what the jobs that have stopped, and the workers that have exited, had reserved.
     pub fn catch_up(&mut self, round: &mut Round, books: &Books) {
-        for index in 0..round.ended().len() {
-            for reservation in self.spare_gpus.remove(&round.ended()[index]).unwrap_or_default() {
-                round.unreserve(reservation);
-            }
+        let stopped = round.ended().iter().chain(round.interrupted());
+        let spare: Vec<_> = stopped.filter_map(|job| self.spare_gpus.remove(job)).collect();
+        for reservation in spare.into_iter().flatten() {
+            round.unreserve(reservation);
         }
         for reservation in self.exiting.drain(..self.exiting.len() - books.exiting.len()) {
             round.unreserve(reservation);

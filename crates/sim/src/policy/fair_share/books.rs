@@ -16,7 +16,7 @@ use super::roster::Roster;
 use super::rules::Rules;
 use super::tally::Tally;
 use crate::cluster::Shape;
-use crate::{JobId, Time, Workload};
+use crate::{JobId, SaveSchedule, Time, Workload};
 
 /// A job's place by submit time, then larger order, then row in the trace: its index in the books.
 pub(super) type Age = usize;
@@ -65,6 +65,8 @@ pub(super) struct Member {
     pub started: Time,
     /// When it had then initialised and paid for its restart.
     pub works_from: Time,
+    /// When it saves. `None` where a preemption loses no work.
+    pub saves: Option<SaveSchedule>,
     /// When its wait reaches the starvation timeout, if it waits on.
     pub starves: Time,
     /// The last epochs in which it lacked workers that it was due, was needy, and lost a worker.
@@ -177,6 +179,7 @@ impl Books {
                 has_standing: false,
                 started: Time::NEVER,
                 works_from: Time::NEVER,
+                saves: None,
                 starves: match rules.preemption.starvation_timeout_s {
                     Some(timeout_s) if rules.classes[entry.class].is_preemptible() => {
                         workload.jobs[at].submit + timeout_s

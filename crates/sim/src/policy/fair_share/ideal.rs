@@ -22,11 +22,12 @@ impl Ideal {
     /// Credits each account with its share of the last `elapsed_s`. Tiers, caps and pools bind as
     /// they do in an epoch, and a job wants its full size until it ends.
     pub fn pass(&mut self, books: &mut Books, per_node: u32, elapsed_s: f64) {
-        let Books { rules, classes, accounts, tally, .. } = books;
+        let Books { rules, classes, accounts, tally, nodes, .. } = books;
         let gpus_of = |nodes: u32| f64::from(nodes * per_node);
         self.left.clear();
         self.left.extend(rules.pools.iter().map(|pool| {
-            gpus_of(rules.pools[pool.subtree.end - 1].own_nodes.end - pool.own_nodes.start)
+            let down: u32 = nodes.down_nodes[pool.subtree.clone()].iter().sum();
+            gpus_of(rules.pools[pool.subtree.end - 1].own_nodes.end - pool.own_nodes.start - down)
         }));
         self.class_gpus.clear();
         self.class_gpus.extend(classes.iter().zip(&rules.classes).map(|(book, class)| {

@@ -17,6 +17,7 @@ mod evict;
 mod holes;
 mod ideal;
 mod nodes;
+mod outages;
 mod params;
 mod pools;
 mod report;
@@ -51,18 +52,23 @@ pub(super) static FAIR_SHARE: PolicyDef = PolicyDef::new(
 fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPlan, ConfigError> {
     let rules = Arc::new(Rules::read(settings, facts)?);
     let (preempts, limits) = (rules.preempts(), Arc::clone(&rules));
+    let checkpoint_s = rules.preemption.checkpoint_s;
     let build = move |start: &Start| -> Box<dyn Policy> {
         match Roster::new(&rules, start.workload, start.shape.node, |job| start.tasks(job)) {
             Ok(roster) => Box::new(FairShare::new(Arc::clone(&rules), roster, start)),
             Err(unrunnable) => Box::new(Refusal(unrunnable)),
         }
     };
-    let plan = PolicyPlan::boxed(build)
+    let mut plan = PolicyPlan::boxed(build)
         .placed_by(PlacementPlan::by_policy().can_hold(move |shape, tasks| limits.can_hold(shape, tasks)))
         .needs_equal_nodes()
         .needs_one_gpu_workers()
         .needs_fixed_cluster("its pools are numbers of nodes and its shares are parts of a known whole, so nodes cannot come and go")
+        .handles_failures()
         .cost(60.0);
+    if let Some(interval_s) = checkpoint_s {
+        plan = plan.checkpoints_every(params::CHECKPOINT_S.decl.name, interval_s);
+    }
     Ok(if preempts { plan } else { plan.never_preempts() })
 }
 

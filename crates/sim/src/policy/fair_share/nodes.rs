@@ -27,6 +27,7 @@ pub(super) struct NodeSpace {
     /// Its size as fair-share work sees it: the GPUs that non-preemptible work leaves.
     pub size: u32,
     pub pool: usize,
+    is_down: bool,
     /// Those that hold or have claimed space.
     pub workers: Vec<WorkerId>,
 }
@@ -45,11 +46,14 @@ impl NodeSpace {
 #[derive(Debug)]
 pub(super) struct SpacePlan {
     per_node: u32,
+    whole_node: Resources,
     nodes: Vec<NodeSpace>,
     pool_nodes: Vec<Range<u32>>,
     /// One for each [`Space`].
     indexes: [NodeIndex; 2],
     spare_gpus: u32,
+    /// By pool.
+    pub down_nodes: Vec<u32>,
     /// Each pool's holes if all preemptible work were gone.
     pub without_preemptible: Vec<Holes>,
 }
@@ -70,12 +74,14 @@ impl SpacePlan {
         let mut without_preemptible = vec![Holes::new(per_node); pools.len()];
         for (pool, Pool { own_nodes, .. }) in pools.iter().enumerate() {
             let (vacant, spare, size) = (shape.node, shape.node, per_node);
-            let node = NodeSpace { vacant, spare, size, pool, workers: vec![] };
+            let node = NodeSpace { vacant, spare, size, pool, is_down: false, workers: vec![] };
             nodes.resize(own_nodes.end as usize, node);
             without_preemptible[pool].add(per_node, own_nodes.len() as u32);
         }
         Self {
             per_node,
+            whole_node: shape.node,
+            down_nodes: vec![0; pools.len()],
             nodes,
             pool_nodes: pools.iter().map(|pool| pool.own_nodes.clone()).collect(),
             indexes: [(); 2].map(|()| NodeIndex::new(shape.nodes, per_node)),
@@ -150,6 +156,18 @@ impl SpacePlan {
 
     pub fn vacate(&mut self, node: u32, need: Resources) {
         self.set(node, self[node].vacant + need, self[node].spare);
+    }
+
+    /// A node that is down has no spare space. No worker is booked on one that goes down.
+    pub fn set_down(&mut self, node: u32, is_down: bool) {
+        if std::mem::replace(&mut self.nodes[node as usize].is_down, is_down) == is_down {
+            return;
+        }
+        let spare = if is_down { Resources::default() } else { self.whole_node };
+        self.set(node, self[node].vacant, spare);
+        self.set_size(node, spare.gpus);
+        let down_nodes = &mut self.down_nodes[self.nodes[node as usize].pool];
+        *down_nodes = if is_down { *down_nodes + 1 } else { *down_nodes - 1 };
     }
 
     fn set_size(&mut self, node: u32, size: u32) {

@@ -44,7 +44,7 @@ pub(super) static CHECKPOINT_S: Param<Option<f64>> = Param::optional(
     "fair_share.checkpoint_s",
     POSITIVE_SECONDS,
     "no work is lost",
-    "The time between a job's checkpoints. A preempted worker loses its work since the last.",
+    "`checkpoint.interval_s`, with the difference that a preempted worker too loses its work since the last save.",
 );
 pub(super) static MIN_RUN_S: Param<f64> = Param::float(
     "fair_share.min_run_s",

@@ -2,7 +2,7 @@
 
 use super::books::Books;
 use super::tally::Totals;
-use crate::metrics::{metrics, slowdown};
+use crate::metrics::{LOST_GPU, metrics, slowdown};
 use crate::policy::Report;
 use crate::sample::Sample;
 use crate::{JobClasses, JobId, Metric, Round};
@@ -14,7 +14,6 @@ metrics! {
     DEFRAG_PREEMPTIONS: count "defrag_preemptions" "Preemptions of jobs that had a count, to make room for a needy job.",
     SHRINK_WORKERS: count "shrink_stopped_workers" "Workers stopped because their job was above its count, those of elastic jobs that ran on included.",
     DEFRAG_WORKERS: count "defrag_stopped_workers" "Workers stopped by defragmentation, those of elastic jobs that ran on included.",
-    LOST: real "lost_gpu_s" "Work since the last checkpoint that preempted workers lost.",
     OVERHEAD: real "overhead_gpu_s" "GPU time that workers spent initialising, restarting and exiting.",
     BLOCKED: real "blocked_gpu_s" "GPU time left free while a counted job could not be placed.",
     STARVED: count "starved_jobs" "Jobs that were counted first because they had waited for the starvation timeout.",
@@ -40,6 +39,10 @@ pub(super) fn write(books: &Books, user_names: &[String], round: &Round, report:
     for member in members.clone().filter(|member| books.tally.is_measured(member.id)) {
         users[member.user as usize].jobs.push(member.id);
         classes[member.class].jobs.push(member.id);
+        let lost_gpu_s = round.fallen_back_gpu_s(member.id);
+        users[member.user as usize].totals.lost_gpu_s += lost_gpu_s;
+        classes[member.class].totals.lost_gpu_s += lost_gpu_s;
+        all.lost_gpu_s += lost_gpu_s;
     }
     report.classes(JobClasses {
         names: books.rules.classes.iter().map(|class| class.name.clone()).collect(),
@@ -75,7 +78,7 @@ fn costs(totals: &Totals) -> [(&'static Metric, f64); 6] {
         (&DEFRAG_PREEMPTIONS, totals.preemptions[1]),
         (&SHRINK_WORKERS, totals.stopped_workers[0]),
         (&DEFRAG_WORKERS, totals.stopped_workers[1]),
-        (&LOST, totals.lost_gpu_s),
+        (&LOST_GPU, totals.lost_gpu_s),
         (&OVERHEAD, totals.overhead_gpu_s),
     ]
 }

@@ -68,6 +68,7 @@ impl FairShare {
         for job in round.ended() {
             books.end(books.ages[job.index()]);
         }
+        self.is_stale |= books.follow_outages(round);
         for job in round.arrivals() {
             books.arrive(books.ages[job.index()]);
         }
@@ -160,6 +161,9 @@ impl FairShare {
                 round.lose_work(member.id, lost_s / round.solo_iteration_s(member.id));
                 round.note(Some(member.id), || format!("loses {lost_s} s of work"));
             }
+            if member.started == Time::NEVER && member.saves.take().is_some() {
+                round.mark_saved(member.id);
+            }
         }
         for &job in &changed {
             let member = &self.books.jobs[job];
@@ -195,6 +199,9 @@ impl FairShare {
         if member.started == Time::NEVER {
             round.delay(member.id, init_s);
             (member.started, member.works_from) = (books.now, round.works_from(member.id));
+            if books.rules.preemption.checkpoint_s.is_some() {
+                member.saves = round.save_schedule(member.id);
+            }
         }
     }
 

@@ -92,11 +92,14 @@ impl Books {
     /// Gives up the claims that the job's count no longer covers, newest first.
     pub fn drop_claims(&mut self, job: Age) {
         while self.jobs[job].held() > self.jobs[job].count
-            && let Some(&id) =
-                self.jobs[job].workers.iter().rfind(|&&id| self.worker(id).stage == Stage::Claimed)
+            && let Some(id) = self.newest_claim(job)
         {
             self.take_back(id, Cause::Shrink);
         }
+    }
+
+    pub fn newest_claim(&self, job: Age) -> Option<WorkerId> {
+        self.jobs[job].workers.iter().copied().rfind(|&id| self.worker(id).stage == Stage::Claimed)
     }
 
     /// Preempts a running worker, or cancels any other at no cost.
@@ -116,16 +119,24 @@ impl Books {
             self.changed.push(job);
         }
         self.remove_worker(id, exit_s);
-        let member = &mut self.jobs[job];
+        let member = &self.jobs[job];
         if member.held() == 0 {
-            let started = std::mem::replace(&mut member.started, Time::NEVER);
-            if started != Time::NEVER {
-                member.starves = member.starves + (self.now - started);
+            if member.started != Time::NEVER {
                 self.tally.job_preempted(member, cause);
             }
-            self.set_demand(job, self.demand_at_start(job));
-            self.start_waiting(job);
+            self.requeue(job);
         }
+    }
+
+    /// For a job that has lost its last worker.
+    pub fn requeue(&mut self, job: Age) {
+        let member = &mut self.jobs[job];
+        let started = std::mem::replace(&mut member.started, Time::NEVER);
+        if started != Time::NEVER {
+            member.starves = member.starves + (self.now - started);
+        }
+        self.set_demand(job, self.demand_at_start(job));
+        self.start_waiting(job);
     }
 
     /// Takes a worker off its job. Its space is vacant after `exit_s`.
@@ -212,12 +223,13 @@ impl Books {
     /// How long the worker has worked since its job's last checkpoint.
     #[inline]
     fn invested_s(&self, id: WorkerId) -> f64 {
-        let Some(interval_s) = self.rules.preemption.checkpoint_s else { return 0.0 };
-        let (worker, worked_s) = (self.worker(id), self.now - self.works_from(id));
+        let worker = self.worker(id);
+        let Some(saves) = self.jobs[worker.job].saves else { return 0.0 };
+        let worked_s = self.now - self.works_from(id);
         if worker.stage != Stage::Running || worked_s <= 0.0 {
             return 0.0;
         }
-        worked_s.min((self.now - self.jobs[worker.job].works_from) % interval_s)
+        worked_s.min(saves.unsaved_s(self.now))
     }
 
     /// When the job's minimum run time ends.

@@ -38,6 +38,18 @@ impl SizeClass {
         });
     }
 
+    /// For `nodes` that have gone down, in order. No job runs in those sets any more.
+    pub fn dissolve_sets_on(&mut self, nodes: &[NodeId], free_nodes: &mut VecDeque<NodeId>) {
+        let is_hit =
+            |set: &mut NodeSet| set.nodes.iter().any(|node| nodes.binary_search(node).is_ok());
+        for set in self.sets.extract_if(.., is_hit) {
+            self.members -= set.len() as u64;
+            free_nodes.extend(&set.nodes);
+            self.waiting.extend(set.into_members());
+            self.waiting.make_contiguous().sort_by_key(|member| member.job);
+        }
+    }
+
     /// The first waiting job, if a set can take it.
     pub fn admissible(&self, free_nodes: usize) -> Option<JobId> {
         let has_set = !self.sets.is_empty() || free_nodes >= self.slots.nodes as usize;

@@ -58,6 +58,7 @@ fn configure(settings: &mut Settings, _: &WorkloadFacts) -> Result<PolicyPlan, C
         .needs_equal_nodes()
         .needs_one_gpu_workers()
         .needs_fixed_cluster("it divides a fixed number of nodes among the job sizes, and slices time where others queue, so it has no demand to rent nodes for")
+        .handles_failures()
         .cost(300.0))
 }
 
@@ -82,6 +83,19 @@ impl Gandiva {
                 class.advance(round, turns, &mut self.free_nodes);
             }
         }
+    }
+
+    /// A set is dissolved when one of its nodes goes down, and its jobs wait for another.
+    fn follow_outages(&mut self, round: &Round) {
+        let changed = round.changed_nodes();
+        if changed.is_empty() {
+            return;
+        }
+        for class in self.classes.values_mut() {
+            class.dissolve_sets_on(changed, &mut self.free_nodes);
+        }
+        self.free_nodes.retain(|node| changed.binary_search(node).is_err());
+        self.free_nodes.extend(changed.iter().filter(|&&node| !round.is_down(node)));
     }
 
     /// Lets the waiting jobs join sets, oldest first.
@@ -130,6 +144,7 @@ impl Gandiva {
 impl Policy for Gandiva {
     fn schedule(&mut self, round: &mut Round) {
         self.advance(round);
+        self.follow_outages(round);
         self.admit(round);
         if self.rebalance(round) {
             round.wake_at(round.now().multiple_after(STEP_S));

@@ -97,6 +97,10 @@ impl NodeSet {
         self.members.drain(..)
     }
 
+    pub fn into_members(self) -> VecDeque<Member> {
+        self.members
+    }
+
     /// Runs the longest prefix that the slots, the CPUs and the memory hold.
     #[inline]
     pub fn activate(&mut self, round: &mut Round, slots: Slots, layout: &mut Layout) {

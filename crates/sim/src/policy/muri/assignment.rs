@@ -66,6 +66,15 @@ impl Assignment {
         }
     }
 
+    /// A group's members are on the same nodes, so they are interrupted together.
+    #[inline]
+    pub fn drop_interrupted(&mut self, round: &Round) {
+        for job in round.interrupted() {
+            let old = std::mem::replace(&mut self.group_of[job.index()], Members::NONE);
+            self.running.retain(|&members| members != old);
+        }
+    }
+
     /// Between regroupings: takes the jobs that have ended out of their groups, at no cost to the others.
     pub fn drop_ended(&mut self, round: &mut Round, mixes: &mut Mixes) {
         for index in 0..round.ended().len() {

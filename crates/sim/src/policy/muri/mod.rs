@@ -49,7 +49,8 @@ fn plan(
     let rules = Rules::read(settings)?;
     let cost = if rules.matching == Matching::Blossom { 150.0 } else { 60.0 };
     let plan = PolicyPlan::new(move |start| Muri::new(start, rules, seconds));
-    let plan = plan.needs_stages().needs_one_gpu_workers().has_guests().cost(cost);
+    let plan =
+        plan.needs_stages().needs_one_gpu_workers().has_guests().handles_failures().cost(cost);
     // Under `every-round` a refill's layout is taken to be made afresh in each round.
     Ok(if rules.interval_s > 0.0 && rules.pays_every_round { plan } else { plan.refills() })
 }
@@ -98,7 +99,8 @@ impl<F: Fn(&Round, JobId) -> f64> Policy for Muri<F> {
     fn schedule(&mut self, round: &mut Round) {
         self.trial.admit_arrivals(round);
         self.ended.extend_from_slice(round.ended());
-        // Nodes that have just been rented would otherwise stand idle.
+        self.assignment.drop_interrupted(round);
+        // Nodes that have just been rented or repaired would otherwise stand idle.
         let has_grown =
             round.total_gpus() > std::mem::replace(&mut self.total_gpus, round.total_gpus());
         if has_grown || round.now() >= self.next_regrouping {
@@ -109,6 +111,10 @@ impl<F: Fn(&Round, JobId) -> f64> Policy for Muri<F> {
             return;
         }
         self.assignment.drop_ended(round, &mut self.mixes);
+        for index in 0..round.interrupted().len() {
+            let job = round.interrupted()[index];
+            self.assignment.start_alone(round, job, &self.mixes);
+        }
         for job in round.arrivals() {
             self.assignment.start_alone(round, job, &self.mixes);
         }

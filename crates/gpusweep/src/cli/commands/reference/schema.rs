@@ -4,7 +4,7 @@
 //! the cluster, is left to `plan`.
 
 use gpusweep_analysis::Figure;
-use gpusweep_sim::config::{Decl, Kind, SEED, Value};
+use gpusweep_sim::config::{Decl, Kind, SEED};
 use gpusweep_spec::{MAX_POINTS, Replicate};
 use serde_json::{Map, Value as Json, json};
 
@@ -143,8 +143,8 @@ impl Builder<'_> {
     fn parameter(&self, values: Values, decl: &Decl) -> Json {
         let of_kind = self.value(decl.kind);
         let mut one = of_kind.clone();
-        if decl.is_limit() {
-            one = json!({ "anyOf": [one, { "const": Value::UNLIMITED.as_str() }] });
+        for word in decl.words() {
+            one = json!({ "anyOf": [one, { "const": word }] });
         }
         let mut schema = match (values, decl.kind) {
             (Values::One, _) => one,

@@ -136,6 +136,9 @@ impl<'w> Narrator<'w> {
             }
             (What::NodeReady { node }, _) => format!("node {} is ready", node.0),
             (What::NodeTerminated { node }, _) => format!("node {} is terminated", node.0),
+            (What::NodeDown { node, is_planned: false }, _) => format!("node {} fails", node.0),
+            (What::NodeDown { node, .. }, _) => format!("node {} goes down as planned", node.0),
+            (What::NodeUp { node }, _) => format!("node {} is up again", node.0),
             (what, job) => self.tell_of(job?, what, event.time)?,
         })
     }
@@ -162,6 +165,10 @@ impl<'w> Narrator<'w> {
                 past.waiting_since = Some(now);
                 past.preemptions += 1;
                 "is preempted".to_owned()
+            }
+            What::Interrupted { lost_s } => {
+                past.waiting_since = Some(now);
+                format!("is interrupted, and loses {} of work", seconds(lost_s))
             }
             What::Pace { iteration_s, .. } if iteration_s.is_infinite() => "is halted".to_owned(),
             What::Pace { iteration_s, restart_s: 0.0 } => {

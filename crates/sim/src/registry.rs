@@ -3,7 +3,7 @@
 use crate::config::{Decl, Fallback, Kind, Param, SEED};
 use crate::engine::{network, overhead};
 use crate::placement::{self, PlacementDef};
-use crate::policy::{self, PolicyDef};
+use crate::policy::{self, Body, PolicyDef};
 use crate::{Metric, cluster, failures, metrics, oversize, supply};
 
 pub(crate) static POLICY: Param<&str> =
@@ -20,6 +20,15 @@ pub(crate) static PLACEMENT: Param<&str> = Param::new(
 pub struct Declared {
     pub decl: &'static Decl,
     pub used_by: Vec<&'static str>,
+}
+
+/// Where a policy or placement from outside this project has its code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// In the executable.
+    Linked,
+    /// Elsewhere, with this [fingerprint](policy::LoadedPolicy::fingerprint).
+    Loaded([u8; 32]),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -86,6 +95,20 @@ impl Registry {
 
     pub fn placement(&self, name: &str) -> Option<&'static PlacementDef> {
         self.placements().find(|def| def.name == name)
+    }
+
+    /// `None` for a [component](crate::config::Component) that is built in or unknown.
+    pub fn code_of(&self, role: &str, name: &str) -> Option<Code> {
+        match role {
+            "policy" => self.policy(name).and_then(|def| match def.body {
+                Body::Loaded(policy) => Some(Code::Loaded(policy.fingerprint())),
+                Body::Linked(_) => self.is_external_policy(def).then_some(Code::Linked),
+            }),
+            "placement" => {
+                self.is_external_placement(self.placement(name)?).then_some(Code::Linked)
+            }
+            _ => None,
+        }
     }
 
     /// Every parameter of the simulator, in column order.

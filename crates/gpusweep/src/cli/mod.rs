@@ -39,8 +39,27 @@ struct Cli {
     #[arg(long, global = true, value_name = "DIR", help_heading = "Folders")]
     data: Option<PathBuf>,
 
+    /// Adds the policies of a Python file; needs the command that the Python package installs
+    #[arg(long = "plugin", global = true, value_name = "FILE.py", help_heading = "Python")]
+    plugins: Vec<PathBuf>,
+
     #[command(subcommand)]
     command: Command,
+}
+
+/// What a command line asks to have loaded.
+#[non_exhaustive]
+pub struct Plugins {
+    pub files: Vec<PathBuf>,
+    /// Batch jobs will load them again, and must find the same policies.
+    pub are_for_jobs: bool,
+}
+
+/// A program with its plugins loaded.
+pub struct Program {
+    pub runner: Runner,
+    /// The words with which a batch job starts it again, unless that is the executable alone.
+    pub command: Option<Vec<String>>,
 }
 
 /// Runs the command line on the process's arguments, with the policies and placements of `registry`.
@@ -55,19 +74,40 @@ pub fn main_with_args(
     registry: Registry,
     args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
 ) -> ExitCode {
-    let Cli { store, data, command } = match Cli::try_parse_from(args) {
+    ExitCode::from(main_with_loader(args, |plugins| {
+        if !plugins.files.is_empty() {
+            return Err("this program has no Python in it. For `--plugin`, use the `gpusweep` \
+                command that `pip install` gives"
+                .to_owned());
+        }
+        Ok(Program { runner: Runner::new(registry), command: None })
+    }))
+}
+
+/// [`main_with_args`] for a program that can load plugins, or say why not. Gives the exit status.
+pub fn main_with_loader(
+    args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    load: impl FnOnce(Plugins) -> std::result::Result<Program, String>,
+) -> u8 {
+    let Cli { store, data, plugins, command } = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(usage) => {
             // This fails only when nobody is reading.
             let _ = usage.print();
-            return ExitCode::from(usage.exit_code() as u8);
+            return usage.exit_code() as u8;
         }
     };
-    let mut runner = Runner::new(registry).with_store(store).on_warning(print_warning);
+    let are_for_jobs = matches!(command, Command::Slurm(_));
+    let program = match load(Plugins { files: plugins, are_for_jobs }) {
+        Ok(program) => program,
+        Err(reason) => return Error::Input(reason).report(),
+    };
+    let mut runner = program.runner.with_store(store).on_warning(print_warning);
+    runner.command = program.command;
     if let Some(data) = data {
         runner = runner.with_data(data);
     }
-    ExitCode::from(command.run(&runner).map_or_else(|error| error.report(), |()| 0))
+    command.run(&runner).map_or_else(|error| error.report(), |()| 0)
 }
 
 fn print_warning(warning: &Warning) {

@@ -1,15 +1,14 @@
 //! From one point's values to a run: its simulation, its workload and its identity.
 
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use gpusweep_sim::config::{ConfigError, Settings, Value};
-use gpusweep_sim::{Registry, Simulation};
+use gpusweep_sim::{Code, Registry, Simulation};
 use gpusweep_spec::canonical;
 use gpusweep_store::Hash;
 use gpusweep_workload::{Library, Recipe};
 
-use crate::files::hash_file;
+use super::code::code_hash;
 
 pub(crate) const OVERSIZE: &str = "workload.oversize";
 
@@ -24,7 +23,8 @@ pub(crate) struct Configured<'p> {
     pub offered_by_type: Vec<(Vec<Arc<str>>, f64)>,
     /// How many of the parameters in use chose the jobs. They come first.
     pub workload_params: usize,
-    executable: Option<&'static Hash>,
+    /// The hash of any code from outside this project.
+    code: Option<Hash>,
 }
 
 impl<'p> Configured<'p> {
@@ -42,8 +42,8 @@ impl<'p> Configured<'p> {
         let is_typed = simulation.groups().iter().any(|group| group.gpu_type.is_some());
         let offered_by_type = if is_typed { source.offered_by_type() } else { Vec::new() };
         let recipe = source.complete(&mut settings, simulation.needs())?;
-        let is_external = settings.components().iter().any(|component| component.external);
-        let executable = is_external.then(executable_hash).transpose()?;
+        let external = settings.components().iter().filter(|component| component.external);
+        let code = code_hash(registry, external.map(|of| (of.role, of.name)))?;
         Ok(Self {
             settings,
             simulation,
@@ -51,25 +51,23 @@ impl<'p> Configured<'p> {
             offered_gpus,
             offered_by_type,
             workload_params,
-            executable,
+            code,
         })
+    }
+
+    pub fn has_loaded_policy(&self, registry: &Registry) -> bool {
+        let mut components = self.settings.components().iter();
+        components.any(|of| matches!(registry.code_of(of.role, of.name), Some(Code::Loaded(_))))
     }
 
     /// Replaces `text` with the run's canonical form, and returns its hash.
     pub fn identify(&self, text: &mut String) -> Hash {
-        canonical::write(text, self.settings.used(), self.settings.components(), self.executable);
+        canonical::write(
+            text,
+            self.settings.used(),
+            self.settings.components(),
+            self.code.as_ref(),
+        );
         canonical::hash(text)
     }
-}
-
-pub(super) fn executable_hash() -> Result<&'static Hash, ConfigError> {
-    static HASH: OnceLock<std::io::Result<Hash>> = OnceLock::new();
-    let hash = HASH.get_or_init(|| {
-        // This link keeps naming the running code while a rebuild replaces the file.
-        let running = hash_file(Path::new("/proc/self/exe"));
-        Ok(running.or_else(|_| hash_file(&std::env::current_exe()?))?.into())
-    });
-    hash.as_ref().map_err(|cause| {
-        ConfigError::new(&["policy"], format!("cannot read this program to hash it: {cause}"))
-    })
 }

@@ -43,7 +43,7 @@ pub enum Error {
     ModelVersion { model: String, needed: u32, found: Option<u32>, release: String },
     #[error(
         "the manifest's runs use a policy or placement from outside gpusweep, so they belong to the \
-         very executable that made them, and this is another"
+         very executable, or the Python code, that made them, and this is another"
     )]
     OtherExecutable,
     /// A manifest and its own spec disagree about whether `run` is one of the sweep's.

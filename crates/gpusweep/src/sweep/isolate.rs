@@ -4,6 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+struct Failed(String);
+
+/// Ends the run that this thread is simulating, from anywhere in its policy. It fails for `reason`.
+pub fn fail_run(reason: String) -> ! {
+    panic::resume_unwind(Box::new(Failed(reason)))
+}
+
 /// Turns a panic into a reason. It is not printed as it happens: a million runs may share it.
 pub(super) fn isolated<T>(run: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     thread_local! {
@@ -26,5 +33,7 @@ pub(super) fn isolated<T>(run: impl FnOnce() -> Result<T, String>) -> Result<T, 
     IS_ISOLATED.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(run));
     IS_ISOLATED.set(false);
-    result.unwrap_or_else(|_| Err(REASON.take()))
+    result.unwrap_or_else(|panic| {
+        Err(panic.downcast::<Failed>().map_or_else(|_| REASON.take(), |failed| failed.0))
+    })
 }

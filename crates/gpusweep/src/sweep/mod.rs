@@ -20,7 +20,9 @@
 //! simulation installs a panic hook, which passes all others on to the one before it.
 
 mod attachments;
+mod code;
 mod configure;
+mod delegate;
 mod details;
 mod error;
 mod folder;
@@ -35,6 +37,7 @@ mod output;
 mod param_set;
 mod paths;
 mod plan;
+mod product;
 mod progress;
 mod publish;
 mod records;
@@ -50,18 +53,21 @@ mod table;
 mod warning;
 mod workers;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use gpusweep_analysis::{Presentation, RunTable};
 use gpusweep_sim::config::ConfigError;
+use gpusweep_sim::{Simulation, Workload};
 use gpusweep_spec::{Point, Spec};
 use gpusweep_store::{Hash, Store};
 use gpusweep_workload::Library;
 
 pub use crate::files::FileError;
+pub use delegate::{Delegate, Deputy};
 pub use error::{DigestMismatch, Error, Result};
 pub use gpusweep_spec::SpecError;
 pub use gpusweep_store::Error as StoreError;
+pub use isolate::fail_run;
 pub use progress::{Progress, Stage};
 pub use results::{Counts, Failure, Results};
 pub use runner::Runner;
@@ -130,6 +136,14 @@ impl Sweep {
     #[must_use]
     pub fn fresh(self, is_fresh: bool) -> Self {
         Self { is_fresh, ..self }
+    }
+
+    /// The run at this position in [`Self::hashes`], to simulate without the store.
+    pub fn simulation(&self, run: usize) -> Result<(Simulation, Arc<Workload>)> {
+        self.check_inputs()?;
+        let point = self.spec.point(self.plan.runs[run].point as usize);
+        let run = self.configure(&point).expect("planning has configured it");
+        Ok((run.simulation, run.recipe.build()))
     }
 
     pub(crate) fn configure<'p>(

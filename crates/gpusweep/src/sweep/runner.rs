@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use gpusweep_sim::Registry;
 use gpusweep_spec::Schema;
 
-use super::{Error, Progress, Result, Results, SpecSource, Sweep, Warning};
+use super::{Delegate, Error, Progress, Result, Results, SpecSource, Sweep, Warning};
 
 type Callback<T> = Arc<dyn Fn(&T) + Send + Sync>;
 
@@ -25,6 +25,9 @@ pub struct Runner {
     pub(crate) data: PathBuf,
     threads: Option<NonZero<usize>>,
     cancel: Arc<AtomicBool>,
+    pub(super) delegate: Option<Arc<dyn Delegate>>,
+    /// The words that start this program with its policies, unless that is the executable alone.
+    pub(crate) command: Option<Vec<String>>,
     pub(super) on_progress: Callback<Progress>,
     pub(super) on_warning: Callback<Warning>,
 }
@@ -42,6 +45,8 @@ impl Runner {
             data: default_data_folder(),
             threads: None,
             cancel: Arc::default(),
+            delegate: None,
+            command: None,
             on_progress: Arc::new(|_| {}),
             on_warning: Arc::new(|_| {}),
         }
@@ -67,6 +72,11 @@ impl Runner {
     /// set it, and the runner only reads it: clear it to resume.
     pub fn with_cancel(self, flag: Arc<AtomicBool>) -> Self {
         Self { cancel: flag, ..self }
+    }
+
+    /// Has other processes simulate the runs of [loaded policies](gpusweep_sim::policy::LoadedPolicy).
+    pub fn with_delegate(self, delegate: impl Delegate + 'static) -> Self {
+        Self { delegate: Some(Arc::new(delegate)), ..self }
     }
 
     /// Calls `callback` ten times a second while runs are simulated, and at their start and end,

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, UNIX_EPOCH};
 
 use gpusweep_sim::config::Kind;
-use gpusweep_sim::{Job, JobResult, Outcome, RunError, RunOptions, Status, Workload};
+use gpusweep_sim::{Job, JobResult, Outcome, RunError, Workload};
 use gpusweep_spec::Point;
 use gpusweep_store::{Hash, NewRecord, Origin, Provenance, Writer};
-use rustix::time::{ClockId, clock_gettime};
 
+use super::delegate::Reply;
 use super::inputs::Input;
 use super::isolate::isolated;
+use super::product::{Product, Wanted};
 use super::workers::Attempt;
 use super::{Configured, Failure, Result, Sweep, attachments, hex};
 
@@ -39,8 +41,13 @@ struct Finished<'a> {
     run: usize,
     configured: &'a Configured<'a>,
     config: &'a str,
-    workload: &'a Workload,
-    outcome: &'a Outcome,
+    product: Product<'a>,
+}
+
+/// Where a run was simulated, with what it gave.
+enum Ended {
+    Here(Arc<Workload>, Outcome),
+    Elsewhere(Reply),
 }
 
 impl Sweep {
@@ -56,12 +63,10 @@ impl Sweep {
             input.remember_place(&self.runner.data);
         }
         let step_s = self.spec.output().timeline_s;
-        let timeline =
-            step_s.map(|s| [attachments::timeline_name(s), attachments::utilization_name(s)]);
-        let jobs = self.needs_jobs();
+        let wanted = Wanted::new(self.needs_jobs(), self.needs_job_table(), step_s);
         let work = |worker: &mut Worker, run, cancel: &AtomicBool| {
-            self.attempt(worker, run, cancel, |finished| {
-                self.put(&writer, &finished, jobs, timeline.as_ref())?;
+            self.attempt(worker, run, &wanted, cancel, |finished| {
+                self.put(&writer, finished)?;
                 Ok(Attempt::Stored)
             })
         };
@@ -74,10 +79,11 @@ impl Sweep {
     /// failures. An input that has changed is an error that names it.
     pub(crate) fn rerun(&self) -> Result<(Vec<Option<Hash>>, Vec<Failure>)> {
         self.check_inputs()?;
+        let wanted = Wanted::new(false, false, self.spec.output().timeline_s);
         type State = (Worker, Vec<(usize, Hash)>);
         let work = |(worker, digests): &mut State, run, cancel: &AtomicBool| {
-            self.attempt(worker, run, cancel, |finished| {
-                digests.push((run, finished.outcome.digest()));
+            self.attempt(worker, run, &wanted, cancel, |finished| {
+                digests.push((run, finished.product.digest));
                 Ok(Attempt::NotStored)
             })
         };
@@ -104,6 +110,7 @@ impl Sweep {
         &self,
         worker: &mut Worker,
         run: usize,
+        wanted: &Wanted,
         cancel: &AtomicBool,
         keep: impl FnOnce(Finished) -> Result<Attempt>,
     ) -> Result<Attempt> {
@@ -117,27 +124,30 @@ impl Sweep {
                 return Err("it read other parameters than when it was planned".to_owned());
             }
             check_memory(configured.recipe.jobs())?;
+            if let Some(delegate) = &self.runner.delegate
+                && configured.has_loaded_policy(&self.runner.registry)
+            {
+                let reply = self.delegate(&**delegate, &configured, config, wanted, cancel)?;
+                *cpu += reply.as_ref().map_or(Duration::ZERO, |reply| reply.cpu);
+                return Ok(reply.map(|reply| (configured, Ended::Elsewhere(reply))));
+            }
             let workload = configured.recipe.build();
-            let mut options = RunOptions::default();
-            options.timeline_s = self.spec.output().timeline_s;
-            options.cancel = Some(cancel);
-            let started = thread_cpu_time();
-            let ended = configured.simulation.run(&workload, options);
-            *cpu += thread_cpu_time() - started;
-            match ended {
-                Ok(outcome) => Ok(Some((configured, workload, outcome))),
+            match wanted.simulate(&configured, &workload, Some(cancel), cpu) {
+                Ok(outcome) => Ok(Some((configured, Ended::Here(workload, outcome)))),
                 Err(RunError::Cancelled) => Ok(None),
                 Err(error) => Err(error.to_string()),
             }
         });
         match attempt {
-            Ok(Some((configured, workload, outcome))) => keep(Finished {
-                run,
-                configured: &configured,
-                config,
-                workload: &workload,
-                outcome: &outcome,
-            }),
+            Ok(Some((configured, ended))) => {
+                let product = match &ended {
+                    Ended::Here(workload, outcome) => {
+                        wanted.product(&configured, config, workload, outcome)
+                    }
+                    Ended::Elsewhere(reply) => reply.product(),
+                };
+                keep(Finished { run, configured: &configured, config, product })
+            }
             Ok(None) => Ok(Attempt::Cancelled),
             Err(reason) => {
                 failures.push((run, reason));
@@ -146,37 +156,25 @@ impl Sweep {
         }
     }
 
-    fn put(
-        &self,
-        writer: &Writer,
-        finished: &Finished,
-        jobs: bool,
-        timeline: Option<&[String; 2]>,
-    ) -> Result {
-        let Finished { run, configured, config, workload, outcome } = *finished;
-        let mut attached = Vec::new();
-        attached
-            .extend(jobs.then(|| (attachments::JOBS, attachments::encode_jobs(outcome, workload))));
-        if self.needs_job_table() {
-            let as_run = configured.simulation.as_run(workload);
-            let table =
-                attachments::encode_job_table(outcome, &as_run, attachments::warmup_jobs(config));
-            attached.push((attachments::JOB_TABLE, table));
-        }
-        if let Some([counts, utilization]) = timeline {
-            attached.push((counts, attachments::encode_timeline(outcome)));
-            attached.push((utilization, attachments::encode_utilization(outcome)));
-        }
-        if !outcome.breakdowns.is_empty() {
-            attached.push((attachments::BREAKDOWNS, attachments::encode_breakdowns(outcome)));
-        }
+    /// The files that a run reads: each one's key, its name in the spec, and the file.
+    pub(super) fn inputs_of<'a>(
+        &'a self,
+        configured: &'a Configured,
+    ) -> impl Iterator<Item = (&'a str, &'a str, &'a Input)> {
+        let files = configured.settings.used().iter().filter(|used| used.decl.kind == Kind::File);
+        files.filter_map(|used| {
+            let name = used.value.as_str()?;
+            Some((&*used.key, name, self.plan.inputs.get(name)?))
+        })
+    }
+
+    fn put(&self, writer: &Writer, finished: Finished) -> Result {
+        let Finished { run, configured, config, product } = finished;
+        let Product { digest, metrics, stalled, mut attached } = product;
         let mut inputs = BTreeMap::new();
-        for used in configured.settings.used().iter().filter(|used| used.decl.kind == Kind::File) {
-            let name = used.value.as_str().unwrap_or_default();
-            if let Some(input) = self.plan.inputs.get(name) {
-                // Packs get published, so they have the file's name in the spec and not its place.
-                inputs.insert(&used.key, Input { path: Some(name.to_owned()), ..input.clone() });
-            }
+        for (key, name, input) in self.inputs_of(configured) {
+            // Packs get published, so they have the file's name in the spec and not its place.
+            inputs.insert(key, Input { path: Some(name.to_owned()), ..input.clone() });
         }
         if !inputs.is_empty() {
             attached.push((
@@ -186,12 +184,7 @@ impl Sweep {
         }
 
         let attached: Vec<_> = attached.iter().map(|(name, bytes)| (*name, &bytes[..])).collect();
-        let metrics: Vec<_> = outcome.metrics.iter().map(|&(of, value)| (of.name, value)).collect();
-        let stalled = match &outcome.status {
-            Status::Stalled(reason) => Some(reason.as_str()),
-            _ => None,
-        };
-        let record = NewRecord::new(self.hashes()[run], config, outcome.digest(), &metrics);
+        let record = NewRecord::new(self.hashes()[run], config, digest, &metrics);
         Ok(writer.put(&record.with_stalled(stalled).with_attachments(&attached))?)
     }
 
@@ -233,8 +226,4 @@ fn check_memory(jobs: usize) -> std::result::Result<(), String> {
          memory, or use fewer jobs or threads",
         bytes as f64 / 1e9
     ))
-}
-
-fn thread_cpu_time() -> Duration {
-    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
 }

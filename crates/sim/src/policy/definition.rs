@@ -10,6 +10,26 @@ use crate::{Job, Metric, Model, Needs, Workload, WorkloadFacts};
 /// Reads a policy's parameters. Whatever it reads enters the run's hash.
 pub type ConfigurePolicy = fn(&mut Settings, &WorkloadFacts) -> Result<PolicyPlan, ConfigError>;
 
+/// A policy that is no part of the executable, such as one in Python.
+pub trait LoadedPolicy: std::fmt::Debug + Sync {
+    /// As a [`ConfigurePolicy`].
+    fn configure(
+        &self,
+        settings: &mut Settings,
+        facts: &WorkloadFacts,
+    ) -> Result<PolicyPlan, ConfigError>;
+
+    /// Changes with anything but a parameter that could change a decision. Its runs are hashed with
+    /// this, in place of the executable.
+    fn fingerprint(&self) -> [u8; 32];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Body {
+    Linked(ConfigurePolicy),
+    Loaded(&'static dyn LoadedPolicy),
+}
+
 /// A policy as the [`Registry`](crate::Registry) knows it.
 #[derive(Clone, Copy, Debug)]
 pub struct PolicyDef {
@@ -20,7 +40,7 @@ pub struct PolicyDef {
     pub version: u32,
     pub params: &'static [&'static Decl],
     pub metrics: &'static [&'static Metric],
-    pub(crate) configure: ConfigurePolicy,
+    pub(crate) body: Body,
 }
 
 impl PolicyDef {
@@ -29,7 +49,30 @@ impl PolicyDef {
         summary: &'static str,
         configure: ConfigurePolicy,
     ) -> Self {
-        Self { name, summary, aliases: &[], version: 1, params: &[], metrics: &[], configure }
+        Self::with_body(name, summary, Body::Linked(configure))
+    }
+
+    pub const fn loaded(
+        name: &'static str,
+        summary: &'static str,
+        policy: &'static dyn LoadedPolicy,
+    ) -> Self {
+        Self::with_body(name, summary, Body::Loaded(policy))
+    }
+
+    const fn with_body(name: &'static str, summary: &'static str, body: Body) -> Self {
+        Self { name, summary, aliases: &[], version: 1, params: &[], metrics: &[], body }
+    }
+
+    pub(crate) fn configure(
+        &self,
+        settings: &mut Settings,
+        facts: &WorkloadFacts,
+    ) -> Result<PolicyPlan, ConfigError> {
+        match self.body {
+            Body::Linked(configure) => configure(settings, facts),
+            Body::Loaded(policy) => policy.configure(settings, facts),
+        }
     }
 
     /// Every parameter of its own that `configure` may read.

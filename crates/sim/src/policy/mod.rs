@@ -25,8 +25,9 @@ mod themis;
 mod trial;
 mod waiting;
 
-pub use definition::{ConfigurePolicy, PolicyDef, PolicyPlan, Start};
-pub use ranked::Score;
+pub(crate) use definition::Body;
+pub use definition::{ConfigurePolicy, LoadedPolicy, PolicyDef, PolicyPlan, Start};
+pub use ranked::{Score, ranked_by};
 
 pub use crate::engine::JobView;
 pub use crate::engine::overhead::pays_every_round;

@@ -32,6 +32,12 @@ impl PolicyPlan {
     }
 }
 
+/// The policy of [`PolicyPlan::ranked`], for a key that each run makes for itself. Its plan
+/// [refills](PolicyPlan::refills).
+pub fn ranked_by<K: Ord + Copy>(key: impl Fn(JobView) -> K) -> impl Policy {
+    Ranked::new(key)
+}
+
 pub(super) struct Ranked<K, F> {
     key: F,
     ranking: Ranking<K>,

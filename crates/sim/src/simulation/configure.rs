@@ -33,7 +33,7 @@ impl Registry {
         let external = self.is_external_policy(def);
         settings
             .depend_on(Component { external, ..Component::new("policy", def.name, def.version) });
-        let mut policy = (def.configure)(settings, facts)?;
+        let mut policy = def.configure(settings, facts)?;
 
         let (placement_name, placement) = match policy.placement.take() {
             Some(placement) => (None, placement),

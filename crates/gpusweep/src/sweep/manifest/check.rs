@@ -8,13 +8,14 @@ use gpusweep_workload::Library;
 use rustc_hash::FxHashSet;
 
 use super::Manifest;
-use crate::sweep::configure::executable_hash;
+use crate::sweep::code::code_hash_of;
 use crate::sweep::{Configured, Error, Plan, Result, hex};
 
 impl Manifest {
     /// Checks the models that can be known without planning.
     pub(in crate::sweep) fn check_program(&self, registry: &Registry) -> Result {
-        if self.executable.is_some_and(|needed| executable_hash() != Ok(&needed.0)) {
+        let code = || code_hash_of(registry, self.models.keys());
+        if self.executable.is_some_and(|needed| code() != Some(needed.0)) {
             return Err(Error::OtherExecutable);
         }
         let mut known = BTreeMap::new();

@@ -7,7 +7,7 @@ use gpusweep_store::Record;
 use serde_json::json;
 
 use super::{FORMAT, Hex, fingerprint};
-use crate::sweep::configure::executable_hash;
+use crate::sweep::code::code_hash_of;
 use crate::sweep::inputs::Input;
 use crate::sweep::{Sweep, hex};
 
@@ -90,7 +90,8 @@ impl Sweep {
                 header["executable"] = json!(executable);
             }
         } else if self.plan.has_external {
-            header["executable"] = json!(executable_hash().ok().map(|hash| Hex(*hash)));
+            let code = code_hash_of(&self.runner.registry, self.plan.models.keys());
+            header["executable"] = json!(code.map(Hex));
         }
         header
     }

@@ -9,7 +9,8 @@ pub const MAX_SHARDS: u32 = 1001;
 /// What the jobs of one submission share. Paths are absolute.
 pub struct Jobs<'a> {
     pub name: &'a str,
-    pub program: &'a str,
+    /// The words that start this program.
+    pub program: &'a [String],
     pub snapshot: &'a str,
     /// The list of each shard's points, unless the sweep grows in stages.
     pub points: Option<&'a str>,
@@ -70,15 +71,8 @@ impl Jobs<'_> {
     }
 
     fn gpusweep(&self, command: &str) -> String {
-        shell_words([
-            self.program,
-            command,
-            self.snapshot,
-            "--store",
-            self.store,
-            "--data",
-            self.data,
-        ])
+        let arguments = [command, self.snapshot, "--store", self.store, "--data", self.data];
+        shell_words(self.program.iter().map(String::as_str).chain(arguments))
     }
 }
 

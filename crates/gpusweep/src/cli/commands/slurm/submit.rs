@@ -127,13 +127,12 @@ impl Args {
         let name =
             format!("{}-{}", short(blake3::hash(snapshot.as_bytes()).as_bytes()), self.shards);
         let folder = absolute(&submissions(out).join(name))?;
-        let program = std::env::current_exe()
-            .map_err(|cause| Error::failed(format!("cannot find this program's path: {cause}")))?;
+        let program = runner.command.clone().map_or_else(this_executable, Ok)?;
         let is_replicated = sweep.spec.replicate().is_some();
         let points_path = format!("{folder}/{POINTS}");
         let jobs = Jobs {
             name: sweep.spec.name(),
-            program: &absolute(&program)?,
+            program: &program,
             snapshot: &format!("{folder}/{SNAPSHOT}"),
             points: (!is_replicated).then_some(points_path.as_str()),
             store: &absolute(&runner.store)?,
@@ -256,6 +255,12 @@ impl Submission<'_> {
         }
         outln!("aggregate {}", aggregate.id)
     }
+}
+
+fn this_executable() -> Result<Vec<String>> {
+    let program = std::env::current_exe()
+        .map_err(|cause| Error::failed(format!("cannot find this program's path: {cause}")))?;
+    Ok(vec![absolute(&program)?])
 }
 
 /// Jobs may start in another folder, and scripts are text.

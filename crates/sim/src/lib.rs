@@ -52,6 +52,7 @@ pub use files::Files;
 pub use outcome::{
     Breakdown, JobClasses, JobResult, Metric, Outcome, RunError, Status, TimelineSample,
 };
+pub use placement::INFLATE;
 pub use registry::{Code, Declared, Registry, RegistryError};
 pub use request::{Request, WHOLE_GPU};
 pub use simulation::{RunOptions, Simulation, fixed_gpus};

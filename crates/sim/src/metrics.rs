@@ -54,6 +54,7 @@ metrics! {
     FRAGMENTED: real "fragmented_gpus" "Idle GPUs on nodes that are partly in use, averaged over time.",
     OVERSIZE: count "oversize_jobs" "Jobs dropped or clipped because the empty cluster cannot hold them.",
     UNFINISHED: count "unfinished_jobs" "Jobs that a stalled run left.",
+    UNPLACED: count "unplaced_jobs" "Jobs for which an inflation found no room.",
     OFFERED_LOAD: real "offered_load" "The jobs' GPU time over the cluster's, from the first arrival to the last. Under the autoscaler the cluster is the largest that its limits allow.",
     OVERLOADED: count "overloaded" "Whether the backlog of work kept growing, so that the means depend on the workload's length. The backlog is the GPU time by which jobs lag behind running alone from their arrival, sampled at 12 evenly spaced arrivals. It has grown if its least value among the last four exceeds that among the first four by a quarter of the root of the sum of the jobs' squared GPU times.",
 }
@@ -119,6 +120,7 @@ fn measure_cluster(engine: &Engine, period_s: f64, values: &mut Values) {
             values.push((&PEAK_LOAD, usage.peak_load_tenths as f64 / 10.0));
         }
         values.push((&FRAGMENTED, usage.fragmented_gpu_s / period_s));
+        values.extend(usage.shares_s.iter().flat_map(|gpu_s| gpu_s.metrics(usage.capacity_gpu_s)));
     }
 }
 

@@ -118,6 +118,7 @@ impl Registry {
             cluster::params::PARAMS,
             supply::PARAMS,
             placement::tasks::PARAMS,
+            placement::fragmentation::PARAMS,
             &[&oversize::OVERSIZE.decl, &metrics::WARMUP_JOBS.decl],
             overhead::PARAMS,
             network::PARAMS,
@@ -148,7 +149,13 @@ impl Registry {
 
     /// Every metric that a run may report, in column order.
     pub fn metrics(&self) -> Vec<&'static Metric> {
-        let mut all = [metrics::METRICS, supply::METRICS, failures::METRICS].concat();
+        let mut all = [
+            metrics::METRICS,
+            placement::fragmentation::METRICS,
+            supply::METRICS,
+            failures::METRICS,
+        ]
+        .concat();
         for &metric in self.policies().flat_map(|def| def.metrics) {
             if !all.contains(&metric) {
                 all.push(metric);

@@ -66,6 +66,13 @@ impl Cluster {
         self.gpus_of(node).filter(move |gpu| held[gpu.index()] == 0)
     }
 
+    /// The thousandths that are held of each of a node's GPUs. Empty unless the run names GPUs.
+    #[inline]
+    pub(crate) fn held_shares(&self, node: NodeId) -> &[u16] {
+        let Some(shares) = &self.shares else { return &[] };
+        &shares.held[(node.0 * self.shape.node.gpus) as usize..][..self.gpus(node) as usize]
+    }
+
     /// The GPUs of [`Self::all`] that are partly held and have `share` left, in order.
     pub fn partly_free_gpus(&self, share: u32) -> impl Iterator<Item = GpuId> + '_ {
         let (tree, stride) = (&self.shares().partly_free, self.shape.node.gpus as usize);
@@ -103,6 +110,9 @@ impl Cluster {
             for gpu in gpus {
                 shares.held[gpu.index()] = if is_held { WHOLE_GPU as u16 } else { 0 };
             }
+            if let Some(changes) = self.changes.as_mut().filter(|_| is_held) {
+                changes.note_whole(gpus, self.shape.node.gpus);
+            }
         }
     }
 
@@ -112,6 +122,9 @@ impl Cluster {
         let was_free = self.free_share(gpu) == WHOLE_GPU;
         if let Some(shares) = &mut self.shares {
             shares.set(gpu, (WHOLE_GPU - free_share) as u16);
+        }
+        if let Some(changes) = &mut self.changes {
+            changes.note_fraction(gpu, self.shape.node.gpus);
         }
         let change = i32::from(free_share == WHOLE_GPU) - i32::from(was_free);
         match change {

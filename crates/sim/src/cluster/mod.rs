@@ -1,5 +1,6 @@
 //! Nodes, and what is free on them.
 
+mod changes;
 mod gpus;
 pub(crate) mod params;
 mod resources;
@@ -11,12 +12,14 @@ use std::ops::Range;
 
 use prefetch_index::prefetch_index;
 
+pub(crate) use changes::Revision;
 pub use gpus::GpuId;
 pub use params::{MAX_GPUS_PER_NODE, MAX_GROUPS, MAX_NODES, NODE_LIST};
 pub use resources::Resources;
 pub use shape::{Group, ListedCluster, Shape};
 
 use crate::collections::{MaxTree, NodeIndex};
+use changes::Changes;
 use gpus::GpuShares;
 
 /// A node's number, counted from 0 across the whole cluster.
@@ -69,6 +72,8 @@ pub struct Cluster {
     gpus_per_node: u32,
     /// `None` unless the run names GPUs.
     shares: Option<GpuShares>,
+    /// `None` unless someone follows them.
+    changes: Option<Box<Changes>>,
     /// The node in each slot. Empty unless nodes come and go.
     rented: Vec<slots::Rented>,
 }
@@ -93,6 +98,7 @@ impl Cluster {
             total_gpus: shape.total_gpus(),
             offer: 0..shape.nodes,
             gpus_per_node: shape.node.gpus,
+            changes: None,
             shares: names_gpus.then(|| GpuShares::new(shape.nodes * shape.node.gpus)),
             rented: Vec::new(),
             shape,
@@ -275,6 +281,9 @@ impl Cluster {
 
     #[inline(always)]
     fn set_free(&mut self, id: NodeId, free: Resources) {
+        if let Some(changes) = &mut self.changes {
+            changes.note(id);
+        }
         let node = &mut self.nodes[id.index()];
         let (before, after, whole) = (node.free.gpus, free.gpus, node.gpus);
         node.free = free;

@@ -33,6 +33,7 @@ pub use seat::{BySeat, Seat};
 pub(crate) use usage::Integrals;
 
 use crate::cluster::Shape;
+use crate::placement::fragmentation::Gauge;
 use crate::placement::{DemandRule, GpuDetail, Placement};
 use crate::{JobId, JobResult, RunError, Time, TimelineSample, Workload};
 use network::Bandwidths;
@@ -49,6 +50,10 @@ pub(crate) struct Setup {
     pub placement: Option<Box<dyn Placement>>,
     pub gpu_detail: GpuDetail,
     pub demand: DemandRule,
+    /// For a run that measures fragmentation, which has fixed nodes.
+    pub gauge: Option<Box<Gauge>>,
+    /// The gauge or the placement asks the cluster which nodes have changed.
+    pub follows_changes: bool,
     /// While no such job is unfinished, a count of GPUs decides who fits. `None` if it never does.
     pub misfits: Option<Misfits>,
     pub overhead: Overhead,
@@ -85,10 +90,14 @@ impl<'a> Engine<'a> {
     ) -> Self {
         let (misfits, step_s) = (setup.misfits.take(), setup.step_s);
         let mean_speed = speeds::Speeds::new(workload, &setup.shape).mean(&setup.shape);
+        let (gauge, follows_changes) = (setup.gauge.take(), setup.follows_changes);
         let mut round = Round::new(setup, workload, observer);
+        if follows_changes {
+            round.ledger.cluster.follow_changes();
+        }
         round.decide_by_count(misfits.is_some());
         Self {
-            usage: Usage::new(&round, mean_speed, timeline_s),
+            usage: Usage::new(&round, mean_speed, timeline_s, gauge),
             round,
             misfits: misfits.filter(|misfits| !misfits.is_empty()),
             step_s,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Round;
 use super::backlog::Backlog;
 use super::computing::Computing;
+use crate::placement::fragmentation::{Gauge, Shares};
 use crate::{JobId, Period, RunError, Time, TimelineSample};
 
 const MAX_TIMELINE_SAMPLES: usize = 10_000_000;
@@ -15,6 +16,8 @@ pub(crate) struct Integrals {
     pub busy_gpu_s: f64,
     pub capacity_gpu_s: f64,
     pub fragmented_gpu_s: f64,
+    /// Only in a run that measures fragmentation.
+    pub shares_s: Option<Shares>,
     pub node_s: f64,
     /// Summed over nodes.
     pub load_tenths_s: f64,
@@ -40,6 +43,7 @@ pub(super) struct Usage {
     up_nodes: NodeTime,
     down_nodes: NodeTime,
     timeline_s: Option<f64>,
+    gauge: Option<Box<Gauge>>,
 }
 
 /// The integral of a number of nodes over the measured period.
@@ -62,7 +66,12 @@ impl NodeTime {
 }
 
 impl Usage {
-    pub fn new(round: &Round, mean_speed: f64, timeline_s: Option<f64>) -> Self {
+    pub fn new(
+        round: &Round,
+        mean_speed: f64,
+        timeline_s: Option<f64>,
+        gauge: Option<Box<Gauge>>,
+    ) -> Self {
         let measured = round.workload.measured_jobs();
         Self {
             period: round.workload.measured_period(),
@@ -80,6 +89,7 @@ impl Usage {
             up_nodes: NodeTime { nodes: round.first_nodes, node_s: 0.0, since: round.now() },
             down_nodes: NodeTime { nodes: 0, node_s: 0.0, since: round.now() },
             timeline_s,
+            gauge,
         }
     }
 
@@ -148,6 +158,10 @@ impl Usage {
         so_far.busy_gpu_s += f64::from(busy) * elapsed_s;
         so_far.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
         so_far.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
+        if let Some(gauge) = &mut self.gauge {
+            let shares = gauge.read(&round.ledger.cluster);
+            so_far.shares_s.get_or_insert_default().add(shares, elapsed_s);
+        }
         // The signed conversion is one instruction.
         so_far.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
         self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;

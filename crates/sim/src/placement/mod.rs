@@ -5,17 +5,21 @@ mod count;
 mod crandom;
 mod draft;
 mod first_free;
+pub(crate) mod fragmentation;
 mod greedy;
 mod layout;
 mod plan;
+mod pod;
 mod random;
+mod scored;
 mod skew;
 pub(crate) mod tasks;
 mod yarn;
 
+pub use fragmentation::{FRAGMENTATION_CLASSES, INFLATE, TypicalPod, TypicalPods};
 pub use layout::Layout;
-pub use plan::PlacementPlan;
 pub(crate) use plan::{Counting, Cut, GpuDetail};
+pub use plan::{PlacementPlan, PlacementStart};
 pub use tasks::{DemandRule, Tasks};
 
 use crate::Model;
@@ -30,6 +34,12 @@ pub(crate) static BUILTIN: &[&PlacementDef] = &[
     &crandom::CRANDOM,
     &greedy::GREEDY,
     &skew::SKEW,
+    &scored::RANDOM_FIT,
+    &scored::DOT_PRODUCT,
+    &scored::VECTOR_BEST_FIT,
+    &scored::GPU_CLUSTERING,
+    &scored::GPU_PACKING,
+    &scored::FGD,
 ];
 
 /// The job that is to be placed.
@@ -41,6 +51,8 @@ pub struct Demand<'a> {
     /// [reads requests](PlacementPlan::reads_requests).
     pub tasks: &'a Tasks,
     pub model: &'a Model,
+    /// The groups on offer, by position: one, unless the placement [chooses](Placement::chooses_group).
+    pub groups: &'a [u32],
 }
 
 /// Jobs of one `Fit` fit alike: what a placement refuses one of them, it refuses the others.
@@ -60,6 +72,12 @@ pub trait Placement {
     /// `true` promises that after refusing a job, the placement refuses every job of the same
     /// [`Fit`] until something is released. A round can then pass over them all at once.
     fn refusals_are_final(&self, _shape: &Shape) -> bool {
+        false
+    }
+
+    /// `true` has the placement offered each job once, with all the [groups](Demand::groups) that suit
+    /// it, and not group by group. It then also chooses the GPU for a fraction.
+    fn chooses_group(&self) -> bool {
         false
     }
 

@@ -1,7 +1,8 @@
 //! A configured placement, and what the engine and the autoscaler may assume of it.
 
-use super::{Placement, Tasks};
+use super::{DemandRule, Placement, Tasks};
 use crate::cluster::Shape;
+use crate::{Request, Workload};
 
 /// The bundles into which the autoscaler cuts a job, so that the placement takes it where the
 /// planner does.
@@ -33,7 +34,27 @@ pub(crate) enum GpuDetail {
     Shared,
 }
 
-type Build = Box<dyn Fn() -> Box<dyn Placement> + Send + Sync>;
+/// What is known when a run starts.
+#[derive(Clone, Copy, Debug)]
+pub struct PlacementStart<'a> {
+    pub workload: &'a Workload,
+    /// Under the autoscaler, the most nodes that there can be, each as large as any.
+    pub shape: &'a Shape,
+    demand: DemandRule,
+}
+
+impl<'a> PlacementStart<'a> {
+    pub fn new(workload: &'a Workload, shape: &'a Shape, demand: DemandRule) -> Self {
+        Self { workload, shape, demand }
+    }
+
+    /// What the workers and parameter servers of a job need.
+    pub fn tasks(&self, request: &Request, gpus: u32) -> Tasks {
+        self.demand.tasks(request, gpus)
+    }
+}
+
+type Build = Box<dyn Fn(&PlacementStart) -> Box<dyn Placement> + Send + Sync>;
 type CanHold = Box<dyn Fn(&Shape, &Tasks) -> bool + Send + Sync>;
 
 /// A configured placement, from which each run builds its own.
@@ -46,14 +67,23 @@ pub struct PlacementPlan {
     pub(crate) reads_requests: bool,
     pub(crate) reads_footprints: bool,
     pub(crate) scatters: bool,
+    /// It keeps a score for each node, so it needs fixed nodes, and is judged by fragmentation.
+    pub(crate) scores_nodes: bool,
     /// For models of variant 0, and for the others.
     pub(crate) cuts: [Cut; 2],
 }
 
 impl PlacementPlan {
     pub fn new<P: Placement + 'static>(build: impl Fn() -> P + Send + Sync + 'static) -> Self {
+        Self::for_run(move |_| build())
+    }
+
+    /// The same, for a placement that looks at the run's jobs or nodes beforehand.
+    pub fn for_run<P: Placement + 'static>(
+        build: impl Fn(&PlacementStart) -> P + Send + Sync + 'static,
+    ) -> Self {
         Self {
-            build: Some(Box::new(move || Box::new(build()))),
+            build: Some(Box::new(move |start| Box::new(build(start)))),
             reads_requests: false,
             // Of an unknown placement, the least that can be assumed is that it takes whole nodes.
             cuts: [Cut::Nodes; 2],
@@ -70,6 +100,7 @@ impl PlacementPlan {
             reads_requests: true,
             reads_footprints: false,
             scatters: false,
+            scores_nodes: false,
             cuts: [Cut::Workers; 2],
         }
     }

@@ -1,5 +1,6 @@
 //! From one point's settings to a simulation that is ready to run.
 
+use super::inflation::Inflation;
 use super::limits::Parts;
 use super::{Counts, Simulation};
 use crate::cluster::Shape;
@@ -9,7 +10,7 @@ use crate::engine::overhead::{Overhead, OverheadMode};
 use crate::engine::packing::misfit_test;
 use crate::failures::Failures;
 use crate::oversize::Oversize;
-use crate::placement::{Counting, DemandRule, GpuDetail, PlacementPlan};
+use crate::placement::{Counting, DemandRule, GpuDetail, PlacementPlan, fragmentation};
 use crate::registry::{PLACEMENT, POLICY};
 use crate::supply::{Supply, autoscaler, peek_gpu_types};
 use crate::{Registry, Request, WHOLE_GPU, WorkloadFacts, metrics};
@@ -28,7 +29,9 @@ impl Registry {
     ) -> Result<Simulation, ConfigError> {
         settings.depend_on(ENGINE);
         settings.depend_on(METRICS);
-        let def = chosen(settings, &POLICY.decl, |name| self.policy(name))?;
+        let inflation = Inflation::read(settings);
+        let implied = inflation.map(|_| Inflation::policy(settings)).transpose()?;
+        let def = chosen(settings, &POLICY.decl, |name| self.policy(implied.unwrap_or(name)))?;
         settings.resolve(&POLICY.decl, Value::Word(def.name));
         let external = self.is_external_policy(def);
         settings
@@ -48,6 +51,11 @@ impl Registry {
             facts,
         };
         parts.check_renting(settings)?;
+        let typical_percent =
+            fragmentation::read_measure(settings, placement.scores_nodes || inflation.is_some());
+        if typical_percent.is_some() {
+            parts.check_measuring(settings, inflation.is_some())?;
+        }
         let mut supply = Supply::read(settings, &policy, &placement)?;
         supply.shape.has_measured_speeds = has_measured_speeds(settings, facts, &supply.shape);
         let shape = &supply.shape;
@@ -77,7 +85,11 @@ impl Registry {
             let (cluster, keys) = supply.describe();
             (format!("the cluster ({cluster}) under `{placed_by}`"), keys)
         };
-        let oversize = Oversize::read(settings, facts, supply.max_gpus(), &can_hold, &describe)?;
+        let oversize = match inflation {
+            // It offers every job, and counts those that do not fit.
+            Some(_) => Oversize::default(),
+            None => Oversize::read(settings, facts, supply.max_gpus(), &can_hold, &describe)?,
+        };
 
         let mut simulation = Simulation {
             policy_name: def.name,
@@ -91,12 +103,17 @@ impl Registry {
             bandwidths,
             failures,
             oversize,
+            inflation,
+            typical_percent,
             counts: Counts::Never,
             is_unlimited: autoscaler::is_unlimited(settings),
             warmup_jobs: read_warmup(settings, facts)?,
             jobs: facts.jobs,
         };
         simulation.counts = simulation.when_counting_decides(facts);
+        if inflation.is_some() {
+            Inflation::check(settings, &simulation, facts)?;
+        }
         Ok(simulation)
     }
 
@@ -162,7 +179,7 @@ fn has_measured_speeds(settings: &Settings, facts: &WorkloadFacts, shape: &Shape
 }
 
 /// Whether the empty cluster holds a job.
-fn can_hold(
+pub(super) fn can_hold(
     supply: &Supply,
     placement: &PlacementPlan,
     demand: &DemandRule,

@@ -3,6 +3,7 @@
 use crate::cluster::Resources;
 use crate::config::{ConfigError, Settings};
 use crate::engine::overhead::pays_every_round;
+use crate::placement::fragmentation::{INFLATE, MEASURE};
 use crate::placement::{DemandRule, GpuDetail, PlacementPlan};
 use crate::policy::PolicyPlan;
 use crate::supply::Supply;
@@ -33,6 +34,13 @@ impl Parts<'_> {
                 format!("`{}` cannot run under the autoscaler: {reason}", self.policy_name);
             return Err(ConfigError::new(&["policy", MENU], message));
         }
+        if self.placement.scores_nodes {
+            let message = format!(
+                "`{}` cannot run under the autoscaler: it ranks a fixed list of nodes",
+                self.placed_by
+            );
+            return Err(ConfigError::new(&["placement", MENU], message));
+        }
         if pays_every_round(settings) {
             let message = "the overhead mode `every-round` cannot run under the autoscaler: each tick would cost every running job a restart";
             return Err(ConfigError::new(&["overhead.mode", MENU], message));
@@ -44,6 +52,21 @@ impl Parts<'_> {
             MENU,
             "the autoscaler rents nodes only for workers of one whole GPU of any type",
         )
+    }
+
+    /// For a run that measures fragmentation.
+    pub fn check_measuring(&self, settings: &Settings, inflates: bool) -> Result<(), ConfigError> {
+        let key = if inflates { INFLATE.decl.name } else { MEASURE.decl.name };
+        if Supply::is_rented_in(settings) {
+            let message =
+                format!("`{key}` needs fixed nodes, so it cannot run under the autoscaler");
+            return Err(ConfigError::new(&[key, MENU], message));
+        }
+        if self.placement.build.is_none() {
+            let message = format!("`count` puts jobs on no node, so it cannot honour `{key}`");
+            return Err(ConfigError::new(&[key, "placement"], message));
+        }
+        Ok(())
     }
 
     pub fn check_cluster(&self, supply: &Supply, gpu_detail: GpuDetail) -> Result<(), ConfigError> {

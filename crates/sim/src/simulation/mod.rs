@@ -1,6 +1,7 @@
 //! A checked configuration, and its run.
 
 mod configure;
+mod inflation;
 mod limits;
 mod rounds;
 
@@ -15,7 +16,8 @@ use crate::engine::packing::Misfits;
 use crate::engine::{Abort, Detail, Engine, Observer, Setup};
 use crate::failures::{self, Failing, Failures};
 use crate::oversize::Oversize;
-use crate::placement::{DemandRule, GpuDetail, PlacementPlan};
+use crate::placement::fragmentation::Gauge;
+use crate::placement::{DemandRule, GpuDetail, PlacementPlan, PlacementStart, TypicalPods};
 use crate::policy::{Policy, PolicyPlan, Start};
 use crate::report::Report;
 use crate::supply::{Bill, NodeSupply, Nodes, Supply};
@@ -56,6 +58,9 @@ pub struct Simulation {
     bandwidths: Option<Bandwidths>,
     failures: Option<Failures>,
     oversize: Oversize,
+    inflation: Option<inflation::Inflation>,
+    /// For a run that measures fragmentation.
+    typical_percent: Option<u32>,
     counts: Counts,
     is_unlimited: bool,
     warmup_jobs: usize,
@@ -98,9 +103,12 @@ impl Simulation {
         is_chosen.then_some(self.placement.scatters)
     }
 
-    /// The workload with its oversize jobs dropped or clipped: the jobs of [`Outcome::jobs`].
+    /// The workload with its oversize jobs dropped or clipped, or inflated: the jobs of [`Outcome::jobs`].
     pub fn as_run<'a>(&self, workload: &'a Workload) -> Cow<'a, Workload> {
-        self.oversize.apply(workload).0
+        match self.inflation {
+            Some(inflation) => Cow::Owned(self.inflate(inflation, workload)),
+            None => self.oversize.apply(workload).0,
+        }
     }
 
     /// The GPU counts whose jobs do not fit, each with the count that it is clipped to unless it is
@@ -128,6 +136,9 @@ impl Simulation {
     /// `workload` is the one whose facts were given to [`Registry::configure`](crate::Registry::configure),
     /// with [`Self::needs`] met.
     pub fn run(&self, workload: &Workload, options: RunOptions) -> Result<Outcome, RunError> {
+        if let Some(inflation) = self.inflation {
+            return self.offer(workload, &self.inflate(inflation, workload), options);
+        }
         let first_arrival = workload.jobs.first().map(|job| job.submit).unwrap_or_default();
         let (workload, oversize_jobs) = self.oversize.apply(workload);
         let workload = &*workload;
@@ -188,7 +199,11 @@ impl Simulation {
             Nodes::Fixed(nodes) => self.play_on(nodes, engine, policy, first_arrival, cancel),
             Nodes::Rented(nodes) => self.play_on(*nodes, engine, policy, first_arrival, cancel),
         };
-        ended.map_err(|abort| match (abort, self.placement_name) {
+        ended.map_err(|abort| self.blame(abort))
+    }
+
+    fn blame(&self, abort: Abort) -> RunError {
+        match (abort, self.placement_name) {
             (Abort::Placement(rule), Some(name)) => {
                 RunError::BrokenRule { role: "placement", name, rule }
             }
@@ -196,7 +211,13 @@ impl Simulation {
                 RunError::BrokenRule { role: "policy", name: self.policy_name, rule }
             }
             (Abort::Other(error), _) => error,
-        })
+        }
+    }
+
+    /// For a run that measures fragmentation.
+    fn gauge(&self, workload: &Workload) -> Option<Box<Gauge>> {
+        let start = PlacementStart::new(workload, &self.supply.shape, self.demand);
+        Some(Box::new(Gauge::new(TypicalPods::new(&start, self.typical_percent?), start.shape)))
     }
 
     fn play_on(
@@ -215,11 +236,13 @@ impl Simulation {
     }
 
     fn setup(&self, workload: &Workload, is_watched: bool) -> Setup {
+        let start = PlacementStart::new(workload, &self.supply.shape, self.demand);
+        let is_watched = is_watched || self.typical_percent.is_some();
         let (detail, placement) = match &self.placement.build {
             None => (Detail::Count, None),
             // Someone who is watching wants to see nodes, even where counting gives the same result.
             Some(_) if self.counts == Counts::WithoutNodes && !is_watched => (Detail::Packed, None),
-            Some(build) => (Detail::Nodes, Some(build())),
+            Some(build) => (Detail::Nodes, Some(build(&start))),
         };
         let misfits = match self.counts {
             Counts::Never | Counts::WithoutNodes => None,
@@ -237,6 +260,8 @@ impl Simulation {
             placement,
             gpu_detail: self.gpu_detail,
             demand: self.demand,
+            gauge: self.gauge(workload),
+            follows_changes: self.placement.scores_nodes || self.typical_percent.is_some(),
             misfits,
             overhead: self.overhead,
             bandwidths: self.bandwidths,

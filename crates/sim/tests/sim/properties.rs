@@ -18,6 +18,8 @@ const RANKED: [&str; 4] = [
     "ranked.key=-gpus ranked.preempt=false",
     "ranked.key=-wait_s/estimate_s ranked.preempt=false ranked.pass_over=false",
 ];
+const SCORING: [&str; 6] =
+    ["random-fit", "dot-product", "vector-best-fit", "gpu-clustering", "gpu-packing", "fgd"];
 const SIZES: [&[u32]; 2] = [&[1, 1, 2, 4, 8, 16], &[1, 2, 3, 4, 6, 9, 12]];
 
 /// Each policy's name, with each placement or with none if it brings its own.
@@ -193,8 +195,10 @@ fn the_same_holds_under_the_autoscaler_or_the_policy_is_refused_by_name() {
             let sizes = pick(random, &SIZES);
             let workload = random_workload(random, 50, sizes, seed.is_multiple_of(2));
             let checked = check(&registry, &workload, &settings, limits);
-            match ["gandiva", "fair-share", "gavel"].into_iter().find(|name| is(&combination, name))
-            {
+            let by_policy =
+                ["gandiva", "fair-share", "gavel"].into_iter().find(|name| is(&combination, name));
+            let placement = combination.rsplit('=').next().filter(|name| SCORING.contains(name));
+            match by_policy.or(placement) {
                 Some(name) => assert!(
                     checked
                         .unwrap_err()

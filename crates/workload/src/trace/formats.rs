@@ -7,7 +7,7 @@ use gpusweep_sim::config::{Component, ConfigError};
 use super::error::{Fault, Result, excerpt};
 use super::header::Header;
 use super::layouts::{self, Layout};
-use super::{Options, Reading, Text, columnar, gavel, pai, philly, sacct, swf};
+use super::{Options, Reading, Text, columnar, gavel, pai, philly, pods, sacct, swf};
 use crate::params::FORMAT;
 
 #[derive(Debug)]
@@ -25,10 +25,11 @@ enum Reader {
 }
 
 pub(super) const MAPPED: &str = "mapped";
+const PODS: &str = "openb-pods";
 const SACCT: &str = "sacct";
 
 /// Where a header would fit two layouts, the earlier one wins.
-pub(crate) static FORMATS: [Format; 16] = [
+pub(crate) static FORMATS: [Format; 17] = [
     Format::layout("gpusweep", 3, &layouts::GPUSWEEP),
     Format::layout("muri", 1, &layouts::MURI),
     Format::layout("tiresias", 1, &layouts::TIRESIAS),
@@ -40,6 +41,7 @@ pub(crate) static FORMATS: [Format; 16] = [
     Format::layout("fleetsim", 3, &layouts::FLEETSIM),
     Format::layout("acme", 3, &layouts::ACME),
     Format::layout("openb", 3, &layouts::OPENB),
+    Format::own(PODS, 1, pods::recognise, pods::read),
     Format::own("pai", 3, pai::recognise, pai::read),
     Format::own("gavel", 1, gavel::recognise, gavel::read),
     Format::own("swf", 3, swf::recognise, swf::read),
@@ -47,7 +49,7 @@ pub(crate) static FORMATS: [Format; 16] = [
     Format::own(MAPPED, 3, |_| false, columnar::read_mapped),
 ];
 
-pub(crate) static FORMAT_NAMES: [&str; 16] = {
+pub(crate) static FORMAT_NAMES: [&str; FORMATS.len()] = {
     let mut names = [""; _];
     let mut index = 0;
     while index < names.len() {
@@ -98,6 +100,7 @@ impl Format {
                 Some(key) => return Err(unmappable(name, key)),
                 None => Some(name),
             },
+            (None, None) if options.inflates && pods::has_columns(text) => Some(PODS),
             (name, None) => name,
         };
         let by_content = || {

@@ -20,6 +20,7 @@ mod number;
 mod options;
 mod pai;
 mod philly;
+mod pods;
 mod rates;
 mod row;
 mod sacct;

@@ -23,6 +23,8 @@ pub(crate) struct Options {
     pub(super) gavel_throughputs: Option<Arc<str>>,
     pub(super) gavel_gpu: Option<Arc<str>>,
     pub(super) pai_jobs: Option<Arc<str>>,
+    /// The run is an inflation, which needs no times.
+    pub(super) inflates: bool,
     pub(crate) requests: Parts,
     /// The spec lists `requests`, which otherwise follow from its cluster.
     pub(crate) states_requests: bool,
@@ -104,6 +106,7 @@ impl Options {
             gavel_throughputs: peek(settings, &params::GAVEL_THROUGHPUTS),
             gavel_gpu: peek(settings, &params::GAVEL_GPU),
             pai_jobs: peek(settings, &params::PAI_JOBS),
+            inflates: settings.peek(gpusweep_sim::INFLATE.decl.name).is_some(),
         }
     }
 }

@@ -222,6 +222,8 @@ fn has_model(param_set: &ParamSet, point: &Point, model: &str) -> bool {
         "generator" => name == "synthetic" && !uses(param_set, "workload.trace"),
         "autoscaler" => uses(param_set, "autoscaler.menu"),
         "network" => uses(param_set, "network.node_gbps") || uses(param_set, "network.switch_gbps"),
+        "inflation" => uses(param_set, "workload.inflate"),
+        "fragmentation" => uses(param_set, "fgd.typical_percent"),
         "nodes" => uses(param_set, "cluster.node_list"),
         "pricing" => uses(param_set, "cluster.price_per_node_hour"),
         _ => true,

@@ -17,6 +17,8 @@ pub(super) struct Search {
     /// Jobs take whole GPUs of the cluster's only group.
     is_plain: bool,
     placement_shares_gpus: bool,
+    /// For a placement that chooses the group, those that suit the last job.
+    suited: Option<Vec<u32>>,
     /// No job of more GPUs than this fits while none is free.
     opening_when_full: u32,
     /// What the last search was for, and what it found.
@@ -42,6 +44,7 @@ impl Search {
             && rates.iter().any(|rates| rates.tasks(1).gpu_share < WHOLE_GPU);
         let opening_when_full = if placement_shares_gpus { u32::MAX } else { has_fractions.into() };
         Self {
+            suited: placement.as_ref().is_some_and(|own| own.chooses_group()).then(Vec::new),
             only_counts: placement.is_none(),
             is_plain: placement.is_none() || (shape.groups.len() == 1 && opening_when_full == 0),
             placement,
@@ -135,7 +138,8 @@ impl<'a> Round<'a> {
             return true;
         };
         layout.clear();
-        let demand = Demand { gpus: job.gpus, tasks, model: self.workload.model(job) };
+        let demand =
+            Demand { gpus: job.gpus, tasks, model: self.workload.model(job), groups: &[0] };
         placement.place(&demand, &self.ledger.cluster, layout)
     }
 
@@ -152,8 +156,9 @@ impl<'a> Round<'a> {
         for &guest in &jobs[1..] {
             together = together.with_guest(&self.tasks(guest));
         }
-        let Search { placement: Some(placement), tasks, layout, placement_shares_gpus, .. } =
-            &mut self.search
+        let Search {
+            placement: Some(placement), tasks, layout, placement_shares_gpus, suited, ..
+        } = &mut self.search
         else {
             return true;
         };
@@ -165,6 +170,13 @@ impl<'a> Round<'a> {
                 && jobs.iter().all(|&job| group.allows(workload.request(workload.job(job))))
         };
         layout.clear();
+        let demand = Demand { gpus: first.gpus, tasks, model: workload.model(first), groups: &[] };
+        if let Some(groups) = suited {
+            let fitting = (0..).zip(&cluster.shape().groups).filter(|(_, group)| suits(group));
+            groups.clear();
+            groups.extend(fitting.map(|(position, _)| position));
+            return placement.place(&Demand { groups, ..demand }, cluster, layout);
+        }
         if tasks.gpu_share < WHOLE_GPU && !*placement_shares_gpus {
             let need = tasks.on_one_node.without_gpus();
             for gpu in cluster.partly_free_gpus(tasks.gpu_share) {
@@ -178,13 +190,13 @@ impl<'a> Round<'a> {
         if first.gpus > self.ledger.free_gpus && !*placement_shares_gpus {
             return false;
         }
-        let demand = Demand { gpus: first.gpus, tasks, model: workload.model(first) };
         let mut fits = false;
         for group in groups {
             if !fits && suits(&cluster.shape().groups[group]) {
                 cluster.offer(Some(group));
                 layout.clear();
-                fits = placement.place(&demand, cluster, layout);
+                fits =
+                    placement.place(&Demand { groups: &[group as u32], ..demand }, cluster, layout);
             }
         }
         cluster.offer(None);

@@ -32,7 +32,6 @@ pub fn lend<T>(round: &mut Round, call: impl FnOnce() -> T) -> T {
 pub enum Order {
     Call(Box<dyn FnOnce(&mut Round) + Send>),
     Advance,
-    Stop,
 }
 
 pub enum Link {

@@ -101,7 +101,7 @@ impl Scheduler {
     }
 
     fn waiting_order(&self, py: Python<'_>) -> PyResult<Option<Vec<JobId>>> {
-        let jobs = self.policy.bind(py).call_method0("queue")?;
+        let jobs = self.policy.bind(py).call_method0("waiting_order")?;
         if jobs.is_none() {
             return Ok(None);
         }

@@ -51,13 +51,13 @@ struct Waiter {
 
 impl Policy for Waiter {
     fn schedule(&mut self, round: &mut sim::Round) {
-        // Once the stepper is gone, it has left the order to stop.
+        // Python may have kept the round and not the stepper. Once both are gone, the run ends.
         let _ = self.rounds.send(());
         loop {
             match self.orders.recv() {
                 Ok(Order::Call(call)) => call(round),
                 Ok(Order::Advance) => return,
-                Ok(Order::Stop) | Err(_) => return self.cancel.store(true, Ordering::Relaxed),
+                Err(_) => return self.cancel.store(true, Ordering::Relaxed),
             }
         }
     }
@@ -134,12 +134,5 @@ impl Stepper {
         }
         self.metrics = outcome.metrics.iter().map(|&(of, value)| (of.name, value)).collect();
         Ok(false)
-    }
-}
-
-impl Drop for Stepper {
-    fn drop(&mut self) {
-        // A round that Python has kept would hold the channel open, and the thread with it.
-        let _ = self.orders.send(Order::Stop);
     }
 }

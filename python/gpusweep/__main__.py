@@ -1,0 +1,5 @@
+import sys
+
+from gpusweep._cli import main
+
+sys.exit(main())

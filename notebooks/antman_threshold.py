@@ -9,11 +9,13 @@
 import matplotlib.pyplot as plt
 import polars as pl
 
+import gpusweep
 import sweeps
 
 sweeps.use_style()
-runs = sweeps.read("antman-threshold", "runs", made_by="just sweep")
-summary = sweeps.read("antman-threshold", "summary", made_by="just sweep")
+# After `just sweep`, the store has every run.
+results = gpusweep.run(sweeps.ROOT / "experiments" / "antman-threshold.toml", store=sweeps.STORE)
+runs, summary = results.runs, results.summary
 THRESHOLD = "antman_util_threshold"
 DEFAULT = 0.8
 

@@ -9,6 +9,7 @@
 import matplotlib.pyplot as plt
 import polars as pl
 
+import gpusweep
 import sweeps
 
 sweeps.use_style()
@@ -16,7 +17,7 @@ METRICS = {"mean_jct_s": "Mean JCT", "makespan_s": "Makespan", "p99_jct_s": "p99
 PUBLISHED = sweeps.ROOT / "experiments" / "muri-sigcomm22" / "published.csv"
 
 ours = pl.concat(
-    sweeps.read(f"muri-figure-{number:02}", "runs", made_by="just paper muri-sigcomm22").select(
+    gpusweep.read(sweeps.RESULTS / f"muri-figure-{number:02}").runs.select(
         "hash", "label", *METRICS, trace="workload_trace", figure=pl.lit(number)
     )
     for number in range(9, 14)

@@ -1,4 +1,4 @@
-"""What the notebooks share: reading a sweep's output, and the look of a plot."""
+"""What the notebooks share: where things are, and the look of a plot."""
 
 from pathlib import Path
 
@@ -6,14 +6,8 @@ import matplotlib.pyplot as plt
 import polars as pl
 
 ROOT = Path(__file__).resolve().parent.parent
-
-
-def read(sweep: str, table: str, made_by: str) -> pl.DataFrame:
-    """Reads `results/<sweep>/<table>.parquet`, which the command `made_by` writes."""
-    path = ROOT / "results" / sweep / f"{table}.parquet"
-    if not path.exists():
-        raise FileNotFoundError(f"{path} is missing: run `{made_by}` first")
-    return pl.read_parquet(path)
+RESULTS = ROOT / "results"
+STORE = RESULTS / "store"
 
 
 def use_style() -> None:

@@ -82,6 +82,7 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
     Ok(PolicyPlan::new(move |start| Scheduler::new(rule, rounds, start))
         .placed_by(PlacementPlan::by_policy())
         .needs_throughputs()
+        .handles_failures()
         .needs_fixed_cluster("it divides the time of a given set of GPUs")
         .cost(cost))
 }

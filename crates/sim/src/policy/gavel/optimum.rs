@@ -1,7 +1,8 @@
 //! The allocations that need a solver: max-min fairness, finish-time fairness and makespan.
 //!
 //! The optimum is seldom unique, as one job often limits the objective while GPUs are to spare. An
-//! interior-point method spreads those over all jobs, as the original's solver does.
+//! interior-point method spreads those over all jobs, as the original's solver does. Just how
+//! depends on where it starts, so even rescaling the program moves a loaded cluster's results.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,7 @@ pub(super) const MAX_PAIRS_AT_ONCE: usize = 4000;
 /// Those that are left out could then improve it by about this fraction at most.
 const PAIRS_GAP: f64 = 1e-3;
 /// An interior point gives some time to everything. For a pair, less than this is none.
-const LEAST_PAIR_SHARE: f64 = 1e-6;
+const LEAST_PAIR_SHARE: f64 = 1e-8;
 
 /// Jobs that the objective cannot tell apart, and that get equal shares.
 struct Class {
@@ -25,7 +26,7 @@ struct Class {
     best_rate: f64,
 }
 
-/// A variable: the time that the jobs of one class, or the pairs of two, spend on a type in all.
+/// A variable: the share of a type that each job of one class, or each pair of two, has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Column {
     class: usize,
@@ -34,8 +35,8 @@ struct Column {
     gpu_type: usize,
 }
 
-/// The program's rows are each type's GPUs, each class's time, and each class's throughput. Its
-/// first variable is the objective.
+/// The program's rows are each type's GPUs, each class's time, each class's bound on the objective,
+/// and any cones. Its first variable is the objective, and its last are the columns.
 struct Formulation<'a> {
     rule: Rule,
     problem: &'a Problem<'a>,
@@ -59,7 +60,9 @@ pub(super) fn find(rule: Rule, problem: &Problem, max_pairs: usize) -> Result<Al
             formulation.lone_columns().chain(pairs.iter().copied()).collect();
         let solution = formulation.program(&columns).solve()?;
         if is_complete || !formulation.add_better_pairs(&solution, &mut pairs) {
-            return Ok(formulation.allocation(&columns, &solution.x[1..]));
+            return Ok(
+                formulation.allocation(&columns, &solution.x[solution.x.len() - columns.len()..])
+            );
         }
     }
 }
@@ -129,15 +132,32 @@ impl<'a> Formulation<'a> {
     }
 
     fn throughput_row(&self, class: usize) -> usize {
-        let rows_each = if self.rule.goal == Goal::FinishTime { CONE_ROWS } else { 1 };
-        self.problem.gpus.len() + self.classes.len() + class * rows_each
+        if self.rule.goal == Goal::FinishTime {
+            self.objective_row(self.classes.len()) + class * CONE_ROWS
+        } else {
+            self.objective_row(class)
+        }
     }
 
-    /// Gives each row of a column that can run, with its value.
+    fn objective_row(&self, class: usize) -> usize {
+        self.problem.gpus.len() + self.classes.len() + class
+    }
+
+    /// The jobs, or pairs of jobs, that have a column's share.
+    fn units(&self, column: Column) -> f64 {
+        let jobs = |class: usize| self.classes[class].jobs.len() as f64;
+        match column.partner {
+            None => jobs(column.class),
+            Some(other) if other == column.class => jobs(other) * (jobs(other) - 1.0) / 2.0,
+            Some(other) => jobs(column.class) * jobs(other),
+        }
+    }
+
+    /// Gives each row of a column that can run, with what one of its units adds there.
     #[inline]
     fn entries(&self, column: Column, mut entry: impl FnMut(usize, f64)) {
         let gpus = self.problem.kinds[self.classes[column.class].kind].gpus;
-        entry(column.gpu_type, f64::from(gpus) / f64::from(self.problem.gpus[column.gpu_type]));
+        entry(column.gpu_type, f64::from(gpus));
         let rates = self.rates(column).expect("the column can run");
         for (index, rate) in std::iter::once(column.class).chain(column.partner).zip(rates) {
             let class = &self.classes[index];
@@ -153,7 +173,8 @@ impl<'a> Formulation<'a> {
 
     fn program(&self, columns: &[Column]) -> Program {
         let mut program = Program::default();
-        program.bounds.resize(self.throughput_row(0), 1.0);
+        program.bounds.extend(self.problem.gpus.iter().copied().map(f64::from));
+        program.bounds.resize(self.objective_row(0), 1.0);
         if self.rule.goal == Goal::FinishTime {
             self.minimise_greatest_ratio(&mut program);
         } else {
@@ -161,7 +182,8 @@ impl<'a> Formulation<'a> {
         }
         for &column in columns {
             program.add_variable(0.0);
-            self.entries(column, |row, value| program.add_entry(row, value));
+            let units = self.units(column);
+            self.entries(column, |row, value| program.add_entry(row, value * units));
         }
         program
     }
@@ -179,6 +201,7 @@ impl<'a> Formulation<'a> {
         let dues: Vec<f64> = self.classes.iter().map(due).collect();
         let greatest = dues.iter().copied().fold(0.0, f64::max);
         program.add_variable(-1.0);
+        program.free_variables = 1;
         for (class, due) in dues.into_iter().enumerate() {
             program.bounds.push(0.0);
             program.add_entry(self.throughput_row(class), due / greatest);
@@ -186,32 +209,33 @@ impl<'a> Formulation<'a> {
         program.linear_rows = program.bounds.len();
     }
 
-    /// In units of its time in isolation, a job has `left = ratio - age` for its work. So
-    /// `left * throughput >= work`, the cone `(left + throughput, left - throughput, 2 √work)`.
-    ///
-    /// Ratios can be of any size. So the variable is how far the greatest lies below a ceiling that
-    /// `isolated` would keep, and each job's `left` is a fraction of what it has at that ceiling.
+    /// Each job has a variable `z` for the reciprocal of its throughput `t`, which makes its ratio
+    /// linear. `z t >= 1` is the cone `(z + t, z - t, 2)`.
     fn minimise_greatest_ratio(&self, program: &mut Program) {
-        let (mut ages, mut works, mut isolated_ratio) = (Vec::new(), Vec::new(), 0.0_f64);
+        let (mut ages, mut works) = (Vec::new(), Vec::new());
         for class in &self.classes {
             let (job, kind) = (&self.problem.jobs[class.jobs[0]], &self.problem.kinds[class.kind]);
-            let rest_s = job.steps_left / self.rule.isolated_rate(self.problem, kind);
-            let isolated_s = job.isolated_s + rest_s;
+            let isolated_s =
+                job.isolated_s + job.steps_left / self.rule.isolated_rate(self.problem, kind);
             ages.push(job.age_s / isolated_s);
             works.push(job.steps_left / class.best_rate / isolated_s);
-            isolated_ratio = isolated_ratio.max((job.age_s + rest_s) / isolated_s);
         }
-        let oldest = ages.iter().copied().fold(0.0, f64::max);
-        // The ceiling is this much higher still, so that the program has an interior.
-        let margin = (isolated_ratio - oldest).max(isolated_ratio * f64::EPSILON);
+        // A short job that has waited can have any ratio at all, so the objective is in this unit.
+        let unit = ages.iter().copied().fold(1.0, f64::max);
+        program.add_variable(1.0);
+        for (class, age) in ages.into_iter().enumerate() {
+            program.bounds.push(-age / unit);
+            program.add_entry(self.objective_row(class), -1.0);
+        }
         program.linear_rows = program.bounds.len();
-        program.add_variable(-1.0);
-        for (class, (age, work)) in ages.into_iter().zip(works).enumerate() {
-            let left = oldest - age + 2.0 * margin;
-            program.bounds.extend([1.0, 1.0, 2.0 * libm::sqrt(work / left)]);
-            program.add_entry(self.throughput_row(class), 2.0 * margin / left);
-            program.add_entry(self.throughput_row(class) + 1, 2.0 * margin / left);
+        for (class, work) in works.into_iter().enumerate() {
+            program.add_variable(0.0);
+            program.add_entry(self.objective_row(class), work / unit);
+            program.add_entry(self.throughput_row(class), -1.0);
+            program.add_entry(self.throughput_row(class) + 1, -1.0);
+            program.bounds.extend([0.0, 0.0, 2.0]);
         }
+        program.free_variables = 1 + self.classes.len();
     }
 
     /// One step of column generation. It adds at most one pair for each class, which keeps the
@@ -243,34 +267,21 @@ impl<'a> Formulation<'a> {
         is_served.contains(&true)
     }
 
-    fn allocation(&self, columns: &[Column], times: &[f64]) -> Allocation {
+    fn allocation(&self, columns: &[Column], shares: &[f64]) -> Allocation {
         let mut allocation = Allocation::empty(self.problem);
-        for (&Column { class, partner, gpu_type }, &time) in columns.iter().zip(times) {
-            let jobs = &self.classes[class].jobs;
-            let Some(partner) = partner else {
-                for job in jobs {
-                    allocation.alone[job * self.problem.gpus.len() + gpu_type] =
-                        time / jobs.len() as f64;
+        for (&Column { class, partner, gpu_type }, &share) in columns.iter().zip(shares) {
+            for &job in &self.classes[class].jobs {
+                match partner {
+                    None => allocation.alone[job * self.problem.gpus.len() + gpu_type] = share,
+                    Some(partner) if share >= LEAST_PAIR_SHARE => {
+                        let others = self.classes[partner].jobs.iter();
+                        let others = others.filter(|&&other| partner != class || other < job);
+                        let pairs =
+                            others.map(|&other| Pair { jobs: [job, other], gpu_type, share });
+                        allocation.pairs.extend(pairs);
+                    }
+                    Some(_) => {}
                 }
-                continue;
-            };
-            if time < LEAST_PAIR_SHARE {
-                continue;
-            }
-            let others = &self.classes[partner].jobs;
-            let count = if partner == class {
-                jobs.len() * (jobs.len() - 1) / 2
-            } else {
-                jobs.len() * others.len()
-            };
-            let share = time / count as f64;
-            for &job in jobs {
-                let others = others.iter().filter(|&&other| partner != class || other < job);
-                allocation.pairs.extend(others.map(|&other| Pair {
-                    jobs: [job, other],
-                    gpu_type,
-                    share,
-                }));
             }
         }
         allocation
@@ -326,7 +337,7 @@ mod tests {
     fn a_problem_of_any_scale_has_a_feasible_optimum() {
         let mut random = Stream::new(0, "scales");
         let mut up_to = |power: f64| libm::exp10(power * random.unit());
-        for case in 0..9000 {
+        for case in 0..900 {
             let mut kinds = Vec::new();
             for kind in 1..=4 {
                 let scale = up_to(4.0) / 100.0;

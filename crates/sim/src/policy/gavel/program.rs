@@ -15,6 +15,8 @@ const TOLERANCE: f64 = 1e-9;
 pub(super) struct Program {
     pub bounds: Vec<f64>,
     pub linear_rows: usize,
+    /// So many of the first variables may be negative.
+    pub free_variables: usize,
     costs: Vec<f64>,
     /// The entries of `A`. Those at one place add up.
     variables: Vec<usize>,
@@ -40,44 +42,42 @@ impl Program {
         self.values.push(value);
     }
 
-    /// The solver is given the dual, in which a variable is one row and needs no other for its sign.
     pub fn solve(&self) -> Result<Solution, String> {
-        let (variables, rows) = (self.costs.len(), self.bounds.len());
+        let (variables, free) = (self.costs.len(), self.free_variables);
+        // The solver has no signs, so a row for each comes first.
+        let signs = variables - free;
         let matrix = CscMatrix::new_from_triplets(
-            variables + rows,
-            rows,
-            self.variables.iter().copied().chain(variables..variables + rows).collect(),
-            self.rows.iter().copied().chain(0..rows).collect(),
-            self.values.iter().map(|value| -value).chain(vec![-1.0; rows]).collect(),
+            signs + self.bounds.len(),
+            variables,
+            (0..signs).chain(self.rows.iter().map(|row| signs + row)).collect(),
+            (free..variables).chain(self.variables.iter().copied()).collect(),
+            [&vec![-1.0; signs], &self.values[..]].concat(),
         );
-        let mut limits = self.costs.clone();
-        limits.resize(variables + rows, 0.0);
-        let mut cones = vec![SupportedConeT::NonnegativeConeT(variables + self.linear_rows)];
-        cones.resize(
-            1 + (rows - self.linear_rows) / CONE_ROWS,
-            SupportedConeT::SecondOrderConeT(CONE_ROWS),
-        );
-        // The rows are of one scale already, and each step corrects the error of the one before.
+        let bounds = [&vec![0.0; signs], &self.bounds[..]].concat();
+        let mut cones = vec![SupportedConeT::NonnegativeConeT(signs + self.linear_rows)];
+        let second_order = (self.bounds.len() - self.linear_rows) / CONE_ROWS;
+        cones.resize(1 + second_order, SupportedConeT::SecondOrderConeT(CONE_ROWS));
         let settings = DefaultSettings {
             verbose: false,
             tol_gap_abs: TOLERANCE,
             tol_gap_rel: TOLERANCE,
             tol_feas: TOLERANCE,
             presolve_enable: false,
-            equilibrate_enable: false,
+            // Each step corrects the error of the one before anyway.
             iterative_refinement_enable: false,
             ..DefaultSettings::default()
         };
-        let quadratic = CscMatrix::zeros((rows, rows));
+        let quadratic = CscMatrix::zeros((variables, variables));
         let mut solver =
-            DefaultSolver::new(&quadratic, &self.bounds, &matrix, &limits, &cones, settings)
+            DefaultSolver::new(&quadratic, &self.costs, &matrix, &bounds, &cones, settings)
                 .map_err(|error| error.to_string())?;
         solver.solve();
         let mut solution = solver.solution;
         if !matches!(solution.status, SolverStatus::Solved | SolverStatus::AlmostSolved) {
             return Err(solution.status.to_string());
         }
-        solution.z.truncate(variables);
-        Ok(Solution { x: solution.z, prices: solution.x })
+        // A variable may be a rounding error below zero, while the slack of its sign never is.
+        solution.x[free..].copy_from_slice(&solution.s[..signs]);
+        Ok(Solution { x: solution.x, prices: solution.z.split_off(signs) })
     }
 }

@@ -141,7 +141,8 @@ fn measure_load(engine: &Engine, max_gpus: Option<u32>, values: &mut Values) {
     let mut work_gpu_s = 0.0;
     let mut squares = 0.0;
     for job in jobs {
-        let gpu_s = job.iterations * round.model_iteration_s(job.model) * f64::from(job.gpus);
+        let gpu_s =
+            job.iterations * round.model_iteration_s(job.model) * round.workload().gpus_asked(job);
         work_gpu_s += gpu_s;
         squares += gpu_s * gpu_s;
     }

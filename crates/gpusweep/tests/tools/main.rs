@@ -4,6 +4,7 @@
 mod common;
 mod explain;
 mod manual;
+mod mixed;
 mod references;
 mod search;
 

@@ -81,6 +81,15 @@ impl Shape {
         Self::uniform(end - start, under_first.max(under_second), group.node)
     }
 
+    /// The same groups, before any node is rented.
+    pub(crate) fn without_nodes(&self) -> Self {
+        let mut shape = Self { nodes: 0, ..self.clone() };
+        for group in &mut shape.groups {
+            group.nodes = 0..0;
+        }
+        shape
+    }
+
     /// The position in [`Self::groups`].
     pub fn group_of(&self, node: NodeId) -> usize {
         self.groups.partition_point(|group| group.nodes.end <= node.0)

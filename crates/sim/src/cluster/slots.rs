@@ -1,9 +1,9 @@
 //! A cluster whose nodes come and go.
 //!
 //! Placements number nodes densely from 0, but a rented node's id is never reused. So they see
-//! *slots*, in the order of the ids. The slot of a booting or terminated node has nothing free.
+//! *slots*, in the order of the groups and then of the ids. The slot of a booting or terminated node has nothing free.
 
-use super::{Cluster, GpuId, Node, NodeId, Resources, Shape};
+use super::{Cluster, GpuId, Node, NodeId, Resources};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rented {
@@ -25,7 +25,10 @@ impl Cluster {
         if self.rented.is_empty() {
             return (id.0 < self.shape.nodes).then_some(id);
         }
-        let slot = self.rented.binary_search_by_key(&id, |node| node.id).ok()?;
+        let slot = self.shape.groups.iter().find_map(|group| {
+            let (start, end) = (group.nodes.start as usize, group.nodes.end as usize);
+            Some(start + self.rented[start..end].binary_search_by_key(&id, |node| node.id).ok()?)
+        })?;
         let Rented { capacity, when_up, .. } = self.rented[slot];
         (when_up.unwrap_or(capacity) != Resources::default()).then_some(NodeId(slot as u32))
     }
@@ -51,13 +54,15 @@ impl Cluster {
         self.set_capacity(slot, capacity);
     }
 
-    /// Appends a slot with nothing free. The cluster has one switch and one group.
+    /// Appends a slot with nothing free to the last group. The cluster has one switch.
     pub(crate) fn add_slot(&mut self, id: NodeId) {
         self.index.update(self.shape.nodes, 0, 0);
         self.nodes.push(Node::default());
         self.rented.push(Rented { id, capacity: Resources::default(), when_up: None });
         self.shape.nodes += 1;
-        self.shape.groups[0].nodes.end += 1;
+        if let Some(last) = self.shape.groups.last_mut() {
+            last.nodes.end += 1;
+        }
         self.offer.end += 1;
         if let Some(shares) = &mut self.shares {
             shares.held.resize((self.shape.nodes * self.shape.node.gpus) as usize, 0);
@@ -73,11 +78,12 @@ impl Cluster {
         self.set_free(slot, capacity);
     }
 
-    /// Closes up the slots to `keep`, with all that they hold.
-    pub(crate) fn keep_slots(&mut self, keep: &[bool]) {
-        let empty = Shape::uniform(0, self.shape.nodes_per_switch, self.shape.node);
+    /// Leaves just the slots in `keep`, in that order and with all that they hold. Each comes with
+    /// its group, in ascending order of those. The others are closed.
+    pub(crate) fn keep_slots(&mut self, keep: &[(NodeId, usize)]) {
+        let empty = self.shape.without_nodes();
         let old = std::mem::replace(self, Self::new(empty, self.shares.is_some()));
-        for from in old.all().map(NodeId).filter(|slot| keep[slot.index()]) {
+        for &(from, _) in keep {
             let (to, node) = (NodeId(self.shape.nodes), old.nodes[from.index()]);
             self.add_slot(old.id_in(from));
             self.set_capacity(to, old.capacity(from));
@@ -89,6 +95,10 @@ impl Cluster {
                     shares.set(GpuId(number), old_shares.held[gpu.index()]);
                 }
             }
+        }
+        let before = |group: usize| keep.partition_point(|&(_, own)| own < group) as u32;
+        for (at, group) in self.shape.groups.iter_mut().enumerate() {
+            group.nodes = before(at)..before(at + 1);
         }
     }
 }

@@ -46,7 +46,7 @@ impl Backlog {
             let duration_s = job.iterations * iteration_s;
             let ideal_remaining_s = (duration_s - (progress.now - job.submit)).max(0.0);
             let remaining_s = progress.iterations_left(id) * iteration_s;
-            backlog_gpu_s += (remaining_s - ideal_remaining_s) * f64::from(job.gpus);
+            backlog_gpu_s += (remaining_s - ideal_remaining_s) * workload.gpus_asked(job);
         }
         self.samples_gpu_s.push(backlog_gpu_s);
     }

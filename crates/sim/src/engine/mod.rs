@@ -30,7 +30,7 @@ pub use ledger::Reservation;
 pub(crate) use ledger::{Detail, Spread};
 pub use round::{JobView, Round, WhatIf};
 pub use seat::{BySeat, Seat};
-pub(crate) use usage::Integrals;
+pub(crate) use usage::{GroupUsage, Integrals};
 
 use crate::cluster::Shape;
 use crate::placement::fragmentation::Gauge;
@@ -252,6 +252,20 @@ impl<'a> Engine<'a> {
 
     pub fn integrals(&self) -> Integrals {
         self.usage.integrals(&self.round)
+    }
+
+    /// For each of so many `groups`. Empty if there are several and jobs are on no nodes.
+    pub fn group_usage(&self, groups: usize) -> Vec<GroupUsage> {
+        if groups > 1 {
+            return self.usage.by_group.clone();
+        }
+        let Integrals { busy_gpu_s, capacity_gpu_s, .. } = self.integrals();
+        vec![GroupUsage { busy_gpu_s, capacity_gpu_s }]
+    }
+
+    /// The position of the group in which a job was last placed.
+    pub fn last_group(&self, job: usize) -> usize {
+        self.round.ledger.groups.as_ref().map_or(0, |tally| tally.group_of[job].into())
     }
 
     /// The GPU time that went into computing. NaN if a job has no utilisation.

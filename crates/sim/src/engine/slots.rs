@@ -28,8 +28,8 @@ impl Engine<'_> {
         self.round.nodes_changed = true;
     }
 
-    /// Drops the closed slots that are not to `keep`, and so renumbers the others.
-    pub fn keep_slots(&mut self, keep: &[bool]) {
+    /// Renumbers the slots: see [`crate::cluster::Cluster::keep_slots`].
+    pub fn keep_slots(&mut self, keep: &[(NodeId, usize)]) {
         self.round.ledger.keep_slots(keep);
         self.round.nodes_changed = true;
     }

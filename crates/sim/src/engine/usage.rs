@@ -24,7 +24,16 @@ pub(crate) struct Integrals {
     pub peak_load_tenths: u64,
 }
 
+/// The same for one group.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct GroupUsage {
+    pub busy_gpu_s: f64,
+    pub capacity_gpu_s: f64,
+}
+
 pub(super) struct Usage {
+    /// Empty unless the ledger tallies groups.
+    pub by_group: Vec<GroupUsage>,
     pub period: Period,
     /// For each ended job, the integral over its life of the number of unfinished jobs.
     pub crowding_s: Vec<f64>,
@@ -74,6 +83,13 @@ impl Usage {
     ) -> Self {
         let measured = round.workload.measured_jobs();
         Self {
+            by_group: round
+                .ledger
+                .groups
+                .iter()
+                .flat_map(|tally| &tally.by_group)
+                .map(|_| GroupUsage::default())
+                .collect(),
             period: round.workload.measured_period(),
             crowding_s: Vec::with_capacity(round.workload.jobs.len()),
             timeline: Vec::new(),
@@ -165,7 +181,20 @@ impl Usage {
         // The signed conversion is one instruction.
         so_far.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
         self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;
+        if !self.by_group.is_empty() {
+            self.pass_in_groups(round, then);
+        }
         if self.timeline_s.is_some() { self.sample_before(round, then) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn pass_in_groups(&mut self, round: &Round, then: Time) {
+        let elapsed_s = self.period.overlap_s(round.now(), then);
+        let groups = round.ledger.groups.iter().flat_map(|tally| &tally.by_group);
+        for (usage, gpus) in self.by_group.iter_mut().zip(groups) {
+            usage.busy_gpu_s += f64::from(gpus.busy) * elapsed_s;
+            usage.capacity_gpu_s += f64::from(gpus.total) * elapsed_s;
+        }
     }
 
     /// Samples the state that `round` left at each step of the timeline before `then`.

@@ -64,7 +64,8 @@ impl<'a> Calendar<'a> {
         {
             // Named within its group, so that adding nodes to one group leaves the others alone.
             let name = group.1.name.as_deref().unwrap_or_default();
-            let concern = format!("failures {name} {}", node.0 - group.1.nodes.start);
+            let first = if rented.is_some() { 0 } else { group.1.nodes.start };
+            let concern = format!("failures {name} {}", node.0 - first);
             self.lives.resize(self.lives.len().max(node.index() + 1), None);
             self.lives[node.index()] =
                 Some((reliability, Stream::new(self.failures.seed, &concern)));

@@ -23,10 +23,11 @@ impl Draft {
         cluster.free(node) - self.taken[node.index()]
     }
 
-    /// A server may need nothing, but not even that goes on a node that is down.
+    /// A server may need nothing, but not even that goes on a node that is down, booting or gone.
     #[inline]
     pub fn has_room(&self, cluster: &Cluster, node: NodeId, task: Resources) -> bool {
-        self.free(cluster, node).covers(task) && !cluster.is_down(node)
+        self.free(cluster, node).covers(task)
+            && (task != Resources::default() || cluster.capacity(node) != task)
     }
 
     #[inline]

@@ -77,6 +77,13 @@ impl Layout {
         self.workers.iter().map(|&(_, count)| u64::from(count)).sum()
     }
 
+    /// Makes one worker of every `count` that were added together on a node.
+    pub(crate) fn join_workers(&mut self, count: u32) {
+        for (_, workers) in &mut self.workers {
+            *workers /= count;
+        }
+    }
+
     /// Keeps only the first `count` workers, which have `gpus_each`, and puts their servers beside them.
     pub(crate) fn truncate(&mut self, mut count: u32, gpus_each: u32) {
         self.gpus.truncate((count * gpus_each) as usize);

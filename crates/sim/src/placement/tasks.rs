@@ -171,6 +171,10 @@ pub(crate) struct Rates {
 }
 
 impl Rates {
+    pub fn has_bare_servers(&self) -> bool {
+        self.server == Resources::default()
+    }
+
     #[inline(always)]
     pub fn tasks(&self, gpus: u32) -> Tasks {
         let mut tasks = Tasks {

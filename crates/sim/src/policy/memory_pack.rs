@@ -1,6 +1,8 @@
 //! Jobs that share GPUs by memory, at no cost in speed (Tiresias simulator).
 
-use crate::cluster::{Cluster, Shape};
+use smallvec::SmallVec;
+
+use crate::cluster::{Cluster, GpuId, Shape};
 use crate::config::{Param, Settings};
 use crate::placement::{Demand, Layout, Placement, PlacementPlan, Tasks};
 use crate::{Model, WHOLE_GPU};
@@ -42,16 +44,29 @@ impl Placement for MemoryPack {
         let share = measured_share(demand.model);
         let each = demand.tasks.pair().without_gpus();
         layout.set_gpu_share(share);
+        if demand.gpus == 0 {
+            let node = cluster.with_room(each, cluster.all()).next();
+            return node.inspect(|&node| layout.add_workers(node, 1)).is_some();
+        }
+        let mut worker = SmallVec::<[GpuId; 8]>::new();
         for gpu in cluster.gpus_with_room(share) {
             let node = cluster.node_of(gpu);
+            if worker.first().is_some_and(|&first| cluster.node_of(first) != node) {
+                worker.clear();
+            }
+            worker.push(gpu);
+            if worker.len() < demand.tasks.worker.gpus as usize {
+                continue;
+            }
             let here = layout
                 .workers()
                 .last()
                 .filter(|(last, _)| *last == node)
                 .map_or(0, |&(_, count)| count);
             if cluster.free(node).covers(each * (here + 1)) {
-                layout.add_worker_on(node, &[gpu]);
+                layout.add_worker_on(node, &worker);
             }
+            worker.clear();
             if layout.gpus().len() == demand.gpus as usize {
                 return true;
             }

@@ -3,6 +3,7 @@
 //! For a policy that is just an order of priority, see [`PolicyPlan::ranked`].
 
 mod antman;
+mod cpu_jobs;
 mod definition;
 mod dlas;
 mod easy;
@@ -18,6 +19,7 @@ mod multi_dlas;
 mod muri;
 mod ranked;
 mod refill;
+mod router;
 mod shortest_remaining;
 mod sjf;
 mod smallest;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::cpu_jobs::CpuJobs;
 use super::dlas::{LIMITS, PROMOTE, Queues, Rules, Service};
 use super::{Policy, PolicyDef, PolicyPlan};
 use crate::placement::PlacementPlan;
@@ -21,12 +22,9 @@ pub(super) static MULTI_DLAS_GPU: PolicyDef = PolicyDef::new(
             classes: BTreeMap::new(),
             review: first_review(start.workload),
             last_round: None,
+            cpu_jobs: CpuJobs::default(),
         });
-        Ok(plan
-            .placed_by(PlacementPlan::first_free())
-            .needs_one_gpu_workers()
-            .handles_failures()
-            .cost(20.0))
+        Ok(plan.placed_by(PlacementPlan::first_free()).handles_failures().cost(20.0))
     },
 )
 .params(&[&LIMITS.decl, &PROMOTE.decl])
@@ -53,6 +51,7 @@ struct MultiDlas {
     review: Time,
     /// The time of the last round, and of the earliest demotion or promotion that it foresaw.
     last_round: Option<(Time, Time)>,
+    cpu_jobs: CpuJobs,
 }
 
 impl MultiDlas {
@@ -66,7 +65,8 @@ impl MultiDlas {
         let mut spare = total_gpus;
         for (gpus, class) in &mut classes {
             class.quota = *gpus * u64::from(class.queues.running_jobs());
-            spare -= class.quota;
+            // Fractions count as whole GPUs here, so more may run than there are.
+            spare = spare.saturating_sub(class.quota);
         }
         classes.sort_by_key(|(gpus, class)| (class.demand, *gpus));
         for (gpus, class) in &mut classes {
@@ -90,6 +90,19 @@ impl MultiDlas {
             }
         }
     }
+
+    /// For when the quotas have all gone to jobs that no node takes, as for want of their GPU type.
+    /// Returns the time of the next demotion or promotion.
+    #[cold]
+    fn start_beyond_quotas(&mut self, round: &mut Round) -> Time {
+        let mut alarm = Time::NEVER;
+        for (&gpus, class) in self.classes.iter_mut().filter(|(_, class)| class.demand > 0) {
+            let all = class.demand.min(u32::MAX.into()) as u32;
+            alarm = alarm.min(class.queues.schedule(round, Some(all)));
+            class.quota = class.quota.max((gpus * class.queues.running_jobs()).into());
+        }
+        alarm
+    }
 }
 
 impl Policy for MultiDlas {
@@ -103,7 +116,8 @@ impl Policy for MultiDlas {
             round.arrivals().len() + round.ended().len() + round.changed_nodes().len() > 0
                 || self.last_round.is_some_and(|(time, timer)| time < now && timer <= now);
         // A review has a round of its own, after any ordinary one at that instant.
-        if now == self.review && !is_ordinary {
+        let is_review = now == self.review && !is_ordinary;
+        if is_review {
             self.recompute_quotas(round.total_gpus().into());
             self.review = now + PERIOD_S;
         }
@@ -120,7 +134,7 @@ impl Policy for MultiDlas {
                 class.queues.requeue(round, jobs.filter(|&job| round.job(job).gpus == gpus));
             }
         }
-        for job in round.arrivals() {
+        for job in round.arrivals().filter(|&job| round.job(job).gpus > 0) {
             let gpus = round.job(job).gpus;
             let new_class = || SizeClass {
                 queues: Queues::new(round.workload().jobs.len(), self.rules.clone(), |_, _| ()),
@@ -136,6 +150,10 @@ impl Policy for MultiDlas {
             let spare = class.quota as u32 - gpus * class.queues.running_jobs();
             alarm = alarm.min(class.queues.schedule(round, Some(spare)));
         }
+        if is_review && self.classes.values().all(|class| class.queues.running_jobs() == 0) {
+            alarm = alarm.min(self.start_beyond_quotas(round));
+        }
+        self.cpu_jobs.schedule(round);
         self.last_round = Some((now, alarm));
         round.wake_at(alarm);
         if self.classes.values().any(|class| class.demand > 0) {

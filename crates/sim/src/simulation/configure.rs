@@ -187,8 +187,11 @@ pub(super) fn can_hold(
     gpus: u32,
 ) -> bool {
     let (shape, tasks) = (&supply.shape, demand.tasks(request, gpus));
-    if let Some(can_rent) = supply.can_rent(&tasks) {
-        return can_rent;
+    match supply.can_rent(request, &tasks) {
+        // The planner does not know which sizes of worker a placement can lay out.
+        Some(true) if request.worker_gpus > 1 => {}
+        Some(can_rent) => return can_rent,
+        None => {}
     }
     if let [group] = &shape.groups[..] {
         return group.allows(request) && (placement.can_hold)(shape, &tasks);

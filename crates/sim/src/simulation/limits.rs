@@ -45,13 +45,7 @@ impl Parts<'_> {
             let message = "the overhead mode `every-round` cannot run under the autoscaler: each tick would cost every running job a restart";
             return Err(ConfigError::new(&["overhead.mode", MENU], message));
         }
-        let is_special =
-            |request: &Request| !request.has_one_gpu_workers() || !request.gpu_types.is_empty();
-        self.refuse_jobs(
-            is_special,
-            MENU,
-            "the autoscaler rents nodes only for workers of one whole GPU of any type",
-        )
+        Ok(())
     }
 
     /// For a run that measures fragmentation.
@@ -81,6 +75,10 @@ impl Parts<'_> {
                 "policy",
                 format!("`{policy}` needs equal nodes, but the cluster has several groups"),
             );
+        }
+        if supply.is_rented() && shape.node.cpu_thousandths == Resources::UNLIMITED {
+            let reason = "without `cpus` on its types the autoscaler rents nodes only for GPUs";
+            self.refuse_jobs(|request| request.worker_gpus == 0, MENU, reason)?;
         }
         if self.policy.needs_one_gpu_workers {
             let reason = format!("`{policy}` runs only workers of one whole GPU");

@@ -20,7 +20,7 @@ use crate::placement::fragmentation::Gauge;
 use crate::placement::{DemandRule, GpuDetail, PlacementPlan, PlacementStart, TypicalPods};
 use crate::policy::{Policy, PolicyPlan, Start};
 use crate::report::Report;
-use crate::supply::{Bill, NodeSupply, Nodes, Supply};
+use crate::supply::{Bill, NodeSupply, Nodes, Supply, report_groups};
 use crate::{Needs, Outcome, RunError, Status, Time, Workload, metrics};
 
 /// What to do besides simulating. None of it changes a result.
@@ -176,6 +176,7 @@ impl Simulation {
         };
         if status == Status::Ok {
             policy.report(engine.round(), &mut report);
+            report_groups(&self.supply.shape, &engine, bill.as_ref(), &mut report);
             if let Some(bill) = bill {
                 bill.report(&engine, &mut report);
             }

@@ -39,6 +39,8 @@ pub(super) fn milliseconds(seconds: f64) -> u64 {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Account {
     pub name: String,
+    /// The position of their group.
+    pub group: usize,
     pub gpus: u32,
     /// In millionths per hour.
     pub price: u64,
@@ -86,6 +88,11 @@ impl Bill {
                 report.breakdown("instance_type", &account.name, metric.name, value);
             }
         }
+    }
+
+    pub(super) fn cost_of_group(&self, group: usize) -> f64 {
+        let own = self.accounts.iter().filter(|account| account.group == group);
+        cost(&own.cloned().collect::<Vec<_>>(), |account| account.billed_ms)
     }
 
     /// The figures that a type has as well as the whole fleet.

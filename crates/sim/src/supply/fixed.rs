@@ -86,6 +86,7 @@ impl NodeSupply for FixedNodes<'_> {
         for (group, &price) in self.shape.groups.iter().zip(self.prices?) {
             let billed_ms = group.nodes.len() as u128 * period_ms;
             accounts.push(Account {
+                group: accounts.len(),
                 gpus: group.node.gpus,
                 price,
                 billed_ms,

@@ -3,19 +3,21 @@
 pub mod autoscaler;
 mod bill;
 mod fixed;
+mod groups;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use bill::{Bill, METRICS};
 pub(crate) use fixed::{FixedNodes, PARAMS};
+pub(crate) use groups::report_groups;
 
-use crate::Time;
 use crate::cluster::Shape;
 use crate::config::{ConfigError, Settings, Value};
 use crate::engine::Engine;
 use crate::placement::{PlacementPlan, Tasks};
 use crate::policy::{Policy, PolicyPlan};
+use crate::{Request, Time};
 use autoscaler::{Autoscaler, Config, Scheduling};
 
 /// The nodes of one run, as its loop sees them.
@@ -98,12 +100,12 @@ impl Supply {
         if Self::is_rented_in(settings) {
             let scheduling = Scheduling { cuts: placement.cuts, in_order: policy.in_order };
             let config = Config::read(settings, on_nodes)?;
-            return Ok(Self {
-                shape: config.shape(),
-                source: Source::Rented(Box::new(config), scheduling),
-            });
+            let shape = config.shape();
+            groups::depend_on_breakdown(settings, &shape);
+            return Ok(Self { shape, source: Source::Rented(Box::new(config), scheduling) });
         }
         let shape = if on_nodes { Shape::read(settings)? } else { Shape::read_size(settings)? };
+        groups::depend_on_breakdown(settings, &shape);
         let prices = fixed::read_prices(settings, &shape)?;
         Ok(Self { shape, source: Source::Fixed(prices) })
     }
@@ -120,7 +122,7 @@ impl Supply {
     pub fn first_shape(&self) -> Shape {
         match self.source {
             Source::Fixed(_) => self.shape.clone(),
-            Source::Rented(..) => Shape::uniform(0, self.shape.nodes_per_switch, self.shape.node),
+            Source::Rented(..) => self.shape.without_nodes(),
         }
     }
 
@@ -132,9 +134,9 @@ impl Supply {
     }
 
     /// Whether nodes can be rented for a job. `None` for a fixed cluster.
-    pub fn can_rent(&self, tasks: &Tasks) -> Option<bool> {
+    pub fn can_rent(&self, request: &Request, tasks: &Tasks) -> Option<bool> {
         let Source::Rented(config, scheduling) = &self.source else { return None };
-        Some(scheduling.can_hold(tasks, config))
+        Some(scheduling.can_hold(request, tasks, config))
     }
 
     /// The cluster in words, and the parameters that limit its size.

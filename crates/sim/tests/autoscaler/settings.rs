@@ -72,7 +72,7 @@ fn parameters_that_cannot_matter_are_unused() {
 
 #[test]
 fn every_parameter_is_in_use_on_a_full_menu() {
-    let full = "@max_workers=9 @upscaling_speed=1 %a.max_workers=3 \
+    let full = "@max_workers=9 @upscaling_speed=1 %a.max_workers=3 %a.gpu_type=a \
         %a.cpus=9 %b.cpus=9 %a.memory_gb=9 %b.memory_gb=9";
     let (used, _) = identity(&format!("{TYPES} {full}"));
     let params = Registry::builtin().params();

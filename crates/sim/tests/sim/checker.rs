@@ -30,6 +30,8 @@ pub struct Limits {
     pub nodes: Vec<NodeType>,
     /// What the autoscaler may rent.
     pub menu: Vec<NodeType>,
+    /// Each type of the menu is a group of its own.
+    pub has_typed_menu: bool,
     pub every_round: bool,
     /// A resumed or moved job pays at least its model's restart cost.
     pub pays_restarts: bool,
@@ -221,6 +223,7 @@ impl<'a> Checker<'a> {
         let memory_share = 10 * self.workload.model(job).footprint.memory_percent;
         let due_share = match self.limits.sharing {
             _ if place.host.is_some() => 0,
+            _ if job.gpus == 0 => place.gpu_share,
             Sharing::Opportunists if place.gpu_share == 0 => 0,
             Sharing::ByMemory => memory_share,
             Sharing::ByPooledMemory => 0,
@@ -271,7 +274,8 @@ impl<'a> Checker<'a> {
             assert!(on_nodes.insert(piece.node.0, held).is_none());
             let gpu_type = self.ready[&piece.node.0].name;
             let is_in_one_group = gpu_type == self.ready[&place.pieces[0].node.0].name;
-            assert!(is_in_one_group || !self.limits.menu.is_empty(), "{job:?} has {place:?}");
+            let may_mix = !self.limits.menu.is_empty() && !self.limits.has_typed_menu;
+            assert!(is_in_one_group || may_mix, "{job:?} has {place:?}");
             assert!(
                 request.gpu_types.is_empty()
                     || request.gpu_types.iter().any(|name| **name == *gpu_type)

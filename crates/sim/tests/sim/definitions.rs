@@ -7,6 +7,7 @@ use gpusweep_sim::random::Stream;
 use gpusweep_sim::{JobId, Registry, Round};
 
 use crate::harness::{pick, random_workload, schedule, try_run};
+use crate::random_mix::RandomMix;
 
 fn refill(round: &mut Round, order: impl Iterator<Item = JobId>) {
     round.clear();
@@ -137,7 +138,31 @@ impl Policy for PlainEasy {
     }
 }
 
-static PLAIN: [PolicyDef; 7] = [
+/// `fjf`, or with `passes_over` off, `fifo`.
+struct PlainLine {
+    passes_over: bool,
+    waiting: Vec<JobId>,
+}
+
+impl Policy for PlainLine {
+    fn schedule(&mut self, round: &mut Round) {
+        self.waiting.extend(round.arrivals());
+        let mut is_blocked = false;
+        self.waiting.retain(|&job| {
+            let waits = is_blocked || !round.start(job);
+            is_blocked = waits && !self.passes_over;
+            waits
+        });
+    }
+}
+
+fn line(passes_over: bool) -> PolicyPlan {
+    PolicyPlan::new(move |_| PlainLine { passes_over, waiting: Vec::new() }).never_preempts()
+}
+
+static PLAIN: [PolicyDef; 9] = [
+    PolicyDef::new("plain-fifo", "", |_, _| Ok(line(false))),
+    PolicyDef::new("plain-fjf", "", |_, _| Ok(line(true))),
     PolicyDef::new("plain-srtf", "", |_, _| Ok(sorted_list(|round, job| round.remaining_s(job)))),
     PolicyDef::new("plain-srsf", "", |_, _| {
         Ok(sorted_list(|round, job| round.remaining_s(job) * f64::from(round.job(job).gpus)))
@@ -180,6 +205,40 @@ fn indexed_policies_equal_their_definitions() {
                     pick(random, &["count", "yarn", "best-fit", "greedy", "skew"])
                 },
             );
+            let run = |policy: &str| {
+                schedule(
+                    &try_run(&registry, &workload, &format!("{settings} policy={policy}")).unwrap(),
+                )
+            };
+            assert_eq!(
+                run(policy),
+                run(&format!("plain-{policy}")),
+                "{policy}, seed {seed}: {settings}"
+            );
+        }
+    }
+}
+
+#[test]
+fn they_do_on_random_groups_and_requests_too() {
+    let mut registry = Registry::builtin();
+    PLAIN.iter().for_each(|def| registry.add_policy(def).unwrap());
+    for policy in ["fifo", "fjf", "srtf", "srsf", "smallest", "wave", "tiresias"] {
+        for seed in 0..80 {
+            let random = &mut Stream::new(seed, &format!("mixed {policy}"));
+            let mut mix = RandomMix::new(random, false);
+            if ["wave", "tiresias"].contains(&policy) {
+                // Their definitions above count in whole seconds.
+                mix.settings =
+                    mix.settings.replace("speed=0.5", "speed=1").replace("speed=2", "speed=1");
+            }
+            let settings = format!(
+                "{} dlas.limits=[200,900] dlas.promote=1.5 overhead.mode={} placement={}",
+                mix.settings,
+                pick(random, &["none", "restart", "every-round"]),
+                pick(random, &["yarn", "best-fit", "greedy", "skew"])
+            );
+            let Some(workload) = mix.workload(random, &registry, &settings, true) else { continue };
             let run = |policy: &str| {
                 schedule(
                     &try_run(&registry, &workload, &format!("{settings} policy={policy}")).unwrap(),

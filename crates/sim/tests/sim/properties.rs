@@ -1,6 +1,7 @@
 //! Every policy with every placement that it accepts, on seeded random workloads and clusters.
 
 mod failures;
+mod mixed;
 
 use std::sync::Arc;
 

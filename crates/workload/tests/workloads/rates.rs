@@ -50,7 +50,6 @@ fn a_job_runs_at_its_rate_and_never_where_that_is_zero() {
 }
 
 #[test]
-#[ignore]
 fn rented_nodes_have_measured_rates_too() {
     let t4 = "autoscaler.menu=t4; autoscaler.types.t4.gpus=8; autoscaler.types.t4.price_per_hour=1; \
         autoscaler.types.t4.gpu_type=t4; autoscaler.types.t4.boot_delay_s=0";

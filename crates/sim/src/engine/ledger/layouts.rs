@@ -69,21 +69,27 @@ impl Ledger {
     /// The jobs with a task on `node`, in no order.
     pub fn residents(&mut self, node: NodeId) -> &[Seat] {
         if self.residents.is_none() {
-            let mut residents = vec![SmallVec::new(); self.cluster.shape().nodes as usize];
-            for (seat, holding) in self.holdings() {
-                for piece in self.pieces(holding) {
-                    residents[piece.node.index()].push(seat);
-                }
-            }
-            (self.residents, self.is_indexed) = (Some(residents), true);
+            self.list_residents();
         }
         self.residents.as_ref().map_or(&[], |residents| &residents[node.index()])
+    }
+
+    /// From now on, keeps a list of the jobs on each node.
+    pub fn list_residents(&mut self) {
+        let mut residents = vec![SmallVec::new(); self.cluster.shape().nodes as usize];
+        for (seat, holding) in self.holdings() {
+            for piece in self.pieces(holding) {
+                residents[piece.node.index()].push(seat);
+            }
+        }
+        (self.residents, self.is_indexed) = (Some(residents), true);
     }
 
     #[inline(never)]
     pub(super) fn index(&mut self, seat: Seat, holding: &Holding) {
         self.edit_residents(holding, |seats| seats.push(seat));
         self.occupy_gpus(seat, holding);
+        self.tally_holding(holding);
     }
 
     #[inline(never)]
@@ -93,6 +99,7 @@ impl Ledger {
             seats.swap_remove(at.expect("a job is listed on its nodes"));
         });
         self.vacate_gpus(seat, holding);
+        self.tally_holding(holding);
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Which job holds what. Every allocation of a run is checked and booked here.
 
+mod groups;
 mod layouts;
 mod occupancy;
 mod outages;
@@ -20,6 +21,7 @@ use crate::cluster::{Cluster, NodeId, Piece, Resources, Shape};
 use crate::collections::Slab;
 use crate::placement::{Layout, Tasks};
 use crate::{JobId, WHOLE_GPU, Workload};
+use groups::GroupTally;
 use occupancy::Occupancy;
 use pieces::PieceBuilder;
 pub(super) use pieces::Refusal;
@@ -118,7 +120,9 @@ pub(super) struct Ledger {
     occupancy: Option<Occupancy>,
     /// The jobs on each node, from the first time that anyone asks.
     residents: Option<Vec<SmallVec<[Seat; 8]>>>,
-    /// Whether there is either of those two to keep up.
+    /// `None` unless jobs have nodes, and those several groups.
+    pub groups: Option<Box<GroupTally>>,
+    /// Whether there is any of those three to keep up.
     is_indexed: bool,
     newly_spread: Vec<Seat>,
     builder: PieceBuilder,
@@ -131,6 +135,7 @@ impl Ledger {
             Detail::Nodes => shape,
             _ => Shape::uniform(0, shape.nodes_per_switch, shape.node),
         };
+        let groups = (shape.groups.len() > 1).then(|| Box::new(GroupTally::new(&shape, jobs)));
         Self {
             detail,
             occupancy: names_gpus.then(|| Occupancy::new(&shape)),
@@ -147,7 +152,8 @@ impl Ledger {
             reservations: Slab::default(),
             reserved: Vec::new(),
             residents: None,
-            is_indexed: names_gpus,
+            is_indexed: names_gpus || groups.is_some(),
+            groups,
             newly_spread: Vec::new(),
             builder: PieceBuilder::default(),
         }

@@ -20,6 +20,7 @@ impl Ledger {
         self.free_gpus -= self.cluster.gpus(slot);
         self.down_nodes += 1;
         self.cluster.take_down(slot);
+        self.tally_group_of(slot);
     }
 
     pub fn bring_up(&mut self, slot: NodeId) {
@@ -27,5 +28,6 @@ impl Ledger {
         self.total_gpus += self.cluster.gpus(slot);
         self.free_gpus += self.cluster.gpus(slot);
         self.down_nodes -= 1;
+        self.tally_group_of(slot);
     }
 }

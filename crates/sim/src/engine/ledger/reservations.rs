@@ -41,6 +41,7 @@ impl Ledger {
         self.cluster.mark_whole(&gpus, true);
         self.cluster.take(node, held, 0);
         self.free_gpus -= held.gpus;
+        self.tally_group_of(node);
         if self.reserved.len() <= node.index() {
             self.reserved.resize(node.index() + 1, Resources::default());
         }
@@ -81,6 +82,7 @@ impl Ledger {
         self.cluster.mark_whole(&reserved.gpus, false);
         self.cluster.give_back(node, held, 0);
         self.free_gpus += held.gpus;
+        self.tally_group_of(node);
         self.reserved[node.index()] = self.reserved[node.index()] - held;
         Some(reserved)
     }

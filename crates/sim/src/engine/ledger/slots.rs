@@ -25,6 +25,7 @@ impl Ledger {
         self.free_gpus += capacity.gpus;
         if self.detail == Detail::Nodes {
             self.cluster.set_capacity(slot, capacity);
+            self.tally_group_of(slot);
         }
     }
 
@@ -35,6 +36,7 @@ impl Ledger {
         if self.detail == Detail::Nodes {
             assert!(self.is_empty(slot), "only an empty node is terminated");
             self.cluster.set_capacity(slot, Resources::default());
+            self.tally_group_of(slot);
         }
     }
 
@@ -42,6 +44,7 @@ impl Ledger {
     pub fn is_empty(&self, slot: NodeId) -> bool {
         self.cluster.free(slot) == self.cluster.capacity(slot)
             && self.occupancy.as_ref().is_none_or(|gpus| gpus.busy_on_node[slot.index()] == 0)
+            && self.residents.as_ref().is_none_or(|jobs| jobs[slot.index()].is_empty())
     }
 
     /// What no running job uses. That includes what is reserved, and no GPU that has a job on it.
@@ -56,17 +59,15 @@ impl Ledger {
         vacant
     }
 
-    /// Drops the closed slots that are not to `keep`. Every job stays on the nodes that it has.
-    pub fn keep_slots(&mut self, keep: &[bool]) {
+    /// See [`crate::cluster::Cluster::keep_slots`]. Every job stays on the nodes that it has.
+    pub fn keep_slots(&mut self, keep: &[(NodeId, usize)]) {
         if self.detail != Detail::Nodes {
             return;
         }
         let stride = self.cluster.shape().node.gpus;
-        let mut new_slots = Vec::with_capacity(keep.len());
-        let mut kept = 0;
-        for &keeps in keep {
-            new_slots.push(kept);
-            kept += u32::from(keeps);
+        let mut new_slots = vec![0; self.cluster.shape().nodes as usize];
+        for (new, (old, _)) in (0..).zip(keep) {
+            new_slots[old.index()] = new;
         }
         let renumber = |node: &mut NodeId| node.0 = new_slots[node.index()];
         let renumber_gpus = |gpus: &mut [GpuId]| {
@@ -95,6 +96,7 @@ impl Ledger {
             renumber(&mut reserved.node);
             renumber_gpus(&mut reserved.gpus);
         }
+        self.reserved.resize(new_slots.len(), Resources::default());
         keep_rows(&mut self.reserved, 1, keep);
         if let Some(occupancy) = &mut self.occupancy {
             keep_rows(&mut occupancy.gpus, stride, keep);
@@ -108,7 +110,7 @@ impl Ledger {
 }
 
 /// `table` has `width` entries for each slot.
-fn keep_rows<T>(table: &mut Vec<T>, width: u32, keep: &[bool]) {
-    let mut keeps = keep.iter().flat_map(|&keeps| std::iter::repeat_n(keeps, width as usize));
-    table.retain(|_| keeps.next() == Some(true));
+fn keep_rows<T: Default>(table: &mut Vec<T>, width: u32, keep: &[(NodeId, usize)]) {
+    let entries = keep.iter().flat_map(|(slot, _)| slot.0 * width..(slot.0 + 1) * width);
+    *table = entries.map(|entry| std::mem::take(&mut table[entry as usize])).collect();
 }

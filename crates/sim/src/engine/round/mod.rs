@@ -77,13 +77,19 @@ impl<'a> Round<'a> {
         let search =
             Search::new(setup.placement, setup.gpu_detail, &setup.demand, &setup.shape, workload);
         let names_gpus = setup.gpu_detail > GpuDetail::PerNode;
+        let (first_nodes, adjusts_starts) = (setup.shape.nodes, setup.shape.has_speeds() || saves);
+        let mut ledger = Ledger::new(setup.shape, setup.detail, names_gpus, workload.jobs.len());
+        if first_nodes == 0 && search.has_bare_servers() {
+            // A rented node with only such a server would otherwise seem empty, and be terminated.
+            ledger.list_residents();
+        }
         Self {
             workload,
             progress,
             search,
-            first_nodes: setup.shape.nodes,
-            adjusts_starts: setup.shape.has_speeds() || saves,
-            ledger: Ledger::new(setup.shape, setup.detail, names_gpus, workload.jobs.len()),
+            first_nodes,
+            adjusts_starts,
+            ledger,
             log: observer.map(|observer| EventLog::new(observer, workload)),
             arrivals: 0..0,
             ended: Vec::new(),

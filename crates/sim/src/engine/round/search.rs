@@ -43,10 +43,14 @@ impl Search {
         let has_fractions = gpu_detail == GpuDetail::Named
             && rates.iter().any(|rates| rates.tasks(1).gpu_share < WHOLE_GPU);
         let opening_when_full = if placement_shares_gpus { u32::MAX } else { has_fractions.into() };
+        // No count of free GPUs keeps a job without any from a cluster that has no nodes yet.
+        let has_nodes =
+            shape.nodes > 0 || workload.requests.iter().all(|request| request.worker_gpus > 0);
         Self {
             suited: placement.as_ref().is_some_and(|own| own.chooses_group()).then(Vec::new),
             only_counts: placement.is_none(),
-            is_plain: placement.is_none() || (shape.groups.len() == 1 && opening_when_full == 0),
+            is_plain: placement.is_none()
+                || (shape.groups.len() == 1 && opening_when_full == 0 && has_nodes),
             placement,
             rates,
             placement_shares_gpus,
@@ -70,6 +74,11 @@ impl Search {
             self.tasks_for = Some((job.gpus, job.request));
             self.tasks = self.tasks_of(job);
         }
+    }
+
+    /// Whether some request states all that it needs, which leaves its servers nothing to hold.
+    pub fn has_bare_servers(&self) -> bool {
+        self.has_nodes() && self.rates.iter().any(Rates::has_bare_servers)
     }
 
     #[inline]
@@ -166,7 +175,8 @@ impl<'a> Round<'a> {
         let cluster = &mut self.ledger.cluster;
         let groups = 0..cluster.shape().groups.len();
         let suits = |group: &Group| {
-            group.node.covers(tasks.worker)
+            !group.nodes.is_empty()
+                && group.node.covers(tasks.worker)
                 && jobs.iter().all(|&job| group.allows(workload.request(workload.job(job))))
         };
         layout.clear();

@@ -5,17 +5,19 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::groups::{can_divide, segment_of, segments_in};
 use super::pool::{Pool, Wish};
 use super::utilization::Unowned;
-use crate::JobId;
-use crate::cluster::{Cluster, GpuId, NodeId, Resources};
+use crate::cluster::{Cluster, GpuId, Group, NodeId, Resources};
+use crate::placement::Tasks;
+use crate::{JobId, Request};
 
 /// Where waiting jobs are collecting. No other may begin there, or the two could block each other.
 #[derive(Default)]
 pub(super) struct Claims {
     /// By node: the job that has part of it and needs more.
     pub collectors: Vec<Option<JobId>>,
-    /// By switch: the large job that is bound to it and still needs another node.
+    /// By [segment](segment_of): the large job that is bound to it and still needs another node.
     pub seekers: Vec<Option<JobId>>,
 }
 
@@ -23,7 +25,9 @@ pub(super) struct Claims {
 pub(super) struct Choice<'a, F> {
     pub cluster: &'a Cluster,
     pub size: u32,
-    /// What the job needs with each GPU.
+    /// Where it looks.
+    pub group: &'a Group,
+    /// What the job needs with each worker.
     pub pair: Resources,
     pub claims: &'a Claims,
     pub utilizations: &'a Pool,
@@ -38,6 +42,39 @@ pub(super) fn in_whole_nodes(size: u32, per_node: u32) -> u32 {
 }
 
 impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
+    /// [`Self::extend`] on a cluster of several groups. A job stays in the group where it has begun.
+    /// It begins in the first that has all its GPUs now, or else in the one that has the most.
+    #[inline(never)]
+    pub fn extend_in_any_group(
+        mut self,
+        request: &Request,
+        tasks: &Tasks,
+        gpus: &mut Vec<GpuId>,
+        mut unowned: Option<&mut Unowned>,
+    ) -> Option<NodeId> {
+        let shape = self.cluster.shape();
+        if let Some(&gpu) = gpus.first() {
+            self.group = &shape.groups[shape.group_of(self.cluster.node_of(gpu))];
+            return self.extend(gpus, unowned);
+        }
+        let (mut part, mut found) = (None, Vec::new());
+        for group in &shape.groups {
+            if gpus.len() < self.size as usize
+                && group.allows(request)
+                && can_divide(tasks, group.node.gpus)
+            {
+                self.group = group;
+                found.clear();
+                let node = self.extend(&mut found, unowned.as_deref_mut());
+                if found.len() > gpus.len() {
+                    std::mem::swap(gpus, &mut found);
+                    part = node;
+                }
+            }
+        }
+        part
+    }
+
     /// Adds to the job's `gpus` what it can take now: the first ones, or the least used of
     /// `unowned`. Returns the node of which it takes a part, if it has come that far.
     #[inline]
@@ -47,9 +84,11 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
         mut unowned: Option<&mut Unowned>,
     ) -> Option<NodeId> {
         let cluster = self.cluster;
-        let in_whole_nodes = in_whole_nodes(self.size, cluster.gpus_per_node());
-        let mut reach = cluster.all();
-        if in_whole_nodes > 0 {
+        let in_whole_nodes = in_whole_nodes(self.size, self.group.node.gpus);
+        let mut reach = self.group.nodes.clone();
+        if in_whole_nodes > 0 && cluster.shape().groups.len() > 1 {
+            reach = self.add_whole_nodes_of_group(gpus, in_whole_nodes, unowned.is_some())?;
+        } else if in_whole_nodes > 0 {
             reach = self.add_whole_nodes(gpus, in_whole_nodes, unowned.as_deref_mut())?;
         }
         let held = gpus.len() as u32;
@@ -62,13 +101,63 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
             Some(&gpu) => cluster.node_of(gpu),
             None => self.node_to_begin_on(gpus, lacking, reach, unowned)?,
         };
-        let count = cluster.free(node).room_for(self.pair).min(lacking) as usize;
+        let count = (cluster.free(node).room_for(self.pair) * self.pair.gpus).min(lacking) as usize;
         if is_least_used {
             gpus.extend(self.least_used_of(node).into_iter().take(count).map(|(_, gpu)| gpu));
         } else {
             gpus.extend(self.usable_of(node).take(count));
         }
+        if self.pair.gpus > 1 {
+            gpus.truncate(gpus.len() - gpus.len() % self.pair.gpus as usize);
+        }
         Some(node)
+    }
+
+    /// What the job needs with so many GPUs, which are those of whole workers.
+    #[inline]
+    fn need(&self, gpus: u32) -> Resources {
+        self.pair * if self.pair.gpus == 1 { gpus } else { gpus / self.pair.gpus }
+    }
+
+    /// Like [`Self::add_whole_nodes`], without the indexes. A job begins only in a segment whose
+    /// nodes could hold it as they are: the autoscaler may well rent for it in another group.
+    fn add_whole_nodes_of_group(
+        &self,
+        gpus: &mut Vec<GpuId>,
+        in_whole_nodes: u32,
+        takes_least_used: bool,
+    ) -> Option<Range<u32>> {
+        let (cluster, per_node) = (self.cluster, self.group.node.gpus);
+        let (shape, whole) = (cluster.shape(), (in_whole_nodes / per_node) as usize);
+        let free_nodes = |nodes: &Range<u32>| cluster.with_room(self.need(per_node), nodes.clone());
+        let able_nodes = |nodes: &Range<u32>, gpus: u32| {
+            nodes
+                .clone()
+                .filter(|&node| cluster.capacity(NodeId(node)).covers(self.need(gpus)))
+                .count()
+        };
+        let is_open = |nodes: &Range<u32>| {
+            let rest = self.size - in_whole_nodes;
+            self.claims.seekers[segment_of(shape, NodeId(nodes.start))].is_none()
+                && free_nodes(nodes).next().is_some()
+                && able_nodes(nodes, per_node) >= whole
+                && (rest == 0 || able_nodes(nodes, rest) > whole)
+        };
+        let mut segments = segments_in(shape, self.group.nodes.clone());
+        let reach = match gpus.first() {
+            Some(&gpu) => segments.find(|nodes| nodes.contains(&cluster.node_of(gpu).0)),
+            None => segments.filter(is_open).min_by_key(|nodes| Reverse(free_nodes(nodes).count())),
+        }?;
+        let used = |node| if takes_least_used { self.used_of(node) } else { 0.0 };
+        let mut nodes: Vec<_> = free_nodes(&reach).map(|node| (used(node), node)).collect();
+        nodes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let lacking = whole.saturating_sub(gpus.len() / per_node as usize);
+        gpus.extend(nodes.iter().take(lacking).flat_map(|&(_, node)| cluster.gpus_of(node)));
+        Some(reach)
+    }
+
+    fn used_of(&self, node: NodeId) -> f64 {
+        self.cluster.gpus_of(node).map(|gpu| self.utilizations.get(gpu.0)).sum()
     }
 
     /// Returns the nodes of the job's switch.
@@ -85,7 +174,7 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
         let lacking = in_whole_nodes.saturating_sub(gpus.len() as u32) / per_node;
         let Some(unowned) = unowned.filter(|_| lacking > 0) else {
             let reach = shape.nodes_under(bound_to.or_else(|| self.emptiest_switch())?);
-            let nodes = cluster.with_room(self.pair * per_node, reach.clone());
+            let nodes = cluster.with_room(self.need(per_node), reach.clone());
             gpus.extend(nodes.take(lacking as usize).flat_map(|node| cluster.gpus_of(node)));
             return Some(reach);
         };
@@ -93,7 +182,7 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
         let pool = &mut unowned.whole_nodes;
         let has_room = |node, _: &[u32]| {
             (bound_to.is_some() || self.is_unclaimed(shape.switch_of(node)))
-                && cluster.free(NodeId(node)).covers(self.pair * per_node)
+                && cluster.free(NodeId(node)).covers(self.need(per_node))
         };
         let wish = |count| Wish { count, limit: f64::INFINITY, suits: Some(has_room) };
         let switch = bound_to
@@ -122,7 +211,7 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
         }
         // The index knows no claims, nor the CPUs that guests use, nor that the last switch is small.
         let whole_nodes = |&switch: &u32| {
-            cluster.with_room(self.pair * per_node, shape.nodes_under(switch)).count()
+            cluster.with_room(self.need(per_node), shape.nodes_under(switch)).count()
         };
         cluster.switches().filter(could_hold).min_by_key(|switch| Reverse(whole_nodes(switch)))
     }
@@ -139,14 +228,17 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
     ) -> Option<NodeId> {
         let cluster = self.cluster;
         let is_open = |node: NodeId, count: u32| {
-            let mut whole_nodes = gpus.iter().step_by(cluster.gpus_per_node() as usize);
+            let mut whole_nodes = gpus.iter().step_by(self.group.node.gpus as usize);
             self.claims.collectors[node.index()].is_none()
-                && cluster.capacity(node).covers(self.pair * lacking)
+                && cluster.capacity(node).covers(self.need(lacking))
                 && !whole_nodes.any(|&gpu| cluster.node_of(gpu) == node)
                 && (self.admits.is_none() || self.usable_of(node).count() >= count as usize)
         };
         (1..=lacking.min(cluster.max_free_gpus())).rev().find_map(|count| {
-            let mut nodes = cluster.with_room(self.pair * count, reach.clone());
+            if self.pair.gpus > 1 && !count.is_multiple_of(self.pair.gpus) {
+                return None;
+            }
+            let mut nodes = cluster.with_room(self.need(count), reach.clone());
             let first = nodes.find(|&node| is_open(node, count))?;
             let Some(unowned) = unowned.as_deref_mut() else { return Some(first) };
             if reach != cluster.all() {
@@ -155,7 +247,7 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
             unowned.refresh(cluster, self.utilizations, count);
             let least = unowned.nodes.least(count as usize, |node, sum| {
                 let node = NodeId(node as u32);
-                if !(cluster.free(node).covers(self.pair * count) && is_open(node, count)) {
+                if !(cluster.free(node).covers(self.need(count)) && is_open(node, count)) {
                     f64::INFINITY
                 } else if self.admits.is_some() {
                     self.total_of(node, count)

@@ -4,6 +4,7 @@
 mod cheapest;
 mod choice;
 mod gaps;
+mod groups;
 mod interference;
 mod params;
 mod pool;
@@ -16,6 +17,7 @@ mod utilization;
 
 use std::collections::VecDeque;
 
+use super::cpu_jobs::CpuJobs;
 use super::waiting::Waiting;
 use super::{Policy, PolicyDef, PolicyPlan, Report, Start};
 use crate::cluster::{Cluster, Shape};
@@ -69,16 +71,17 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
     }
     Ok(plan
         .placed_by(PlacementPlan::by_policy().can_hold(can_hold).names_gpus())
-        .needs_equal_nodes()
-        .needs_one_gpu_workers()
         .handles_failures()
         .cost(6.0))
 }
 
 /// A size is accepted only if it fits as a guaranteed job.
 fn can_hold(shape: &Shape, tasks: &Tasks) -> bool {
-    tasks.gpus().div_ceil(shape.node.gpus) <= shape.nodes_per_switch
-        && shape.node.covers(tasks.pair() * tasks.gpus().min(shape.node.gpus))
+    let per_node = tasks.workers_within(shape.node.gpus);
+    per_node > 0
+        && groups::can_divide(tasks, shape.node.gpus)
+        && tasks.workers.div_ceil(per_node) <= shape.nodes_per_switch.min(shape.nodes)
+        && shape.node.covers(tasks.pair() * tasks.workers.min(per_node))
 }
 
 struct AntMan<I> {
@@ -95,6 +98,7 @@ struct AntMan<I> {
     not_overdue: VecDeque<JobId>,
     converted: Vec<JobId>,
     upgrades: Option<Upgrades>,
+    cpu_jobs: CpuJobs,
 }
 
 impl<I: Interference + 'static> AntMan<I> {
@@ -114,6 +118,7 @@ impl<I: Interference + 'static> AntMan<I> {
             not_overdue: VecDeque::new(),
             converted: Vec::new(),
             upgrades: rules.upgrades.then(Upgrades::default),
+            cpu_jobs: CpuJobs::default(),
         })
     }
 }
@@ -122,6 +127,10 @@ impl<I: Interference> AntMan<I> {
     #[inline]
     fn notice_ends(&mut self, round: &mut Round) {
         for &job in round.ended().iter().chain(round.interrupted()) {
+            if round.job(job).gpus == 0 {
+                self.reservations.alert_all();
+                continue;
+            }
             let seat = round.seat(job);
             let is_holder = self.sharing.is_holder(seat);
             if is_holder {
@@ -142,6 +151,9 @@ impl<I: Interference> AntMan<I> {
 
     #[inline]
     fn admit(&mut self, round: &mut Round, id: JobId) {
+        if round.job(id).gpus == 0 {
+            return;
+        }
         if self.is_opportunistic[id.index()] {
             return self.opportunists.push(id, (), self.sharing.fit(round, id));
         }
@@ -232,6 +244,7 @@ impl<I: Interference> Policy for AntMan<I> {
                 break;
             }
         }
+        self.cpu_jobs.schedule(round);
         if let Some(upgrades) = &mut self.upgrades {
             upgrades.settle(round);
         }

@@ -60,6 +60,11 @@ impl Pool {
     }
 
     #[inline]
+    pub fn is_open(&self, value: f64) -> bool {
+        value < self.threshold
+    }
+
+    #[inline]
     pub fn get(&self, entry: u32) -> f64 {
         let (switch, index) = self.locate(entry);
         self.by_switch[switch].get(index)

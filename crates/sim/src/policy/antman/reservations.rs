@@ -10,6 +10,7 @@ use std::ops::Bound;
 
 use super::choice::{Claims, in_whole_nodes};
 use super::cluster;
+use super::groups::{per_node_at, segment_of, segments};
 use super::interference::Interference;
 use super::quotas::{Quotas, Tenant};
 use super::sharing::Sharing;
@@ -86,7 +87,7 @@ impl Reservations {
         }
         let shape = cluster(round).shape();
         self.claims.collectors = vec![None; shape.nodes as usize];
-        self.claims.seekers = vec![None; shape.switches() as usize];
+        self.claims.seekers = vec![None; segments(shape)];
         self.draining.clear();
         self.has_news = true;
         self.to_visit_next_round.clear();
@@ -118,9 +119,9 @@ impl Reservations {
         self.quotas.refund(round.job(job));
         self.has_news = true;
         let cluster = cluster(round);
-        let switch = cluster.shape().switch_of(cluster.node_of(gpus[0]).0);
-        self.claims.seekers[switch as usize].take_if(|&mut seeker| seeker == job);
-        for &gpu in gpus.iter().step_by(cluster.gpus_per_node() as usize) {
+        let segment = segment_of(cluster.shape(), cluster.node_of(gpus[0]));
+        self.claims.seekers[segment].take_if(|&mut seeker| seeker == job);
+        for &gpu in gpus.iter().step_by(per_node_at(cluster, gpus[0]) as usize) {
             let node = cluster.node_of(gpu);
             self.claims.collectors[node.index()].take_if(|&mut collector| collector == job);
             self.alert(cluster, node);
@@ -145,13 +146,20 @@ impl Reservations {
         }
         let cluster = cluster(round);
         let fills_nodes = is_holder && !self.holders_scatter;
-        let step = if fills_nodes { cluster.gpus_per_node() as usize } else { 1 };
-        for &gpu in round.gpus_of(seat).iter().step_by(step) {
+        let gpus = round.gpus_of(seat);
+        let step = if fills_nodes { per_node_at(cluster, gpus[0]) as usize } else { 1 };
+        for &gpu in gpus.iter().step_by(step) {
             self.alert(cluster, cluster.node_of(gpu));
         }
         while !is_holder && let Some(job) = self.draining.pop_first() {
             self.to_visit.push(Reverse(job));
         }
+    }
+
+    /// For CPUs and memory that have come free on any node.
+    pub fn alert_all(&mut self) {
+        self.has_news = true;
+        self.to_visit.extend(self.collections.keys().map(|&job| Reverse(job)));
     }
 
     #[inline]
@@ -225,7 +233,7 @@ impl Reservations {
     fn next_empty_handed(&self, cluster: &Cluster) -> Option<(JobId, usize)> {
         let largest = match cluster.max_free_gpus() {
             0 => return None,
-            most if most == cluster.gpus_per_node() => u32::MAX,
+            most if most == cluster.gpus_per_node() || cluster.shape().groups.len() > 1 => u32::MAX,
             _ => cluster.gpus_per_node(),
         };
         let later = (self.visiting.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
@@ -278,9 +286,10 @@ impl Reservations {
             self.draining.insert(job);
         }
         let pair = round.tasks(job).pair();
-        for gpus in self.gpus[before..].chunks(cluster(round).gpus_per_node() as usize) {
+        for gpus in self.gpus[before..].chunks(per_node_at(cluster(round), self.gpus[0]) as usize) {
             let node = cluster(round).node_of(gpus[0]);
-            let reservation = round.reserve(job, node, pair * gpus.len() as u32, gpus);
+            let reservation =
+                round.reserve(job, node, pair * (gpus.len() as u32 / pair.gpus), gpus);
             collection.reservations.push(reservation.expect("a job collects only what is free"));
             collection.gpus.extend_from_slice(gpus);
         }
@@ -298,7 +307,7 @@ impl Reservations {
         part: Option<NodeId>,
     ) {
         let (held, in_whole_nodes) =
-            (self.gpus.len() as u32, in_whole_nodes(size, cluster.gpus_per_node()));
+            (self.gpus.len() as u32, in_whole_nodes(size, per_node_at(cluster, self.gpus[0])));
         if let Some(node) = part {
             self.claims.collectors[node.index()] = (held < size).then_some(job);
             if held == size && before > in_whole_nodes {
@@ -308,16 +317,16 @@ impl Reservations {
         }
         let seeks = |held: u32| 0 < held && held <= in_whole_nodes && held < size;
         if seeks(before) != seeks(held) {
-            let switch = cluster.shape().switch_of(cluster.node_of(self.gpus[0]).0);
-            self.claims.seekers[switch as usize] = seeks(held).then_some(job);
+            let segment = segment_of(cluster.shape(), cluster.node_of(self.gpus[0]));
+            self.claims.seekers[segment] = seeks(held).then_some(job);
             self.reopen_sizes();
         }
     }
 
     /// Has the job visited that could use what has come free on `node`.
     fn alert(&mut self, cluster: &Cluster, node: NodeId) {
-        let switch = cluster.shape().switch_of(node.0) as usize;
-        if let Some(job) = self.claims.collectors[node.index()].or(self.claims.seekers[switch]) {
+        let segment = segment_of(cluster.shape(), node);
+        if let Some(job) = self.claims.collectors[node.index()].or(self.claims.seekers[segment]) {
             if Some(job) > self.visiting {
                 self.to_visit.push(Reverse(job));
             } else {

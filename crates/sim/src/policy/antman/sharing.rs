@@ -7,6 +7,7 @@ use prefetch_index::prefetch_index;
 
 use super::choice::{Choice, Claims};
 use super::cluster;
+use super::groups::GuestSearch;
 use super::interference::{Interference, Load, Sharer, Tenure};
 use super::params::Rules;
 use super::pool::Wish;
@@ -69,6 +70,7 @@ impl Pace {
 
 pub(super) struct Sharing<I> {
     measure: Measure,
+    takes_least_used: bool,
     utilizations: Utilizations,
     interference: I,
     /// By GPU.
@@ -86,6 +88,7 @@ impl<I: Interference> Sharing<I> {
     pub fn new(rules: &Rules, interference: I) -> Self {
         Self {
             measure: rules.measure,
+            takes_least_used: rules.takes_least_used,
             utilizations: Utilizations::new(rules.measure, rules.threshold, rules.takes_least_used),
             interference,
             loads: Vec::new(),
@@ -146,15 +149,27 @@ impl<I: Interference> Sharing<I> {
         gpus: &mut Vec<GpuId>,
     ) -> Option<NodeId> {
         let admits = |gpu: GpuId| self.interference.admits(holder.sharer, self.loads[gpu.index()]);
+        let (job, tasks) = (round.job(holder.job), round.tasks(holder.job));
+        let groups = &cluster(round).shape().groups;
         let choice = Choice {
             cluster: cluster(round),
-            size: round.job(holder.job).gpus,
-            pair: round.tasks(holder.job).pair(),
+            size: job.gpus,
+            group: &groups[0],
+            pair: tasks.pair(),
             claims,
             utilizations: &self.utilizations.gpus,
             admits: I::LIMITS_SHARING.then_some(admits),
         };
-        choice.extend(gpus, self.utilizations.unowned.as_mut())
+        let unowned = self.utilizations.unowned.as_mut();
+        if groups.len() > 1 {
+            return choice.extend_in_any_group(
+                round.workload().request(job),
+                &tasks,
+                gpus,
+                unowned,
+            );
+        }
+        choice.extend(gpus, unowned)
     }
 
     #[inline]
@@ -170,7 +185,8 @@ impl<I: Interference> Sharing<I> {
         let shape = cluster(round).shape();
         self.loads = vec![Load::default(); (shape.nodes * shape.node.gpus) as usize];
         self.utilizations.start_over(cluster(round));
-        let mut jobs: Vec<JobId> = round.placed_jobs().collect();
+        let mut jobs: Vec<JobId> =
+            round.placed_jobs().filter(|&job| round.job(job).gpus > 0).collect();
         // Under the `fixed` measure, the order of the sums shows in their rounding.
         jobs.sort_unstable();
         for seat in jobs.into_iter().map(|job| round.seat(job)) {
@@ -236,15 +252,34 @@ impl<I: Interference> Sharing<I> {
             has_room && self.interference.admits(guest.sharer, self.loads[gpu as usize])
         };
         let needs_idle_gpus = self.interference.kind(guest.sharer).is_none();
+        let limit = if needs_idle_gpus { self.measure.least() } else { f64::INFINITY };
         let wish = Wish {
             count: round.job(job).gpus,
-            limit: if needs_idle_gpus { self.measure.least() } else { f64::INFINITY },
+            limit,
             suits: (I::LIMITS_SHARING || need.is_some()).then_some(suits),
         };
-        if self.utilizations.gpus.take(&wish, share).is_none() {
+        let request = round.workload().request(round.job(job));
+        if nodes.shape().groups.len() > 1 || request.worker_gpus > 1 {
+            let search = GuestSearch {
+                cluster: nodes,
+                request,
+                tasks: round.tasks(job),
+                utilizations: &self.utilizations.gpus,
+                suits: |gpu: GpuId, used: f64| {
+                    used < limit && self.interference.admits(guest.sharer, self.loads[gpu.index()])
+                },
+                takes_least_used: self.takes_least_used,
+            };
+            let Some(gpus) = search.find() else { return false };
+            for &gpu in &gpus {
+                self.utilizations.gpus.update(gpu, |before| before + share);
+            }
+            self.picked = gpus;
+        } else if self.utilizations.gpus.take(&wish, share).is_some() {
+            std::mem::swap(&mut self.picked, &mut self.utilizations.gpus.picked);
+        } else {
             return false;
         }
-        std::mem::swap(&mut self.picked, &mut self.utilizations.gpus.picked);
         self.prefetch_start(round, self.picked.iter().map(|&gpu| GpuId(gpu)));
         self.layout.clear();
         self.layout.set_gpu_share(0);
@@ -321,6 +356,10 @@ impl<I: Interference> Sharing<I> {
 
     #[inline]
     fn place(&mut self, round: &mut Round, occupant: Occupant) {
+        let worker_gpus = round.workload().request(round.job(occupant.job)).worker_gpus;
+        if worker_gpus > 1 {
+            self.layout.join_workers(worker_gpus);
+        }
         let is_placed = round.place_at(occupant.job, &self.layout);
         assert!(is_placed, "a job takes only what is free");
         let seat = round.seat(occupant.job);

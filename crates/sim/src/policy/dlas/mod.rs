@@ -56,7 +56,7 @@ pub(super) static DLAS_GPU_GITTINS: PolicyDef = PolicyDef::new(
 
 pub(super) static DLAS_GPU_PACK: PolicyDef =
     PolicyDef::new("dlas-gpu-pack", "tiresias with jobs sharing GPUs by memory.", |settings, _| {
-        let plan = plan(settings, Service::GpuSeconds)?.needs_one_gpu_workers();
+        let plan = plan(settings, Service::GpuSeconds)?;
         let measured = shares_are_measured(settings);
         Ok(plan.placed_by(if measured {
             memory_pack::placement()

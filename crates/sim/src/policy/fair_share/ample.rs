@@ -22,7 +22,7 @@ pub(super) fn is_ample(books: &Books, per_node: u32) -> bool {
                 *if order == 1 { &mut single_gpus } else { &mut other_workers } += workers;
             }
         }
-        if gpus > class.cap.into()
+        if gpus > (class.cap - book.held_elsewhere).into()
             || !book.overdue.is_empty()
             || (gpus > 0 && !class.is_preemptible())
         {

@@ -11,6 +11,8 @@ const FITS: &str = "an epoch plans only with space that is free";
 
 #[derive(Default)]
 pub(super) struct Bookings {
+    /// The books count their nodes from this one.
+    first_node: u32,
     /// One for each of [`Books::exiting`].
     exiting: VecDeque<Reservation>,
     /// The GPUs that a job of a `reserve` class keeps others from, without running on them.
@@ -19,6 +21,10 @@ pub(super) struct Bookings {
 }
 
 impl Bookings {
+    pub fn new(first_node: u32) -> Self {
+        Self { first_node, ..Self::default() }
+    }
+
     /// Frees what the jobs that have stopped, and the workers that have exited, had reserved.
     pub fn catch_up(&mut self, round: &mut Round, books: &Books) {
         let stopped = round.ended().iter().chain(round.interrupted());
@@ -46,8 +52,12 @@ impl Bookings {
         for &(_, id) in books.exiting.range(self.exiting.len()..) {
             let worker = books.worker(id);
             let member = &books.jobs[worker.job];
-            let reservation =
-                round.reserve(member.id, NodeId(worker.node), member.gang.worker, &[]);
+            let reservation = round.reserve(
+                member.id,
+                NodeId(self.first_node + worker.node),
+                member.gang.worker,
+                &[],
+            );
             self.exiting.push_back(reservation.expect(FITS));
         }
     }
@@ -67,7 +77,9 @@ impl Bookings {
         let (id, order) = (books.jobs[job].id, books.jobs[job].gang.order());
         self.lay_out(round, books, job);
         assert!(round.resize(id, &self.layout), "{FITS}");
-        for &(node, gpus) in self.layout.workers().iter().filter(|&&(_, gpus)| gpus < order) {
+        let each = round.workload().request(round.job(id)).worker_gpus;
+        let used = self.layout.workers().iter().map(|&(node, workers)| (node, workers * each));
+        for (node, gpus) in used.filter(|&(_, gpus)| gpus < order) {
             let unused = Resources { gpus: order - gpus, ..Resources::default() };
             let reservation = round.reserve(id, node, unused, &[]);
             self.spare_gpus.entry(id).or_default().push(reservation.expect(FITS));
@@ -78,12 +90,12 @@ impl Bookings {
     /// A job that has whole nodes reserved for it is spread over them evenly.
     fn lay_out(&mut self, round: &Round, books: &Books, job: Age) {
         let member = &books.jobs[job];
-        let mut left = round.job(member.id).gpus;
+        let mut left = round.tasks(member.id).workers;
         let each = left.div_ceil(member.gang.max_workers);
         self.layout.clear();
         for worker in member.workers.iter().map(|&id| books.worker(id)) {
             if worker.stage == Stage::Running {
-                self.layout.add_workers(NodeId(worker.node), each.min(left));
+                self.layout.add_workers(NodeId(self.first_node + worker.node), each.min(left));
                 left -= each.min(left);
             }
         }

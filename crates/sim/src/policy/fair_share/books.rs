@@ -103,6 +103,8 @@ pub(super) struct ClassBook {
     /// The accounts with unfinished jobs, by user name.
     pub active: Vec<usize>,
     pub held_gpus: u32,
+    /// What other partitions use of the class's cap, if it has one.
+    pub held_elsewhere: u32,
     /// Waiting jobs past the starvation timeout that have no standing yet.
     pub overdue: BTreeSet<Age>,
 }
@@ -144,17 +146,25 @@ pub(super) struct Books {
 }
 
 impl Books {
-    pub fn new(rules: Arc<Rules>, roster: &Roster, workload: &Workload, shape: &Shape) -> Self {
+    /// `shape` has just the nodes of `group`.
+    pub fn new(
+        rules: Arc<Rules>,
+        roster: &Roster,
+        workload: &Workload,
+        shape: &Shape,
+        group: usize,
+    ) -> Self {
+        let gang_of = |at: usize| roster.gangs(JobId(at as u32))[group].unwrap_or(Gang::NONE);
         let mut by_age: Vec<usize> = (0..roster.jobs.len()).collect();
-        by_age.sort_by_key(|&at| (workload.jobs[at].submit, Reverse(roster.jobs[at].gang.order())));
+        by_age.sort_by_key(|&at| (workload.jobs[at].submit, Reverse(gang_of(at).order())));
         let mut ages = vec![0; by_age.len()];
         for (age, &at) in by_age.iter().enumerate() {
             ages[at] = age;
         }
 
         let (mut orders, mut numbers) = (BTreeSet::new(), BTreeMap::new());
-        for entry in &roster.jobs {
-            orders.insert(entry.gang.order());
+        for (at, entry) in roster.jobs.iter().enumerate() {
+            orders.insert(gang_of(at).order());
             numbers.insert((entry.class, entry.user), 0);
         }
         let orders: Vec<u32> = orders.into_iter().rev().collect();
@@ -163,16 +173,16 @@ impl Books {
         }
 
         let member = |&at: &usize| {
-            let entry = roster.jobs[at];
+            let (entry, gang) = (roster.jobs[at], gang_of(at));
             Member {
                 count: 0,
                 demand: 0,
-                gang: entry.gang,
+                gang,
                 id: JobId(at as u32),
                 account: numbers[&(entry.class, entry.user)],
                 class: entry.class,
                 user: entry.user,
-                column: orders.partition_point(|&order| order > entry.gang.order()),
+                column: orders.partition_point(|&order| order > gang.order()),
                 workers: SmallVec::new(),
                 claimed: 0,
                 doomed: 0,
@@ -227,7 +237,8 @@ impl Books {
     /// The GPUs that the job's class may yet take.
     #[inline]
     pub fn below_cap(&self, job: Age) -> u32 {
-        self.class_of(job).cap - self.classes[self.jobs[job].class].held_gpus
+        let book = &self.classes[self.jobs[job].class];
+        self.class_of(job).cap - book.held_gpus - book.held_elsewhere
     }
 
     /// The fair-share jobs that hold or have claimed workers.

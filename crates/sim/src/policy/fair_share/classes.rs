@@ -23,7 +23,7 @@ pub(super) enum ClassPolicy {
 }
 
 /// Classes are numbered by rank: tier, then greater weight, then name.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Class {
     pub name: String,
     pub policy: ClassPolicy,
@@ -47,6 +47,9 @@ pub(super) struct Gang {
 }
 
 impl Gang {
+    /// Stands in a partition's books for a job that never comes there.
+    pub const NONE: Self = Self { worker: Resources::WORKER, min_workers: 1, max_workers: 1 };
+
     #[inline]
     pub fn order(&self) -> u32 {
         self.worker.gpus
@@ -64,25 +67,31 @@ impl Class {
         self.policy == ClassPolicy::FairShare
     }
 
-    /// Cuts a job into the largest equal workers that fit the class's empty nodes. `None` when the
-    /// class could never run it.
-    pub fn gang(&self, node: Resources, tasks: &Tasks, min_gpus: u32) -> Option<Gang> {
-        let gpus = tasks.gpus();
+    /// Cuts a job into the largest equal workers that fit the class's empty nodes, in a group of
+    /// `nodes`. Each is a number of the job's own workers. `None` when the class could never run it.
+    pub fn gang(&self, node: Resources, nodes: u32, tasks: &Tasks, min_gpus: u32) -> Option<Gang> {
+        let (gpus, step) = (tasks.gpus(), tasks.worker.gpus);
+        if gpus == 0 || !node.covers(tasks.worker) {
+            return None;
+        }
         let fits = |gang: &Gang, workers: u32| {
-            workers <= node.room_for(gang.worker) * self.nodes.len() as u32
+            workers <= node.room_for(gang.worker) * nodes.min(self.nodes.len() as u32)
         };
         let gang = if self.policy == ClassPolicy::Reserve {
-            let nodes = gpus.div_ceil(node.gpus);
-            let worker = Resources { gpus: node.gpus, ..tasks.pair() * gpus.div_ceil(nodes) };
+            let nodes = tasks.workers.div_ceil(node.gpus / step);
+            let worker =
+                Resources { gpus: node.gpus, ..tasks.pair() * tasks.workers.div_ceil(nodes) };
             Some(Gang { worker, min_workers: nodes, max_workers: nodes })
                 .filter(|gang| fits(gang, nodes))
         } else {
             let min_gpus = if self.is_preemptible() { min_gpus.clamp(1, gpus) } else { gpus };
-            let mut gangs = (1..=node.gpus.min(min_gpus))
+            let min_gpus = min_gpus.next_multiple_of(step);
+            let mut gangs = (1..=node.gpus.min(min_gpus) / step)
                 .rev()
+                .map(|parts| parts * step)
                 .filter(|&order| gpus.is_multiple_of(order) && min_gpus.is_multiple_of(order))
                 .map(|order| Gang {
-                    worker: tasks.pair() * order,
+                    worker: tasks.pair() * (order / step),
                     min_workers: min_gpus / order,
                     max_workers: gpus / order,
                 });

@@ -88,8 +88,8 @@ impl Counter {
             space.gather(std::slice::from_ref(holes));
         }
         for (at, class) in books.classes.iter().enumerate() {
-            self.class_gpus[at] =
-                if self.rules.classes[at].is_preemptible() { 0 } else { class.held_gpus };
+            let kept = if self.rules.classes[at].is_preemptible() { 0 } else { class.held_gpus };
+            self.class_gpus[at] = kept + class.held_elsewhere;
             for &account in &class.active {
                 let account = &mut books.accounts[account];
                 account.counted_gpus = 0;

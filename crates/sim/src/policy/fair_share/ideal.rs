@@ -32,7 +32,8 @@ impl Ideal {
         self.class_gpus.clear();
         self.class_gpus.extend(classes.iter().zip(&rules.classes).map(|(book, class)| {
             let wanted: u64 = book.active.iter().map(|&at| accounts[at].unfinished_gpus).sum();
-            (wanted.min(class.cap.into()) as f64).min(gpus_of(class.nodes.len() as u32))
+            (wanted.min((class.cap - book.held_elsewhere).into()) as f64)
+                .min(gpus_of(class.nodes.len() as u32))
         }));
         for tier in &rules.tiers {
             let within = |pool: usize| {

@@ -19,6 +19,7 @@ mod ideal;
 mod nodes;
 mod outages;
 mod params;
+mod partitions;
 mod pools;
 mod report;
 mod roster;
@@ -36,9 +37,9 @@ use super::{Policy, PolicyDef, PolicyPlan, Start};
 use crate::config::{ConfigError, Settings};
 use crate::placement::PlacementPlan;
 use crate::{Round, WorkloadFacts};
+use partitions::FairShare;
 use roster::{Roster, Unrunnable};
 use rules::Rules;
-use scheduler::FairShare;
 
 pub(super) static FAIR_SHARE: PolicyDef = PolicyDef::new(
     "fair-share",
@@ -54,15 +55,13 @@ fn configure(settings: &mut Settings, facts: &WorkloadFacts) -> Result<PolicyPla
     let (preempts, limits) = (rules.preempts(), Arc::clone(&rules));
     let checkpoint_s = rules.preemption.checkpoint_s;
     let build = move |start: &Start| -> Box<dyn Policy> {
-        match Roster::new(&rules, start.workload, start.shape.node, |job| start.tasks(job)) {
-            Ok(roster) => Box::new(FairShare::new(Arc::clone(&rules), roster, start)),
+        match Roster::new(&rules, start.workload, start.shape, |job| start.tasks(job)) {
+            Ok(roster) => Box::new(FairShare::new(&rules, roster, start)),
             Err(unrunnable) => Box::new(Refusal(unrunnable)),
         }
     };
     let mut plan = PolicyPlan::boxed(build)
         .placed_by(PlacementPlan::by_policy().can_hold(move |shape, tasks| limits.can_hold(shape, tasks)))
-        .needs_equal_nodes()
-        .needs_one_gpu_workers()
         .needs_fixed_cluster("its pools are numbers of nodes and its shares are parts of a known whole, so nodes cannot come and go")
         .handles_failures()
         .cost(60.0);

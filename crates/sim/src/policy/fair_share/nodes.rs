@@ -154,6 +154,15 @@ impl SpacePlan {
         fits
     }
 
+    /// Takes free space for something other than a worker, if there is so much.
+    pub fn lend(&mut self, node: u32, need: Resources) -> bool {
+        let fits = self[node].room(Space::Free).covers(need);
+        if fits {
+            self.set(node, self[node].vacant - need, self[node].spare - need);
+        }
+        fits
+    }
+
     pub fn vacate(&mut self, node: u32, need: Resources) {
         self.set(node, self[node].vacant + need, self[node].spare);
     }

@@ -2,27 +2,19 @@
 
 use super::books::{Age, Books};
 use super::tally::Cause;
-use crate::Round;
 
 impl Books {
-    /// Returns whether any node has gone down or come up.
-    pub fn follow_outages(&mut self, round: &Round) -> bool {
-        for job in round.interrupted() {
-            self.interrupt(self.ages[job.index()]);
+    /// For a node that has gone down, come up or done both.
+    pub fn follow_outage(&mut self, node: u32, is_down: bool) {
+        if is_down {
+            self.drop_claims_on(node);
         }
-        for &node in round.changed_nodes() {
-            if round.is_down(node) {
-                self.drop_claims_on(node.0);
-            }
-            self.nodes.set_down(node.0, round.is_down(node));
-        }
-        let has_changed = !round.changed_nodes().is_empty();
-        self.era += u64::from(has_changed);
-        has_changed
+        self.nodes.set_down(node, is_down);
+        self.era += 1;
     }
 
     /// All its workers are gone at once, those of an elastic job too.
-    fn interrupt(&mut self, job: Age) {
+    pub fn interrupt(&mut self, job: Age) {
         while let Some(&worker) = self.jobs[job].workers.last() {
             self.remove_worker(worker, 0.0);
         }

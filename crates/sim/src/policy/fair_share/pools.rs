@@ -10,7 +10,7 @@ use crate::config::{ConfigError, Settings};
 
 /// Pools are numbered depth first from the root, siblings by name, and nodes likewise. So a subtree
 /// is a range of both, and going backwards visits children before their parents.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Pool {
     pub name: String,
     pub own_nodes: Range<u32>,

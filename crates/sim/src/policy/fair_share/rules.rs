@@ -12,7 +12,7 @@ use crate::config::{ConfigError, Identity, Settings};
 use crate::placement::Tasks;
 use crate::policy::pays_every_round;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Rules {
     pub pools: Vec<Pool>,
     pub classes: Vec<Class>,
@@ -24,7 +24,7 @@ pub(super) struct Rules {
     pub throttles: Throttles,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Preemption {
     /// 0 when defragmentation is off.
     pub threshold: u32,
@@ -36,7 +36,7 @@ pub(super) struct Preemption {
 }
 
 /// Limits on how fast an elastic job's demand grows.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Throttles {
     pub init_workers: Option<u32>,
     pub doubling: bool,
@@ -46,6 +46,10 @@ pub(super) struct Throttles {
 impl Rules {
     pub fn read(settings: &mut Settings, facts: &WorkloadFacts) -> Result<Self, ConfigError> {
         let shape = Shape::read(settings)?;
+        if let (Some(pool), 2..) = (settings.entries(POOLS).first(), shape.groups.len()) {
+            let message = "pools divide equal nodes, but the cluster has several groups, each of which is shared out on its own";
+            return Err(ConfigError::new(&[&POOL_NODES.decl.key_in(pool)], message));
+        }
         let pools = pools::read(settings, shape.nodes)?;
         let classes = classes::read(settings, &pools)?;
         let preempts = classes.iter().any(Class::is_preemptible);
@@ -80,14 +84,27 @@ impl Rules {
         }
     }
 
+    /// For one group of several, in which there is only the root pool.
+    pub fn on_nodes(&self, nodes: u32) -> Self {
+        let mut rules = self.clone();
+        rules.pools[0].own_nodes = 0..nodes;
+        for class in &mut rules.classes {
+            class.nodes = 0..nodes;
+        }
+        rules
+    }
+
     pub fn preempts(&self) -> bool {
         self.classes.iter().any(Class::is_preemptible)
     }
 
     /// Whether some class that gets jobs could run a rigid one with these `tasks`.
     pub fn can_hold(&self, shape: &Shape, tasks: &Tasks) -> bool {
+        if tasks.gpus() == 0 {
+            return shape.node.covers(tasks.on_one_node);
+        }
         let mut open = self.classes.iter().enumerate().filter(|&(at, _)| self.sources.feeds(at));
-        open.any(|(_, class)| class.gang(shape.node, tasks, tasks.gpus()).is_some())
+        open.any(|(_, class)| class.gang(shape.node, shape.nodes, tasks, tasks.gpus()).is_some())
     }
 }
 

@@ -1,21 +1,25 @@
-//! When epochs run, and how their decisions reach the engine.
+//! When a partition's epochs run, and how their decisions reach the engine.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::bookings::Bookings;
 use super::books::{Age, Books};
 use super::epoch::Epochs;
 use super::ideal::Ideal;
-use super::report;
+use super::nodes::Space;
 use super::roster::Roster;
 use super::rules::Rules;
-use crate::policy::{Policy, Report, Start};
-use crate::{Round, Time};
+use crate::cluster::{NodeId, Resources, Shape};
+use crate::policy::Start;
+use crate::{JobId, Round, Time};
 
-pub(super) struct FairShare {
+/// The nodes of one group, and the jobs that were sent there.
+pub(super) struct Partition {
     books: Books,
-    user_names: Vec<String>,
+    nodes: Range<u32>,
+    is_whole_cluster: bool,
     epochs: Epochs,
     ideal: Ideal,
     /// Something has happened since the last epoch.
@@ -30,49 +34,135 @@ pub(super) struct FairShare {
     initialising: VecDeque<(Time, Age)>,
     bookings: Bookings,
     gpus_per_node: u32,
-    /// As the last round left them.
+    /// As the last round left them, if it was blocked.
     free_gpus: u32,
 }
 
-impl FairShare {
-    pub fn new(rules: Arc<Rules>, roster: Roster, start: &Start) -> Self {
-        let books = Books::new(rules, &roster, start.workload, start.shape);
+/// What happens to its jobs and nodes.
+impl Partition {
+    pub fn new(rules: &Arc<Rules>, roster: &Roster, start: &Start, at: usize) -> Self {
+        let (group, is_whole_cluster) = (&start.shape.groups[at], start.shape.groups.len() == 1);
+        let nodes = group.nodes.len() as u32;
+        let shape = Shape::uniform(nodes, nodes, group.node);
+        let rules =
+            if is_whole_cluster { Arc::clone(rules) } else { Arc::new(rules.on_nodes(nodes)) };
+        let books = Books::new(rules, roster, start.workload, &shape, at);
         Self {
-            epochs: Epochs::new(&books, start.shape),
+            epochs: Epochs::new(&books, &shape),
             next_epoch: books.now,
             books,
-            user_names: roster.users,
+            nodes: group.nodes.clone(),
+            is_whole_cluster,
             ideal: Ideal::default(),
             is_stale: false,
             is_blocked: false,
             next_unprotected: Time::NEVER,
             initialising: VecDeque::new(),
-            bookings: Bookings::default(),
-            gpus_per_node: start.shape.node.gpus,
+            bookings: Bookings::new(group.nodes.start),
+            gpus_per_node: group.node.gpus,
             free_gpus: 0,
         }
     }
 
-    /// Accounts for the time since the last round, and takes in what has happened at its end.
-    fn catch_up(&mut self, round: &mut Round) {
+    /// Accounts for the time since the last round.
+    pub fn pass_time(&mut self, now: Time) {
         let books = &mut self.books;
-        let elapsed_s = books.tally.period.overlap_s(books.now, round.now());
+        let elapsed_s = books.tally.period.overlap_s(books.now, now);
         if elapsed_s > 0.0 {
             self.ideal.pass(books, self.gpus_per_node, elapsed_s);
             if self.is_blocked {
                 books.tally.blocked_gpu_s += f64::from(self.free_gpus) * elapsed_s;
             }
         }
-        books.now = round.now();
-        let era = books.era;
-        for job in round.ended() {
-            books.end(books.ages[job.index()]);
+        books.now = now;
+    }
+
+    pub fn arrive(&mut self, job: JobId) {
+        self.books.arrive(self.age(job));
+        self.is_stale = true;
+    }
+
+    pub fn end(&mut self, job: JobId) {
+        self.books.end(self.age(job));
+        self.is_stale = true;
+    }
+
+    pub fn interrupt(&mut self, job: JobId) {
+        self.books.interrupt(self.age(job));
+    }
+
+    #[inline]
+    pub fn follow_outages(&mut self, round: &Round) {
+        for &node in round.changed_nodes().iter().filter(|node| self.nodes.contains(&node.0)) {
+            self.books.follow_outage(node.0 - self.nodes.start, round.is_down(node));
+            self.is_stale = true;
         }
-        self.is_stale |= books.follow_outages(round);
-        for job in round.arrivals() {
-            books.arrive(books.ages[job.index()]);
+    }
+
+    /// The books, with the workers that still run tallied.
+    pub fn close_books(&mut self) -> &mut Books {
+        self.books.tally_running_workers();
+        &mut self.books
+    }
+
+    #[inline]
+    fn age(&self, job: JobId) -> Age {
+        self.books.ages[job.index()]
+    }
+}
+
+/// Its dealings with the rest of the cluster.
+impl Partition {
+    pub fn held_gpus(&self, class: usize) -> u32 {
+        self.books.classes[class].held_gpus
+    }
+
+    pub fn set_held_elsewhere(&mut self, class: usize, gpus: u32) {
+        let book = &mut self.books.classes[class];
+        let has_changed = std::mem::replace(&mut book.held_elsewhere, gpus) != gpus;
+        self.is_stale |= has_changed && !book.active.is_empty();
+    }
+
+    /// Whether nothing has been set aside for a waiting job.
+    pub fn can_give_up(&self, job: JobId) -> bool {
+        let member = &self.books.jobs[self.age(job)];
+        member.held() == 0 && !member.has_standing
+    }
+
+    pub fn give_up(&mut self, job: JobId) {
+        self.books.stop_waiting(self.age(job));
+        self.end(job);
+    }
+
+    /// Whether no job waits here, and this one would find its gang free.
+    pub fn has_room_for(&self, job: JobId) -> bool {
+        let (books, job) = (&self.books, self.age(job));
+        let gang = books.jobs[job].gang;
+        if books.waiting > 0 || gang.min_workers * gang.order() > books.below_cap(job) {
+            return false;
         }
-        self.is_stale |= books.era != era;
+        let (pools, mut sites) = (books.class_of(job).pools.clone(), Vec::new());
+        books.nodes.find(Space::Free, pools, gang.worker, gang.min_workers, &mut sites);
+        sites.len() == gang.min_workers as usize
+    }
+
+    /// Gives a job without GPUs part of a node, if that is free and not claimed.
+    pub fn lend(&mut self, node: NodeId, need: Resources) -> bool {
+        self.books.nodes.lend(node.0 - self.nodes.start, need)
+    }
+
+    pub fn take_back_loan(&mut self, node: NodeId, held: Resources) {
+        self.books.nodes.vacate(node.0 - self.nodes.start, held);
+        self.books.nodes.unreserve(node.0 - self.nodes.start, held);
+        self.is_stale = true;
+    }
+}
+
+/// Its epochs.
+impl Partition {
+    /// Takes in the exits, timeouts and initialisations that are due.
+    pub fn follow_timers(&mut self, round: &mut Round) {
+        let books = &mut self.books;
         self.is_stale |= books.finish_exits();
         self.bookings.catch_up(round, books);
         self.is_stale |= books.mark_overdue();
@@ -85,6 +175,13 @@ impl FairShare {
                 self.set_pace(round, job);
                 self.is_stale |= self.books.rules.throttles.are_on();
             }
+        }
+    }
+
+    #[inline]
+    pub fn run_epoch_if_due(&mut self, round: &mut Round) {
+        if self.is_stale && self.next_epoch <= round.now() {
+            self.run_epoch(round);
         }
     }
 
@@ -213,17 +310,16 @@ impl FairShare {
         let stretch = f64::from(member.gang.max_workers) / f64::from(ready);
         round.set_iteration_s(member.id, round.solo_iteration_s(member.id) * stretch);
     }
-}
 
-impl Policy for FairShare {
-    fn schedule(&mut self, round: &mut Round) {
-        self.catch_up(round);
-        if self.is_stale && self.next_epoch <= round.now() {
-            self.run_epoch(round);
+    /// Asks for the next round that it needs.
+    pub fn end_round(&mut self, round: &mut Round) {
+        if self.is_whole_cluster {
+            self.free_gpus = round.free_gpus();
+        } else if let Some(cluster) = round.cluster().filter(|_| self.is_blocked) {
+            self.free_gpus = self.nodes.clone().map(|node| cluster.free(NodeId(node)).gpus).sum();
         }
-        self.free_gpus = round.free_gpus();
         let timers = [
-            self.is_stale.then_some(self.next_epoch),
+            self.is_stale.then_some(self.next_epoch.max(round.now())),
             Some(self.next_unprotected),
             Some(self.books.next_starvation()),
             self.books.exiting.front().map(|&(time, _)| time),
@@ -234,10 +330,5 @@ impl Policy for FairShare {
         }
         #[cfg(test)]
         super::tests::audit::check_books(&self.books, round);
-    }
-
-    fn report(&mut self, round: &Round, report: &mut Report) {
-        self.books.tally_running_workers();
-        report::write(&self.books, &self.user_names, round, report);
     }
 }

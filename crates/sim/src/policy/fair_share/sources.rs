@@ -21,7 +21,7 @@ enum UserFrom {
     Draw,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum ClassFrom {
     Only,
     /// Each class's relative chance.
@@ -33,7 +33,7 @@ pub(super) enum ClassFrom {
     },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Sources {
     user_from: UserFrom,
     drawn_users: u32,

@@ -63,6 +63,15 @@ impl Tally {
         }
     }
 
+    /// Takes in the tally of another partition.
+    pub fn add(&mut self, other: &Self) {
+        for (totals, more) in self.accounts.iter_mut().zip(&other.accounts) {
+            *totals += more;
+        }
+        self.blocked_gpu_s += other.blocked_gpu_s;
+        self.starved_jobs += other.starved_jobs;
+    }
+
     pub fn is_measured(&self, job: JobId) -> bool {
         self.measured.contains(&job.index())
     }

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use smallvec::SmallVec;
+
 use crate::cluster::{GpuId, NodeId};
 use crate::placement::Layout;
 use crate::{JobId, Round, WHOLE_GPU};
@@ -14,15 +16,18 @@ pub(super) struct Slots {
     pub nodes: u32,
     /// How many jobs fit side by side.
     pub count: u32,
+    worker_gpus: u32,
+    /// Those that whole workers can use.
     gpus_per_node: u32,
     /// Jobs share GPUs by memory.
     packs: bool,
 }
 
 impl Slots {
-    pub fn new(gpus: u32, gpus_per_node: u32, packs: bool) -> Self {
+    pub fn new(gpus: u32, worker_gpus: u32, node_gpus: u32, packs: bool) -> Self {
+        let gpus_per_node = node_gpus / worker_gpus * worker_gpus;
         let nodes = gpus.div_ceil(gpus_per_node);
-        Self { gpus, nodes, count: nodes * gpus_per_node / gpus, gpus_per_node, packs }
+        Self { gpus, nodes, count: nodes * gpus_per_node / gpus, worker_gpus, gpus_per_node, packs }
     }
 
     /// A set's room, in the unit of shares.
@@ -107,7 +112,7 @@ impl NodeSet {
         while let Some(&Member { job, share }) = self.members.get(self.active)
             && self.active_fill + u64::from(share) <= slots.room()
         {
-            self.lay_out(slots, layout);
+            self.lay_out(round, slots, layout);
             if !round.place_at(job, layout) {
                 return;
             }
@@ -118,20 +123,22 @@ impl NodeSet {
 
     /// For the next job to run. The model pools the memory of a set's GPUs, so jobs that share them
     /// hold no part of any one, and take the slots in turn.
-    fn lay_out(&self, slots: Slots, layout: &mut Layout) {
+    fn lay_out(&self, round: &Round, slots: Slots, layout: &mut Layout) {
         layout.clear();
         let first = self.active as u32 % slots.count * slots.gpus;
         let mut left = slots.gpus;
         for &node in &self.nodes {
-            let workers = left.min(slots.gpus_per_node);
-            left -= workers;
+            let here = left.min(slots.gpus_per_node);
+            left -= here;
             if !slots.packs {
-                layout.add_workers(node, workers);
+                layout.add_workers(node, here / slots.worker_gpus);
                 continue;
             }
             layout.set_gpu_share(0);
-            for offset in first..first + workers {
-                layout.add_worker_on(node, &[GpuId(node.0 * slots.gpus_per_node + offset)]);
+            let all = round.cluster().expect("gandiva's placement has nodes").gpus_of(node);
+            let gpus: SmallVec<[GpuId; 8]> = all.skip(first as usize).take(here as usize).collect();
+            for worker in gpus.chunks(slots.worker_gpus as usize) {
+                layout.add_worker_on(node, worker);
             }
         }
     }

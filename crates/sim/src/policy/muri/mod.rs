@@ -17,7 +17,7 @@ mod timing;
 use super::trial::{Offer, Trial};
 use super::{Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::config::{ConfigError, Settings};
-use crate::{JobId, Round, Time};
+use crate::{JobId, Round, Time, WHOLE_GPU};
 use assignment::Assignment;
 use group::JobGroup;
 use line::{Line, Ticket};
@@ -49,8 +49,7 @@ fn plan(
     let rules = Rules::read(settings)?;
     let cost = if rules.matching == Matching::Blossom { 150.0 } else { 60.0 };
     let plan = PolicyPlan::new(move |start| Muri::new(start, rules, seconds));
-    let plan =
-        plan.needs_stages().needs_one_gpu_workers().has_guests().handles_failures().cost(cost);
+    let plan = plan.needs_stages().has_guests().handles_failures().cost(cost);
     // Under `every-round` a refill's layout is taken to be made afresh in each round.
     Ok(if rules.interval_s > 0.0 && rules.pays_every_round { plan } else { plan.refills() })
 }
@@ -58,11 +57,27 @@ fn plan(
 /// The unfinished jobs of one size.
 struct SizeClass {
     gpus: u32,
+    /// Jobs can share GPUs only if their workers are of one size too. 0 for the jobs that hold no
+    /// whole GPU, and so run alone.
+    worker_gpus: u32,
     line: Line,
     groups: Vec<JobGroup>,
 }
 
 impl SizeClass {
+    fn interleaves(&self) -> bool {
+        self.worker_gpus > 0
+    }
+
+    /// What the class's groups want together.
+    fn wanted_gpus(&self, round: &Round) -> i64 {
+        if self.interleaves() {
+            return i64::from(self.gpus) * self.groups.len() as i64;
+        }
+        let asked = |group: &JobGroup| round.workload().gpus_asked(round.job(group.members.host()));
+        self.groups.iter().map(asked).sum::<f64>().ceil() as i64
+    }
+
     /// The place of the class's job at `position` in the list of all jobs. Between rounds that list
     /// is in descending order of size, and arrivals are appended to it; ties keep this order.
     #[inline]
@@ -162,11 +177,13 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
         let arrivals =
             self.first_arrival.0..round.first_arrival().0 + round.arrivals().len() as u32;
         for job in arrivals.map(JobId).filter(|&job| !round.has_ended(job)) {
-            let gpus = round.job(job).gpus;
-            let index = self.classes.partition_point(|class| class.gpus > gpus);
-            if self.classes.get(index).is_none_or(|class| class.gpus != gpus) {
-                self.classes
-                    .insert(index, SizeClass { gpus, line: Line::default(), groups: vec![] });
+            let (gpus, tasks) = (round.job(job).gpus, round.tasks(job));
+            let worker_gpus = if tasks.gpu_share == WHOLE_GPU { tasks.worker.gpus } else { 0 };
+            let size = |class: &SizeClass| (class.gpus, class.worker_gpus);
+            let index = self.classes.partition_point(|class| size(class) > (gpus, worker_gpus));
+            if self.classes.get(index).is_none_or(|class| size(class) != (gpus, worker_gpus)) {
+                let (line, groups) = Default::default();
+                self.classes.insert(index, SizeClass { gpus, worker_gpus, line, groups });
             }
             self.classes[index].line.append(job);
         }
@@ -197,7 +214,8 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
             let class = &mut self.classes[index];
             let taken = match self.trial.offer(round, class.line.at(position).job, class.gpus) {
                 Offer::Taken => {
-                    let end = class.line.len().min(position + self.rules.group_size);
+                    let members = if class.interleaves() { self.rules.group_size } else { 1 };
+                    let end = class.line.len().min(position + members);
                     class.line.watch(end);
                     class.groups.extend((position..end).map(|position| {
                         let job = class.line.at(position).job;
@@ -213,7 +231,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
                 None => drop(self.heads.swap_remove(next)),
             }
         }
-        self.classes.iter().map(|class| i64::from(class.gpus) * class.groups.len() as i64).sum()
+        self.classes.iter().map(|class| class.wanted_gpus(round)).sum()
     }
 
     /// `excess` is the GPUs wanted beyond the cluster's. Returns what is left of it.
@@ -223,6 +241,9 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
             for &index in &self.contenders {
                 if excess <= 0 {
                     return excess;
+                }
+                if !self.classes[index].interleaves() {
+                    continue;
                 }
                 let SizeClass { gpus, groups, .. } = &mut self.classes[index];
                 let wanted = excess.unsigned_abs().div_ceil(u64::from(*gpus)) as usize;
@@ -238,6 +259,9 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
 
     fn merge_by_rank(&mut self, mut excess: i64) -> i64 {
         for &index in &self.contenders {
+            if !self.classes[index].interleaves() {
+                continue;
+            }
             let SizeClass { gpus, groups, .. } = &mut self.classes[index];
             groups.dedup_by(|next, run| {
                 let merges = excess > 0 && run.members.len() < self.rules.group_size;

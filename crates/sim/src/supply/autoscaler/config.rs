@@ -3,20 +3,26 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use super::groups::{self, Markets};
 use super::params::*;
 use super::planner::amounts::{PER_UNIT, Vector};
 use super::planner::market::{Market, Offer, Stock};
 use super::planner::{Rules, Scoring, TieBreak};
 use crate::cluster::params::MAX_NODES;
-use crate::cluster::{Resources, Shape};
+use crate::cluster::{Group, Resources, Shape};
 use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::supply::bill::millionths;
 
-const MODEL: Component = Component::new("autoscaler", "demand", 2);
+/// See [`vector`].
+pub(super) const GPU_COLUMN: usize = 1;
+
+const MODEL: Component = Component::new("autoscaler", "demand", 3);
 
 #[derive(Clone, Debug)]
 pub(in crate::supply) struct NodeType {
     pub name: String,
+    /// An index into [`Config::groups`].
+    pub group: usize,
     pub capacity: Resources,
     /// In millionths per hour.
     pub price: u64,
@@ -31,6 +37,9 @@ pub(in crate::supply) struct Config {
     /// The types that can be had, in the order of their names and of the market's offers.
     pub types: Vec<NodeType>,
     pub market: Market,
+    /// Each has the most that any of its types has, and no nodes.
+    pub groups: Vec<Group>,
+    pub(super) markets: Markets,
     /// The most that any type has of each resource.
     pub largest: Resources,
     pub interval_s: f64,
@@ -57,6 +66,7 @@ impl Config {
         types.retain(|kind| kind.max_workers > 0);
         let max_workers = settings.get(&MAX_WORKERS).unwrap_or(MAX_NODES);
         check_together(&types, max_workers)?;
+        let groups = groups::read(settings, &mut types)?;
 
         let conserves = settings.get(&SCORING) == "conserve_gpu";
         let by_price = types.len() > 1 && settings.get(&TIE_BREAK) == "cheapest";
@@ -74,12 +84,12 @@ impl Config {
             max_workers: kind.max_workers,
             price: kind.price,
         };
+        let offers = types.iter().map(offer).collect();
+        let market = Market { offers, gpu_column: Some(GPU_COLUMN), rules };
         Ok(Self {
-            market: Market {
-                offers: types.iter().map(offer).collect(),
-                gpu_column: Some(1),
-                rules,
-            },
+            markets: Markets::new(&market, &types, &groups),
+            market,
+            groups,
             types,
             largest,
             interval_s: settings.get(&INTERVAL_S),
@@ -127,11 +137,17 @@ impl Config {
         keys.chain([MENU.decl.name.to_owned()]).collect()
     }
 
-    /// A bound on the fleet: its most nodes, each as large as any, under one switch.
+    /// A bound on the fleet: each group's most nodes, as large as any of it, under one switch.
     pub fn shape(&self) -> Shape {
-        let by_type = self.types.iter().fold(0, |sum: u32, k| sum.saturating_add(k.max_workers));
-        let nodes = self.market.budget(&[]).min(by_type);
-        Shape::uniform(nodes, u32::MAX, self.largest)
+        let most = self.market.budget(&[]).min(MAX_NODES / self.groups.len() as u32);
+        let (mut groups, mut first) = (self.groups.clone(), 0);
+        for (at, group) in groups.iter_mut().enumerate() {
+            let own = self.types.iter().filter(|kind| kind.group == at);
+            let by_type = own.fold(0, |sum: u32, kind| sum.saturating_add(kind.max_workers));
+            group.nodes = first..first + most.min(by_type);
+            first = group.nodes.end;
+        }
+        Shape::new(groups, u32::MAX)
     }
 }
 
@@ -201,6 +217,7 @@ fn read_type(settings: &mut Settings, name: &str, on_nodes: bool) -> Result<Node
     let max_workers = settings.get_in(&TYPE_MAX_WORKERS, name).unwrap_or(MAX_NODES);
     Ok(NodeType {
         name: name.to_owned(),
+        group: 0,
         capacity: Resources::of_node(gpus, cpus, memory_gb),
         price: millionths(price),
         boot_delay_s: settings.get_in(&TYPE_BOOT_DELAY_S, name),

@@ -30,21 +30,24 @@ struct Instance {
     was_used: bool,
 }
 
-/// The nodes that have a GPU free: the ready ones, then the booting ones, each by id.
+/// The nodes that could take a job: the ready ones, then the booting ones, each by slot.
 #[derive(Default)]
 pub(super) struct Vacancies {
     pub ids: Vec<NodeId>,
     pub free: Vec<Vector>,
+    pub groups: Vec<usize>,
     pub gpus: u32,
 }
 
 pub(super) struct Fleet<'a> {
     config: &'a Config,
-    /// By id, and in the same slots as in the engine's cluster. Terminated nodes are swept out once
+    /// By group and id, and in the same slots as in the engine's cluster. Terminated nodes are swept out once
     /// they are a third of the list, so its length follows the fleet and not the run's history.
     nodes: Vec<Instance>,
     terminated: usize,
     next_id: u32,
+    /// By id. Empty where there is only one group.
+    group_of: Vec<u16>,
     pub stocks: Vec<Stock>,
     /// By the time at which they are ready.
     booting: BTreeSet<(Time, NodeId)>,
@@ -62,6 +65,7 @@ impl<'a> Fleet<'a> {
     pub fn new(config: &'a Config, period: Period) -> Self {
         let accounts = config.types.iter().map(|kind| Account {
             name: kind.name.clone(),
+            group: kind.group,
             gpus: kind.capacity.gpus,
             price: kind.price,
             ..Account::default()
@@ -71,6 +75,7 @@ impl<'a> Fleet<'a> {
             nodes: Vec::new(),
             terminated: 0,
             next_id: 0,
+            group_of: Vec::new(),
             stocks: config.no_stock(),
             booting: BTreeSet::new(),
             idle: BTreeSet::new(),
@@ -98,7 +103,17 @@ impl<'a> Fleet<'a> {
         self.config.types.iter().zip(&self.stocks).any(|(kind, has)| has.total() < kind.min_workers)
     }
 
-    pub fn launch(&mut self, kind: usize, engine: &mut Engine) {
+    pub fn launch(&mut self, kinds: &[usize], engine: &mut Engine) {
+        for &kind in kinds {
+            self.launch_one(kind, engine);
+        }
+        if self.config.groups.len() > 1 && !kinds.is_empty() {
+            self.group_of.extend(kinds.iter().map(|&kind| self.config.types[kind].group as u16));
+            self.sweep(engine);
+        }
+    }
+
+    fn launch_one(&mut self, kind: usize, engine: &mut Engine) {
         let (id, now, node_type) = (NodeId(self.next_id), engine.now(), &self.config.types[kind]);
         self.meter(now);
         self.next_id += 1;
@@ -145,10 +160,12 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    pub fn vacancies(&self, engine: &Engine) -> Vacancies {
+    /// Those with a GPU free, or all of them `for_cpu_jobs`.
+    pub fn vacancies(&self, engine: &Engine, for_cpu_jobs: bool) -> Vacancies {
         let mut vacancies = Vacancies::default();
         let mut list = |node: &Instance, free: Resources| {
-            if free.gpus > 0 {
+            if free.gpus > 0 || for_cpu_jobs {
+                vacancies.groups.push(self.config.types[node.kind].group);
                 vacancies.ids.push(node.id);
                 vacancies.free.push(self.config.vector(free));
                 vacancies.gpus += free.gpus;
@@ -184,12 +201,22 @@ impl<'a> Fleet<'a> {
         }
         let has_shrunk = self.terminated > before;
         if 3 * self.terminated > self.nodes.len() {
-            let is_live = |node: &Instance| node.phase != Phase::Terminated;
-            engine.keep_slots(&self.nodes.iter().map(is_live).collect::<Vec<_>>());
-            self.nodes.retain(is_live);
-            self.terminated = 0;
+            self.sweep(engine);
         }
         has_shrunk
+    }
+
+    /// Drops the terminated nodes, and puts the others in order of their groups.
+    fn sweep(&mut self, engine: &mut Engine) {
+        let group = |node: &Instance| self.config.types[node.kind].group;
+        let is_live = |node: &Instance| node.phase != Phase::Terminated;
+        let live = (0..).map(NodeId).zip(&self.nodes).filter(|(_, node)| is_live(node));
+        let mut keep: Vec<_> = live.map(|(slot, node)| (slot, group(node))).collect();
+        keep.sort_by_key(|&(_, group)| group);
+        engine.keep_slots(&keep);
+        self.nodes.retain(is_live);
+        self.nodes.sort_by_key(group);
+        self.terminated = 0;
     }
 
     pub fn into_bill(mut self, end: Time) -> Bill {
@@ -226,7 +253,11 @@ impl<'a> Fleet<'a> {
     }
 
     fn slot(&self, id: NodeId) -> usize {
-        self.nodes.partition_point(|node| node.id < id)
+        if self.group_of.is_empty() {
+            return self.nodes.partition_point(|node| node.id < id);
+        }
+        let rank = |id: NodeId| (self.group_of[id.index()], id);
+        self.nodes.partition_point(|node| rank(node.id) < rank(id))
     }
 
     /// Booting nodes do not count, so that the minimum stays ready for jobs.

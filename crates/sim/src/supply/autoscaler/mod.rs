@@ -18,6 +18,7 @@
 
 mod config;
 mod fleet;
+mod groups;
 mod params;
 mod planner;
 mod scaler;

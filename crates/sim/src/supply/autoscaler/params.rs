@@ -50,6 +50,18 @@ pub(super) static TIE_BREAK: Param<&str> = Param::choice(
 
 pub(super) static TYPE_GPUS: Param<u32> =
     Param::count("autoscaler.types.*.gpus", (0, MAX_GPUS_PER_NODE), 0, "GPUs on a node.");
+pub(super) static TYPE_GPU_TYPE: Param<Option<Arc<str>>> = Param::optional(
+    "autoscaler.types.*.gpu_type",
+    Kind::Text,
+    "the type's name if any on the menu has a GPU type or a speed",
+    "The name by which jobs ask for the type's GPUs. A job runs on nodes of one GPU type.",
+);
+pub(super) static TYPE_SPEED: Param<f64> = Param::float(
+    "autoscaler.types.*.speed",
+    Kind::between(1e-3, 1e3),
+    1.0,
+    "How many times as fast as its trace says a job computes on the type.",
+);
 pub(super) static TYPE_CPUS: Param<Option<u32>> = Param::limit(
     "autoscaler.types.*.cpus",
     CPUS,
@@ -99,6 +111,8 @@ pub(crate) static PARAMS: &[&Decl] = &[
     &SCORING.decl,
     &TIE_BREAK.decl,
     &TYPE_GPUS.decl,
+    &TYPE_GPU_TYPE.decl,
+    &TYPE_SPEED.decl,
     &TYPE_CPUS.decl,
     &TYPE_MEMORY_GB.decl,
     &TYPE_PRICE.decl,

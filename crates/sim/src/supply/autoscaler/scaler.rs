@@ -44,7 +44,8 @@ impl<'a> Autoscaler<'a> {
         let may_launch = || {
             self.fleet.is_below_minimum()
                 || (self.waiting.has_waiting_jobs(round)
-                    && self.config.gpus_on_sale(&self.fleet.stocks) > 0)
+                    && (self.waiting.has_cpu_jobs
+                        || self.config.gpus_on_sale(&self.fleet.stocks) > 0))
         };
         let due = match self.has_changed {
             true if may_launch() => round.now(),
@@ -62,11 +63,12 @@ impl<'a> Autoscaler<'a> {
         let round = engine.round();
         let (mut launches, mut spared) = (Vec::new(), Vec::<NodeId>::new());
         if self.waiting.has_waiting_jobs(round) || self.fleet.is_below_minimum() {
-            let vacancies = self.fleet.vacancies(engine);
+            let vacancies = self.fleet.vacancies(engine, self.waiting.has_cpu_jobs);
             let site = Site {
                 config: self.config,
                 stocks: &self.fleet.stocks,
                 free: &vacancies.free,
+                groups: &vacancies.groups,
                 free_gpus: vacancies.gpus,
             };
             let decision = self.waiting.plan(round, policy, &site);
@@ -74,9 +76,7 @@ impl<'a> Autoscaler<'a> {
             spared.sort_unstable();
             launches = decision.launches;
         }
-        for &kind in &launches {
-            self.fleet.launch(kind, engine);
-        }
+        self.fleet.launch(&launches, engine);
         self.has_changed = self.fleet.shrink(&spared, engine) || !launches.is_empty();
         self.last_tick = Some(engine.now());
     }

@@ -7,27 +7,45 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::config::Config;
+use super::config::{Config, GPU_COLUMN};
 use super::planner::amounts::{Vector, fits};
 use super::planner::backlog::Bundles;
-use super::planner::market::{Aim, Decision, Stock};
+use super::planner::market::{Aim, Decision, Market, Stock};
+use crate::cluster::{Group, Resources};
 use crate::placement::{Cut, Fit, Tasks};
 use crate::policy::Policy;
-use crate::{JobId, Round};
+use crate::{JobId, Request, Round, WHOLE_GPU};
 
 /// After passing over so many jobs, the rest of the queue is taken by size and not searched.
 const MAX_PASSED_OVER: usize = 32;
 
-fn bundles(tasks: &Tasks, cut: Cut, config: &Config) -> Bundles {
-    let per_bundle = if cut == Cut::Workers { 1 } else { config.largest.gpus };
+/// A job's bundles in each group whose nodes it could use.
+pub(super) type Needs = SmallVec<[Option<Bundles>; 1]>;
+
+fn needs(request: &Request, tasks: &Tasks, cut: Cut, config: &Config) -> Needs {
+    let in_group = |group: &Group| {
+        let per_node = tasks.workers_within(group.node.gpus);
+        let per_bundle = if cut == Cut::Workers { 1 } else { per_node };
+        (per_node > 0 && group.allows(request)).then(|| bundles(tasks, per_bundle, config))
+    };
+    config.groups.iter().map(in_group).collect()
+}
+
+fn bundles(tasks: &Tasks, per_bundle: u32, config: &Config) -> Bundles {
     let need = |workers: u32| {
         if workers == tasks.workers { tasks.on_one_node } else { tasks.pair() * workers }
     };
     let bundles = [(per_bundle, tasks.workers / per_bundle), (tasks.workers % per_bundle, 1)]
         .into_iter()
         .filter(|&(size, count)| size > 0 && count > 0)
-        .map(|(size, count)| (config.need(need(size)), count));
+        .map(|(size, count)| (with_share(config.need(need(size)), tasks), count));
     Bundles { bundles: bundles.collect(), spread: false }
+}
+
+/// The planner pools a node's GPUs, so a fraction is rounded up to one that divides a GPU.
+fn with_share(mut need: Vector, tasks: &Tasks) -> Vector {
+    need[GPU_COLUMN] /= u64::from(WHOLE_GPU / tasks.gpu_share);
+    need
 }
 
 /// What the autoscaler must know of the policy and the placement that it serves.
@@ -41,10 +59,12 @@ pub(in crate::supply) struct Scheduling {
 
 impl Scheduling {
     /// Whether a job would be covered if it were the only one.
-    pub fn can_hold(&self, tasks: &Tasks, config: &Config) -> bool {
-        let site = Site { config, stocks: &config.no_stock(), free: &[], free_gpus: 0 };
-        let is_covered =
-            |cut: Cut| site.decide(&[&bundles(tasks, cut, config)]).uncovered.is_empty();
+    pub fn can_hold(&self, request: &Request, tasks: &Tasks, config: &Config) -> bool {
+        let site =
+            Site { config, stocks: &config.no_stock(), free: &[], groups: &[], free_gpus: 0 };
+        let is_covered = |cut: Cut| {
+            site.decide([&needs(request, tasks, cut, config)].into_iter()).uncovered.is_empty()
+        };
         let [usual, other] = self.cuts;
         is_covered(usual) && (other == usual || is_covered(other))
     }
@@ -55,16 +75,34 @@ pub(super) struct Site<'a> {
     pub config: &'a Config,
     pub stocks: &'a [Stock],
     pub free: &'a [Vector],
+    /// Of those nodes.
+    pub groups: &'a [usize],
     /// On ready and booting nodes.
     pub free_gpus: u32,
 }
 
 impl Site<'_> {
+    fn decide<'j>(&self, jobs: impl Iterator<Item = &'j Needs>) -> Decision {
+        if self.config.groups.len() > 1 {
+            return self.decide_by_group(&jobs.collect::<Vec<_>>());
+        }
+        let Some(gangs) = jobs.map(|needs| needs[0].as_ref()).collect::<Option<Vec<_>>>() else {
+            // Only the check of a job's size gets here, with that one job.
+            return Decision { uncovered: vec![0], ..Decision::default() };
+        };
+        Self::decide_on(&self.config.market, self.stocks, self.free, &gangs)
+    }
+
     /// Scores ignore the limit on nodes, and may spend it on types too small for a lone gang.
-    fn decide(&self, gangs: &[&Bundles]) -> Decision {
-        let aiming = |aim| self.config.market.decide(self.stocks, self.free, gangs, aim);
+    pub fn decide_on(
+        market: &Market,
+        stocks: &[Stock],
+        free: &[Vector],
+        gangs: &[&Bundles],
+    ) -> Decision {
+        let aiming = |aim| market.decide(stocks, free, gangs, aim);
         let decision = aiming(Aim::BestScore);
-        if gangs.len() == 1 && !decision.uncovered.is_empty() && self.stocks.len() > 1 {
+        if gangs.len() == 1 && !decision.uncovered.is_empty() && stocks.len() > 1 {
             return aiming(Aim::FewestNodes);
         }
         decision
@@ -88,14 +126,27 @@ impl Site<'_> {
 /// Jobs that are all the same to the planner.
 struct JobKind {
     fit: Fit,
-    bundles: Bundles,
+    needs: Needs,
+    /// A bundle that it has in any group, the largest if there is only one, and how many of them.
+    surely: (Vector, u32),
+    whole_gpus: u32,
     unfinished: u32,
 }
 
 impl JobKind {
-    /// The job's largest bundle, and how many of them it has.
-    fn largest(&self) -> &(Vector, u32) {
-        &self.bundles.bundles[0]
+    fn new(round: &Round, job: JobId, cut: Cut, config: &Config) -> Self {
+        let (fit, tasks) = (round.fit(job), round.tasks(job));
+        let needs = needs(round.workload().request(round.job(job)), &tasks, cut, config);
+        let surely = match &needs[..] {
+            [Some(only)] => only.bundles[0].clone(),
+            _ if fit.gpus == 0 => (config.need(tasks.on_one_node), 1),
+            _ => {
+                let worker = Resources { gpus: tasks.worker.gpus, ..Resources::default() };
+                (with_share(config.need(worker), &tasks), tasks.workers)
+            }
+        };
+        let whole_gpus = if tasks.gpu_share == WHOLE_GPU { fit.gpus } else { 0 };
+        Self { fit, needs, surely, whole_gpus, unfinished: 0 }
     }
 }
 
@@ -115,16 +166,16 @@ impl<'a> Reach<'a> {
 
     /// Counts a job in, if it is within reach.
     fn take(&mut self, kind: &'a JobKind) -> bool {
-        if kind.fit.gpus > self.gpus {
+        if kind.whole_gpus > self.gpus {
             return false;
         }
-        let (need, count) = kind.largest();
+        let (need, count) = &kind.surely;
         let at = self.bundles.iter().position(|&(known, _)| known == need).unwrap_or_else(|| {
             self.bundles.push((need, self.site.room_for(need)));
             self.bundles.len() - 1
         });
         let Some(left) = self.bundles[at].1.checked_sub((*count).into()) else { return false };
-        (self.bundles[at].1, self.gpus) = (left, self.gpus - kind.fit.gpus);
+        (self.bundles[at].1, self.gpus) = (left, self.gpus - kind.whole_gpus);
         true
     }
 }
@@ -138,12 +189,14 @@ pub(super) struct WaitingJobs {
     kind_of: Vec<u32>,
     /// Stands in for the queue of a policy that gives none.
     unfinished: BTreeSet<JobId>,
+    /// Some job without GPUs has arrived.
+    pub has_cpu_jobs: bool,
 }
 
 impl WaitingJobs {
     pub fn new(scheduling: Scheduling) -> Self {
         let (kinds, by_size, kind_of, unfinished) = Default::default();
-        Self { scheduling, kinds, by_size, kind_of, unfinished }
+        Self { scheduling, kinds, by_size, kind_of, unfinished, has_cpu_jobs: false }
     }
 
     /// Takes in the round's arrivals and ends.
@@ -154,8 +207,8 @@ impl WaitingJobs {
             let kind = found.map(|at| self.by_size[at]).unwrap_or_else(|at| {
                 self.by_size.insert(at, self.kinds.len());
                 let cut = self.scheduling.cuts[usize::from(fit.variant > 0)];
-                let bundles = bundles(&round.tasks(job), cut, config);
-                self.kinds.push(JobKind { fit, bundles, unfinished: 0 });
+                self.kinds.push(JobKind::new(round, job, cut, config));
+                self.has_cpu_jobs |= fit.gpus == 0;
                 self.kinds.len() - 1
             });
             self.kinds[kind].unfinished += 1;
@@ -255,7 +308,7 @@ impl WaitingJobs {
     }
 
     fn decide(&self, jobs: &[usize], site: &Site) -> Decision {
-        site.decide(&jobs.iter().map(|&kind| &self.kinds[kind].bundles).collect::<Vec<_>>())
+        site.decide(jobs.iter().map(|&kind| &self.kinds[kind].needs))
     }
 
     /// The kind of each waiting job, in the policy's order.

@@ -192,8 +192,8 @@ fn work_in_a_worse_tier_leaves_the_counts_of_a_better_one_alone() {
         let shape = Shape::read(settings).unwrap();
         let tasks_of = |job: &Job| DemandRule::default().tasks(&Request::default(), job.gpus);
         workload.jobs.retain(|job| rules.can_hold(&shape, &tasks_of(job)));
-        let roster = Roster::new(&rules, &workload, shape.node, tasks_of).unwrap();
-        let mut books = Books::new(rules, &roster, &workload, &shape);
+        let roster = Roster::new(&rules, &workload, &shape, tasks_of).unwrap();
+        let mut books = Books::new(rules, &roster, &workload, &shape, 0);
         let mut counter = Counter::new(&books, shape.node.gpus);
         let (better, worse): (Vec<_>, Vec<_>) =
             (0..books.jobs.len()).partition(|&job| books.class_of(job).priority < 4);

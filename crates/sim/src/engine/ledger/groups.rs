@@ -1,0 +1,66 @@
+//! How busy each group is, on a cluster that has several.
+
+use super::{Holding, Ledger, Site};
+use crate::cluster::{NodeId, Shape};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::engine) struct GroupGpus {
+    pub busy: u32,
+    pub total: u32,
+}
+
+/// Every change to the ledger lies within one group, so what it does to the cluster's GPUs it does
+/// to that group's.
+pub(in crate::engine) struct GroupTally {
+    pub by_group: Vec<GroupGpus>,
+    all: GroupGpus,
+    /// By job: where it was last placed.
+    pub group_of: Vec<u16>,
+}
+
+impl GroupTally {
+    pub(super) fn new(shape: &Shape, jobs: usize) -> Self {
+        let idle = |total| GroupGpus { busy: 0, total };
+        Self {
+            by_group: shape.groups.iter().map(|group| idle(group.total_gpus())).collect(),
+            all: idle(shape.total_gpus()),
+            group_of: vec![0; jobs],
+        }
+    }
+}
+
+impl Ledger {
+    /// To be called after each change to what a node has or holds.
+    #[inline]
+    pub(super) fn tally_group_of(&mut self, node: NodeId) {
+        if self.groups.is_some() {
+            self.tally_group(self.cluster.shape().group_of(node));
+        }
+    }
+
+    /// The same after a job has taken or given back its `holding`.
+    #[inline]
+    pub(super) fn tally_holding(&mut self, holding: &Holding) {
+        let Some(tally) = &mut self.groups else { return };
+        let node = match holding.site {
+            Site::Node { node, .. } => node,
+            Site::Span(span) => self.spans[span].pieces[0].node,
+            _ => return,
+        };
+        let group = self.cluster.shape().group_of(node);
+        tally.group_of[holding.claim.job.index()] = group as u16;
+        self.tally_group(group);
+    }
+
+    fn tally_group(&mut self, group: usize) {
+        let busy = match &self.occupancy {
+            Some(occupancy) => occupancy.busy_gpus,
+            None => self.total_gpus - self.free_gpus,
+        };
+        let Some(tally) = &mut self.groups else { return };
+        let before = std::mem::replace(&mut tally.all, GroupGpus { busy, total: self.total_gpus });
+        let own = &mut tally.by_group[group];
+        own.busy = own.busy + busy - before.busy;
+        own.total = own.total + self.total_gpus - before.total;
+    }
+}

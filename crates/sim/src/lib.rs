@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod application;
 pub mod cluster;
 mod collections;
 pub mod config;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::application::Training;
 use crate::{PairSpeeds, Period, Request, Throughputs, Time, Utilization, WHOLE_GPU};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
@@ -103,6 +104,8 @@ pub struct Model {
     pub pair_type: Option<u32>,
     /// Its type in [`Workload::throughputs`].
     pub job_type: Option<u32>,
+    /// Either every model of a workload has one, or none. An iteration is then an update.
+    pub training: Option<Training>,
 }
 
 impl Model {
@@ -120,6 +123,7 @@ impl Model {
             scale: 1,
             pair_type: None,
             job_type: None,
+            training: None,
         }
     }
 
@@ -284,6 +288,26 @@ impl Workload {
         }
     }
 
+    /// `None` without applications. Otherwise the GPU types on which all of them were measured,
+    /// which is empty if their step times hold for any.
+    pub fn application_gpu_types(&self) -> Option<Vec<Arc<str>>> {
+        let applications =
+            || self.models.iter().filter_map(|model| Some(&model.training.as_ref()?.application));
+        let mut types: Vec<Arc<str>> = applications()
+            .flat_map(|application| &application.speeds)
+            .filter_map(|speeds| speeds.gpu_type.clone())
+            .collect();
+        types.sort_unstable();
+        types.dedup();
+        types.retain(|name| applications().all(|it| it.speeds_on(Some(name)).is_some()));
+        applications().next().map(|_| types)
+    }
+
+    #[inline]
+    pub fn has_applications(&self) -> bool {
+        self.models.first().is_some_and(|model| model.training.is_some())
+    }
+
     pub fn facts(&self) -> WorkloadFacts {
         let mut first_of_size = BTreeMap::new();
         for job in &self.jobs {
@@ -305,6 +329,7 @@ impl Workload {
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
             throughputs: self.throughputs.clone(),
             any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
+            application_gpu_types: self.application_gpu_types(),
             queues: Arc::clone(&self.queues),
         }
     }
@@ -329,6 +354,8 @@ pub struct WorkloadFacts {
     /// The table that the workload would bring to a run that needs it.
     pub throughputs: Option<Arc<Throughputs>>,
     pub any_elastic: bool,
+    /// See [`Workload::application_gpu_types`].
+    pub application_gpu_types: Option<Vec<Arc<str>>>,
     /// The trace's queues, those that a filter has emptied included.
     pub queues: Arc<Names>,
 }
@@ -346,6 +373,7 @@ impl Default for WorkloadFacts {
             all_have_users: false,
             throughputs: None,
             any_elastic: false,
+            application_gpu_types: None,
             queues: Arc::default(),
         }
     }

@@ -13,6 +13,7 @@ use crate::memo::Memo;
 use crate::params::{SIZE_SAMPLES, TRACE};
 use crate::rates::{RateFile, RateTable};
 use crate::selection::Selection;
+use crate::trace::applications::{Applications, Paths};
 use crate::trace::{self, Options, Trace};
 
 /// A file that some point has read.
@@ -37,6 +38,7 @@ pub struct Library {
     rates: Memo<RateFile, Loaded<RateTable>>,
     /// By parameter and file.
     files: Memo<(&'static str, Arc<str>), Result<Parsed, ConfigError>>,
+    applications: Memo<Paths, Loaded<Applications>>,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
     warnings: Mutex<BTreeSet<String>>,
 }
@@ -72,6 +74,7 @@ impl Library {
             samples: Memo::default(),
             rates: Memo::default(),
             files: Memo::default(),
+            applications: Memo::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
         }
@@ -109,6 +112,10 @@ impl Library {
                 filtered: Memo::default(),
             }))
         })
+    }
+
+    pub(crate) fn applications(&self, paths: &Paths) -> Loaded<Applications> {
+        self.applications.get(paths, || Applications::read(self, paths).map(Arc::new))
     }
 
     pub(crate) fn samples(&self, given: &Arc<str>) -> Loaded<Samples> {

@@ -54,6 +54,7 @@ pub fn params() -> Vec<&'static Decl> {
         &PAI_JOBS.decl,
         &SIZE_SAMPLES.decl,
     ]);
+    all.extend(crate::trace::applications::PARAMS.map(|param| &param.decl));
     all
 }
 

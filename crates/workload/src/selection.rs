@@ -89,6 +89,7 @@ impl Selection {
         facts.all_state_utilization = first_in(&index.without_utilization, window).is_none();
         facts.all_have_users = first_in(&index.without_user, window).is_none();
         facts.any_elastic = first_in(&index.elastic, window).is_some();
+        facts.application_gpu_types.clone_from(&self.facts.application_gpu_types);
         facts.queues = Arc::clone(&self.workload.queues);
         Arc::new(facts)
     }

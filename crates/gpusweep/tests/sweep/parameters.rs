@@ -17,8 +17,13 @@ use crate::common::Scratch;
 type Given = Vec<(Arc<str>, Value)>;
 
 /// These apply to one trace format each, and the workload crate tests them with its readers.
-const OF_ONE_FORMAT: [&str; 4] =
-    ["workload.format", "workload.sacct.", "workload.gavel.", "workload.pai."];
+const OF_ONE_FORMAT: [&str; 5] = [
+    "workload.format",
+    "workload.sacct.",
+    "workload.gavel.",
+    "workload.pai.",
+    "workload.applications.",
+];
 
 const TRACE: &str = "job_id,submit_s,duration_s,gpus,user,queue,status,a,b,c,duration\n\
     1,0,100,8,a,a,a,1,1,5,7\n2,10,20,2,b,b,b,1,0,9,8\n3,15,50,1,a,a,a,1,1,9,9\n";
@@ -34,6 +39,9 @@ network.node_gbps = 10
 [[case]]
 policy = "ranked"
 ranked = { key = "a * gpus", with.a = 1, preempt = false }
+[[case]]
+grid.policy = ["pollux", "pollux-tiresias", "sia"]
+workload = { trace = "pollux/jobs.csv", applications.limits = "pollux/applications.csv" }
 [[case]]
 cluster.cpus_per_node = 500
 [[case]]
@@ -95,6 +103,8 @@ fn each_parameter_in_use_moves_the_hash() {
     scratch.write("other-rates.csv", "model,gpu_type,steps_per_s\nbert,a,1\nbert,b,3\n");
     scratch.write("rates.json", r#"{"v100": {"('A', 1)": {"null": 1}}}"#);
     scratch.write("faults.csv", "node,start_s,end_s\na,1,2\n");
+    let applications = concat!(env!("CARGO_MANIFEST_DIR"), "/../sim/tests/pollux/data");
+    std::os::unix::fs::symlink(applications, scratch.path("pollux")).unwrap();
     scratch.write("nodes.csv", "gpus\n64\n");
     scratch.write("more-nodes.csv", "gpus\n64\n64\n");
     let (registry, library) = (Registry::builtin(), Library::new(scratch.root(), scratch.root()));

@@ -61,6 +61,7 @@ pub(crate) struct Setup {
     /// `None` for a run without failures or checkpoints.
     pub saves: Option<SaveRules>,
     pub may_preempt: bool,
+    pub policy_times_applications: bool,
     /// Ends are noticed only at the multiples of this, and in rounds that have another cause.
     pub step_s: Option<f64>,
 }

@@ -40,6 +40,8 @@ pub struct PolicyDef {
     pub version: u32,
     pub params: &'static [&'static Decl],
     pub metrics: &'static [&'static Metric],
+    /// It runs only workloads of [applications](crate::application).
+    pub needs_applications: bool,
     pub(crate) body: Body,
 }
 
@@ -61,7 +63,16 @@ impl PolicyDef {
     }
 
     const fn with_body(name: &'static str, summary: &'static str, body: Body) -> Self {
-        Self { name, summary, aliases: &[], version: 1, params: &[], metrics: &[], body }
+        Self {
+            name,
+            summary,
+            aliases: &[],
+            version: 1,
+            params: &[],
+            metrics: &[],
+            needs_applications: false,
+            body,
+        }
     }
 
     pub(crate) fn configure(
@@ -83,6 +94,10 @@ impl PolicyDef {
     /// Every metric that [`Policy::report`] may add.
     pub const fn metrics(self, metrics: &'static [&'static Metric]) -> Self {
         Self { metrics, ..self }
+    }
+
+    pub const fn needs_applications(self) -> Self {
+        Self { needs_applications: true, ..self }
     }
 
     pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
@@ -157,6 +172,8 @@ pub struct PolicyPlan {
     pub(crate) fixed_cluster_because: Option<&'static str>,
     pub(crate) needs_equal_nodes: bool,
     pub(crate) needs_one_gpu_workers: bool,
+    pub(crate) times_applications: bool,
+    pub(crate) chooses_sizes: bool,
     pub(crate) needs: Needs,
     pub(crate) cost: f64,
 }
@@ -182,6 +199,8 @@ impl PolicyPlan {
             fixed_cluster_because: None,
             needs_equal_nodes: false,
             needs_one_gpu_workers: false,
+            times_applications: false,
+            chooses_sizes: false,
             needs: Needs::default(),
             cost: 1.0,
         }
@@ -238,6 +257,17 @@ impl PolicyPlan {
     /// Refuses the autoscaler, giving users the `reason`.
     pub fn needs_fixed_cluster(self, reason: &'static str) -> Self {
         Self { fixed_cluster_because: Some(reason), ..self }
+    }
+
+    /// Declares that the policy sets the pace of [applications](crate::application) from their
+    /// tables, which the engine otherwise does.
+    pub fn times_applications(self) -> Self {
+        Self { times_applications: true, ..self }
+    }
+
+    /// Declares that the policy gives jobs sizes of its own, so that none is too large.
+    pub fn chooses_sizes(self) -> Self {
+        Self { chooses_sizes: true, ..self }
     }
 
     /// Refuses a cluster of several groups.

@@ -7,6 +7,7 @@ mod cpu_jobs;
 mod definition;
 mod dlas;
 mod easy;
+pub mod elastic;
 mod expected_size;
 mod expression;
 mod fair_share;
@@ -17,10 +18,13 @@ pub mod gavel;
 mod memory_pack;
 mod multi_dlas;
 mod muri;
+mod optimus;
+pub mod pollux;
 mod ranked;
 mod refill;
 mod router;
 mod shortest_remaining;
+pub mod sia;
 mod sjf;
 mod smallest;
 mod themis;
@@ -73,5 +77,9 @@ pub(crate) static BUILTIN: &[&PolicyDef] = &[
     &muri::MURI_L,
     &fair_share::FAIR_SHARE,
     &gavel::GAVEL,
+    &pollux::POLLUX,
+    &pollux::TIRESIAS,
+    &optimus::OPTIMUS,
+    &sia::SIA,
     &expression::RANKED,
 ];

@@ -2,7 +2,7 @@
 
 use super::inflation::Inflation;
 use super::limits::Parts;
-use super::{Counts, Simulation};
+use super::{Counts, Simulation, trainings};
 use crate::cluster::Shape;
 use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::engine::network::Bandwidths;
@@ -78,6 +78,7 @@ impl Registry {
         let overhead = Overhead::read(settings, policy.preempts || outage_key.is_some());
         let bandwidths =
             if placement.build.is_some() { Bandwidths::read(settings, shape) } else { None };
+        trainings::check((def.name, &policy), facts, shape, bandwidths.is_some())?;
 
         let can_hold =
             |request: &Request, gpus| can_hold(&supply, &placement, &demand, request, gpus);
@@ -88,6 +89,7 @@ impl Registry {
         let oversize = match inflation {
             // It offers every job, and counts those that do not fit.
             Some(_) => Oversize::default(),
+            None if policy.chooses_sizes => Oversize::default(),
             None => Oversize::read(settings, facts, supply.max_gpus(), &can_hold, &describe)?,
         };
 
@@ -157,6 +159,7 @@ impl Simulation {
         let needs_layout = has_misfits
             || counting == Counting::Always
             || self.bandwidths.is_some()
+            || facts.application_gpu_types.is_some()
             || shape.has_speeds();
         if needs_layout { Counts::Never } else { Counts::WithoutNodes }
     }

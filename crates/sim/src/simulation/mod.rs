@@ -4,6 +4,7 @@ mod configure;
 mod inflation;
 mod limits;
 mod rounds;
+mod trainings;
 
 use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
@@ -145,6 +146,7 @@ impl Simulation {
         let is_steady = self.overhead.mode != OverheadMode::EveryRound
             && self.bandwidths.is_none()
             && self.failures.is_none()
+            && !workload.has_applications()
             && !self.supply.shape.has_speeds();
         let start = Start {
             workload,
@@ -177,6 +179,7 @@ impl Simulation {
         if status == Status::Ok {
             policy.report(engine.round(), &mut report);
             report_groups(&self.supply.shape, &engine, bill.as_ref(), &mut report);
+            trainings::report(engine.round(), &mut report);
             if let Some(bill) = bill {
                 bill.report(&engine, &mut report);
             }
@@ -268,6 +271,7 @@ impl Simulation {
             bandwidths: self.bandwidths,
             saves: self.failures.as_ref().map(|failures| failures.saves.clone()),
             may_preempt: self.policy.preempts,
+            policy_times_applications: self.policy.times_applications,
             step_s: self.policy.step_s,
         }
     }

@@ -17,9 +17,9 @@ const DIGESTS: &str = include_str!("digests.txt");
 const DEFAULTS: &str = include_str!("defaults.txt");
 const CLUSTER: &str = "cluster.nodes=5 cluster.nodes_per_switch=3 cluster.gpus_per_node=4 seed=1";
 
-/// A case that gives no number of jobs gets a few, of odd sizes.
+/// A case that gives no number of jobs and no trace gets a few, of odd sizes.
 fn workload_of(settings: &mut Settings, case: &str) -> Arc<Workload> {
-    if case.contains("workload.jobs") {
+    if case.contains("workload.jobs") || case.contains("workload.trace") {
         static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::new("", ""));
         let source = gpusweep_workload::configure(settings, &LIBRARY).unwrap();
         return source.complete(settings, Needs::default()).unwrap().build();

@@ -15,6 +15,7 @@ const LAYERS: &[&str] = &[
     "request",
     "utilization",
     "throughputs",
+    "application",
     "workload",
     "outcome",
     "report",

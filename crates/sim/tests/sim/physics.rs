@@ -17,8 +17,11 @@ fn staged(rows: &[(f64, f64, u32)]) -> Workload {
 }
 
 fn policies() -> Vec<String> {
-    let mut policies: Vec<String> =
-        Registry::builtin().policies().map(|def| format!("policy={}", def.name)).collect();
+    let mut policies: Vec<String> = Registry::builtin()
+        .policies()
+        .filter(|def| !def.needs_applications)
+        .map(|def| format!("policy={}", def.name))
+        .collect();
     policies.extend(
         ["gandiva", "dlas-gpu-pack"].map(|name| format!("policy={name} pack.shares=measured")),
     );

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use gpusweep_sim::application::Training;
 use gpusweep_sim::config::{Decl, Value};
 use gpusweep_sim::{Job, Model, Names, Priority, Stages, Time, Utilization, Workload};
 use rustc_hash::FxHashMap;
@@ -36,6 +37,7 @@ pub(super) struct Entry<'a> {
     pub asked: Asked<'a>,
     pub model: &'a str,
     pub model_scale: Option<u32>,
+    pub training: Option<&'a Training>,
     pub user: &'a str,
     pub queue: &'a str,
     pub status: &'a str,
@@ -77,6 +79,7 @@ struct ModelKey {
     /// Restart costs go by size, but only for a profiled model.
     size_class: usize,
     scale: u32,
+    batch: Option<u32>,
     iteration_ms: u64,
     stages: Option<[u64; 3]>,
 }
@@ -198,6 +201,7 @@ impl Builder {
             name: self.model_names.index(entry.model, str::to_lowercase),
             size_class: if profiled { catalog::size_class(entry.gpus) } else { 0 },
             scale: entry.model_scale.unwrap_or(1),
+            batch: entry.training.map(|training| training.batch),
             iteration_ms: iteration_ms.to_bits(),
             stages: entry.stages.map(|s| [s.load_ms, s.gpu_ms, s.network_ms].map(f64::to_bits)),
         };
@@ -206,6 +210,10 @@ impl Builder {
             model.iteration_ms = iteration_ms;
             model.stages = entry.stages;
             model.scale = key.scale;
+            if let Some(training) = entry.training {
+                model.restart_s = training.application.restart_s;
+                model.training = Some(training.clone());
+            }
             self.models.push(model);
             self.models.len() as u32 - 1
         })

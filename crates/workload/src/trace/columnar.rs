@@ -170,6 +170,7 @@ impl<'a> Reader<'a> {
             requested_s,
             priority: self.priority(row)?,
             utilization: self.utilization(row)?,
+            training: None,
         }))
     }
 

@@ -7,7 +7,7 @@ use gpusweep_sim::config::{Component, ConfigError};
 use super::error::{Fault, Result, excerpt};
 use super::header::Header;
 use super::layouts::{self, Layout};
-use super::{Options, Reading, Text, columnar, gavel, pai, philly, pods, sacct, swf};
+use super::{Options, Reading, Text, columnar, gavel, pai, philly, pods, pollux, sacct, swf};
 use crate::params::FORMAT;
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ const PODS: &str = "openb-pods";
 const SACCT: &str = "sacct";
 
 /// Where a header would fit two layouts, the earlier one wins.
-pub(crate) static FORMATS: [Format; 17] = [
+pub(crate) static FORMATS: [Format; 18] = [
     Format::layout("gpusweep", 3, &layouts::GPUSWEEP),
     Format::layout("muri", 1, &layouts::MURI),
     Format::layout("tiresias", 1, &layouts::TIRESIAS),
@@ -44,6 +44,7 @@ pub(crate) static FORMATS: [Format; 17] = [
     Format::own(PODS, 1, pods::recognise, pods::read),
     Format::own("pai", 3, pai::recognise, pai::read),
     Format::own("gavel", 1, gavel::recognise, gavel::read),
+    Format::own("pollux", 1, pollux::recognise, pollux::read),
     Format::own("swf", 3, swf::recognise, swf::read),
     Format::own(SACCT, 3, sacct::recognise, sacct::read),
     Format::own(MAPPED, 3, |_| false, columnar::read_mapped),

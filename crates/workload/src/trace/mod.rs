@@ -3,6 +3,7 @@
 //! A reader forgives whatever cannot change the meaning of a file and refuses whatever could: each
 //! row becomes a job, is counted under a [`Skip`] reason, or stops the reading with its number.
 
+pub(crate) mod applications;
 mod asked;
 mod builder;
 mod columnar;
@@ -21,6 +22,7 @@ mod options;
 mod pai;
 mod philly;
 mod pods;
+mod pollux;
 mod rates;
 mod row;
 mod sacct;

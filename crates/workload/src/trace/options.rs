@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gpusweep_sim::config::{FromValue, Param, Settings, Value};
 
+use super::applications::Paths;
 use super::asked::Parts;
 use super::builder::Builder;
 use super::header::fold;
@@ -25,6 +26,7 @@ pub(crate) struct Options {
     pub(super) pai_jobs: Option<Arc<str>>,
     /// The run is an inflation, which needs no times.
     pub(super) inflates: bool,
+    pub(super) applications: Paths,
     pub(crate) requests: Parts,
     /// The spec lists `requests`, which otherwise follow from its cluster.
     pub(crate) states_requests: bool,
@@ -107,6 +109,7 @@ impl Options {
             gavel_gpu: peek(settings, &params::GAVEL_GPU),
             pai_jobs: peek(settings, &params::PAI_JOBS),
             inflates: settings.peek(gpusweep_sim::INFLATE.decl.name).is_some(),
+            applications: Paths::peek(settings),
         }
     }
 }

@@ -48,7 +48,12 @@ fn under_every_policy_a_window_runs_as_in_the_whole_replay() {
     let library = folder.library();
     let registry = Registry::builtin();
     let mut setups: Vec<String> = Vec::new();
-    setups.extend(registry.policies().map(|def| format!("policy={}", def.name)));
+    setups.extend(
+        registry
+            .policies()
+            .filter(|def| !def.needs_applications)
+            .map(|def| format!("policy={}", def.name)),
+    );
     setups.extend(
         registry.placements().map(|def| format!("placement={}; network.node_gbps=100", def.name)),
     );

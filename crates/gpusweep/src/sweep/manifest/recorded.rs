@@ -221,6 +221,7 @@ fn has_model(param_set: &ParamSet, point: &Point, model: &str) -> bool {
         "generator" if uses(param_set, "workload.generator") => is_named_by("workload.generator"),
         "generator" => name == "synthetic" && !uses(param_set, "workload.trace"),
         "autoscaler" => uses(param_set, "autoscaler.menu"),
+        "elastic" => uses(param_set, "elastic.interval_s"),
         "network" => uses(param_set, "network.node_gbps") || uses(param_set, "network.switch_gbps"),
         "inflation" => uses(param_set, "workload.inflate"),
         "fragmentation" => uses(param_set, "fgd.typical_percent"),

@@ -24,6 +24,9 @@ impl Round<'_> {
         if self.network.is_some() && std::mem::take(&mut self.ledger.traffic_changed) {
             self.share_links();
         }
+        if self.trainings.is_some() {
+            self.follow_trainings();
+        }
         if let Some(log) = &mut self.log {
             log.end_round(&self.ledger, &self.progress);
         }

@@ -7,6 +7,7 @@ mod moves;
 mod outages;
 mod paces;
 mod search;
+mod trainings;
 mod view;
 
 use std::ops::Range;
@@ -26,6 +27,7 @@ use crate::placement::{GpuDetail, Layout};
 use crate::{Job, JobId, JobResult, Time, Workload};
 use moves::Moves;
 use search::Search;
+use trainings::Trainings;
 
 /// One instant of a run: elapsed time has been credited, ended jobs are gone and arrivals are in.
 ///
@@ -51,6 +53,8 @@ pub struct Round<'a> {
     pub(super) moves: Moves,
     search: Search,
     network: Option<Network>,
+    /// `None` unless the workload has applications.
+    trainings: Option<Box<Trainings>>,
     /// Jobs that may have to start or stop at the next commit.
     undecided: Vec<(JobId, Seat)>,
     /// Every running job may have to stop.
@@ -101,6 +105,8 @@ impl<'a> Round<'a> {
                 && setup.overhead.mode != OverheadMode::EveryRound,
             moves: Moves::default(),
             network: setup.bandwidths.map(Network::new),
+            trainings: (workload.has_applications())
+                .then(|| Trainings::new(workload.jobs.len(), !setup.policy_times_applications)),
             undecided: Vec::new(),
             cleared: false,
             may_preempt: setup.may_preempt,

@@ -1,0 +1,207 @@
+//! The tables that describe applications, joined.
+
+mod tables;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use gpusweep_sim::application::{Application, Curve, Epoch, SiaConstants, Speeds};
+use gpusweep_sim::config::{ConfigError, FromValue, Param, Settings};
+
+use super::{Result, Text};
+use crate::{Library, catalog, params};
+use tables::Limits;
+
+/// These keep the product of a batch and a number of GPUs or steps within 32 bits.
+pub(super) const MAX_BATCH: u32 = 100_000_000;
+pub(super) const MAX_GPUS: u32 = 100_000;
+
+/// The folder into which `fetch` puts Pollux's tables.
+const FETCHED: &str = "pollux/applications.csv";
+/// What Pollux's simulator charges.
+const DEFAULT_RESTART_S: f64 = 30.0;
+
+static LIMITS: params::Text = Param::file(
+    "workload.applications.limits",
+    "Pollux's six applications",
+    "The applications that a trace in the `pollux` format may name, with their batch limits.",
+);
+static TYPES: params::Text = Param::file(
+    "workload.applications.types",
+    "one table for all GPUs",
+    "The applications' local batch limits by GPU type. The step times then have a `type` column.",
+);
+static PLACEMENTS: params::Text = Param::file(
+    "workload.applications.placements",
+    "placements.csv beside the limits, else the one that `fetch` gets; none with `types`",
+    "The applications' step times by GPUs on each node.",
+);
+static SCALABILITY: params::Text = Param::file(
+    "workload.applications.scalability",
+    "scalability.csv beside the limits, else the one that `fetch` gets",
+    "The applications' step times by numbers of nodes and GPUs.",
+);
+static STATISTICS: params::Text = Param::file(
+    "workload.applications.statistics",
+    "statistics.csv beside the limits, else the one that `fetch` gets",
+    "The applications' gradient statistics by batch size and epoch.",
+);
+static EPOCHS: params::Text = Param::file(
+    "workload.applications.epochs",
+    "epochs.csv beside the limits, else the one that `fetch` gets",
+    "The progress at which each of the applications' epochs ends.",
+);
+
+pub(crate) static PARAMS: [&params::Text; 6] =
+    [&LIMITS, &TYPES, &PLACEMENTS, &SCALABILITY, &STATISTICS, &EPOCHS];
+
+/// What a point gives for each of [`PARAMS`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Paths([Option<Arc<str>>; 6]);
+
+impl Paths {
+    pub fn peek(settings: &Settings) -> Self {
+        if settings.entries("workload.applications").is_empty() {
+            return Self::default();
+        }
+        Self(PARAMS.map(|param| FromValue::from_value(settings.peek(param.decl.name))))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Applications {
+    /// Those that have step times.
+    pub by_name: BTreeMap<String, Arc<Application>>,
+    /// Each file that was read, as it was named, with its hash.
+    pub files: Vec<(&'static params::Text, Arc<str>, [u8; 32])>,
+}
+
+impl Applications {
+    pub fn read(library: &Library, paths: &Paths) -> Result<Self, ConfigError> {
+        let [limits, types, placements, scalability, statistics, epochs] = paths.0.clone();
+        let beside = |name: &str| -> Arc<str> {
+            Path::new(limits.as_deref().unwrap_or(FETCHED))
+                .with_file_name(name)
+                .to_string_lossy()
+                .into()
+        };
+        let mut all = Self { by_name: BTreeMap::new(), files: Vec::new() };
+        let is_typed = types.is_some();
+        let placements = placements.or_else(|| (!is_typed).then(|| beside("placements.csv")));
+        let scalability = scalability.or_else(|| Some(beside("scalability.csv")));
+        let statistics = statistics.or_else(|| Some(beside("statistics.csv")));
+        let epochs = epochs.or_else(|| Some(beside("epochs.csv")));
+        let limits: Vec<Limits> = match limits {
+            Some(_) => all.table(library, &LIMITS, limits, tables::limits)?,
+            None => built_in_limits(),
+        };
+        let types = all.table(library, &TYPES, types, tables::types)?;
+        let mut placements =
+            all.table(library, &PLACEMENTS, placements, |text| tables::placements(text, is_typed))?;
+        let mut sizes =
+            all.table(library, &SCALABILITY, scalability, |text| tables::sizes(text, is_typed))?;
+        let mut statistics = all.table(library, &STATISTICS, statistics, tables::statistics)?;
+        let mut ends = all.table(library, &EPOCHS, epochs, tables::epoch_ends)?;
+
+        for limits in limits {
+            let name = &limits.application;
+            let any_type = [(None, (limits.min_local_bsz, limits.max_local_bsz))].into();
+            let mut speeds = Vec::new();
+            for (gpu_type, &local) in types.get(name).unwrap_or(&any_type) {
+                let key = (name.clone(), gpu_type.clone());
+                let (placements, sizes) =
+                    (curves(placements.remove(&key)), curves(sizes.remove(&key)));
+                if !placements.is_empty() || !sizes.is_empty() {
+                    speeds.push(Speeds::new(
+                        gpu_type.as_deref().map(Arc::from),
+                        local,
+                        placements,
+                        sizes,
+                    ));
+                } else if let Some(gpu_type) = gpu_type {
+                    let message =
+                        format!("the application `{name}` has no step times on `{gpu_type}`");
+                    return Err(ConfigError::new(
+                        &[TYPES.decl.name, SCALABILITY.decl.name],
+                        message,
+                    ));
+                }
+            }
+            if !speeds.is_empty() {
+                let epochs = join_epochs(name, ends.remove(name), curves(statistics.remove(name)))?;
+                all.by_name.insert(name.clone(), Arc::new(application(&limits, epochs, speeds)));
+            }
+        }
+        Ok(all)
+    }
+
+    /// Empty without a file.
+    fn table<T: Default>(
+        &mut self,
+        library: &Library,
+        param: &'static params::Text,
+        given: Option<Arc<str>>,
+        parse: impl FnOnce(&mut Text) -> Result<T>,
+    ) -> Result<T, ConfigError> {
+        let Some(given) = given else { return Ok(T::default()) };
+        let key = param.decl.name;
+        let (table, hash) = library.read(key, &given, parse).map_err(|error| {
+            let message = format!("{error} (a trace of applications needs the table `{key}`)");
+            ConfigError::new(&[key, params::TRACE.decl.name], message)
+        })?;
+        self.files.push((param, given, hash));
+        Ok(table)
+    }
+}
+
+pub(crate) fn built_in_limits() -> Vec<Limits> {
+    catalog::rows(include_str!("../../../data/applications.csv"))
+}
+
+fn curves<K: Ord, const N: usize>(points: Option<tables::Points<K, N>>) -> BTreeMap<K, Curve<N>> {
+    points.into_iter().flatten().map(|(key, points)| (key, Curve::new(points))).collect()
+}
+
+fn join_epochs(
+    name: &str,
+    ends: Option<BTreeMap<u32, f64>>,
+    mut statistics: BTreeMap<u32, Curve<3>>,
+) -> Result<Vec<Epoch>, ConfigError> {
+    let refuse = |param: &params::Text, what: String| {
+        let key = param.decl.name;
+        ConfigError::new(&[key], format!("in `{key}`, the application `{name}` {what}"))
+    };
+    let ends = ends.unwrap_or_default();
+    let last = ends.keys().chain(statistics.keys()).copied().max().unwrap_or(0);
+    let mut epochs: Vec<Epoch> = Vec::new();
+    for epoch in 0..=last {
+        let lacking = |param| refuse(param, format!("has no epoch {epoch}; epochs count from 0"));
+        let end = *ends.get(&epoch).ok_or_else(|| lacking(&EPOCHS))?;
+        if end <= epochs.last().map_or(0.0, |before| before.end) {
+            return Err(refuse(&EPOCHS, format!("makes no progress in epoch {epoch}")));
+        }
+        let statistics = statistics.remove(&epoch).ok_or_else(|| lacking(&STATISTICS))?;
+        epochs.push(Epoch { end, statistics });
+    }
+    Ok(epochs)
+}
+
+fn application(limits: &Limits, epochs: Vec<Epoch>, speeds: Vec<Speeds>) -> Application {
+    let restart_s = limits.restart_s.unwrap_or(DEFAULT_RESTART_S);
+    let delay_s = limits.sia_delay_s.unwrap_or(restart_s);
+    Application {
+        name: limits.application.as_str().into(),
+        init_batch: limits.init_batch,
+        max_batch: limits.max_batch,
+        is_single_gpu: limits.single_gpu == 1,
+        restart_s,
+        sia: SiaConstants {
+            delay_s,
+            penalty_s: limits.sia_penalty_s.unwrap_or(delay_s),
+            slowdown: limits.sia_slowdown.unwrap_or(1.0),
+        },
+        epochs,
+        speeds,
+    }
+}

@@ -1,7 +1,8 @@
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
-use gpusweep_workload::PublishedSet;
+use gpusweep_workload::{PublishedFile, PublishedSet};
 
 use crate::common::{Ran, Scratch, reference};
 use crate::server::{Reply, Server};
@@ -36,6 +37,34 @@ fn listing(scratch: &Scratch, folder: &str) -> Vec<String> {
 
 fn muri_file(path: &str) -> Vec<u8> {
     fs::read(reference("traces/muri").join(path.strip_prefix(MURI).unwrap())).unwrap()
+}
+
+/// One application's file as Pollux's authors have it, taken out of the merged tables in `folder`.
+fn unmerged(folder: &Path, path: &str) -> String {
+    let (start, name) = path.rsplit_once('/').unwrap();
+    let application = start.rsplit_once('/').unwrap().1;
+    let table = |name: &str, key: &str| -> Vec<String> {
+        let text = fs::read_to_string(folder.join(name)).unwrap();
+        let rows = text.lines().filter_map(|line| line.strip_prefix(key));
+        rows.map(str::to_owned).collect()
+    };
+    let key = format!("{application},");
+    let Some(batch) = name.strip_prefix("validation-").and_then(|it| it.strip_suffix(".csv"))
+    else {
+        return [table(name, "application,"), table(name, &key)].concat().join("\n");
+    };
+    let mut text = "epoch,iteration,grad_sqr,grad_var,progress\n".to_owned();
+    let statistics = table("statistics.csv", &format!("{key}{batch},"));
+    for (row, end) in statistics.iter().zip(table("epochs.csv", &key)) {
+        // An epoch ends at the least progress of any batch size.
+        let progress = if ["12", "24", "128"].contains(&batch) {
+            "1e12"
+        } else {
+            end.split_once(',').unwrap().1
+        };
+        text += &format!("{row},{progress}\n");
+    }
+    text
 }
 
 #[test]
@@ -150,8 +179,12 @@ fn every_set_arrives_as_the_reference_has_it() {
         let served = folder.clone();
         let server = Server::start(move |path| {
             let files = set.files();
-            let file = files.iter().find(|file| path.ends_with(&file.path)).unwrap();
-            Reply::Body(if file.is_archived() {
+            let is_source =
+                |file: &&PublishedFile| file.paths().iter().any(|own| path.ends_with(own));
+            let file = files.iter().find(is_source).unwrap();
+            Reply::Body(if file.is_merged() {
+                unmerged(&served, path).into()
+            } else if file.is_archived() {
                 let mut tar = Command::new("tar");
                 tar.args(["-czf", "-"]).args(files.iter().map(|file| &file.name));
                 tar.current_dir(&served).output().unwrap().stdout

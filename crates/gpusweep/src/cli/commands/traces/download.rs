@@ -1,5 +1,6 @@
 //! Getting a published file's bytes, checked against its pinned hash.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,8 +14,8 @@ const MAX_BYTES: u64 = 64 << 20;
 pub(super) struct Downloader<'a> {
     agent: ureq::Agent,
     base_url: &'a str,
-    /// The latest address and its bytes: the files of one archive follow each other.
-    latest: (String, Vec<u8>),
+    /// By address, what the latest file was made from. Files that share those follow each other.
+    latest: BTreeMap<String, Vec<u8>>,
 }
 
 impl<'a> Downloader<'a> {
@@ -36,18 +37,27 @@ impl<'a> Downloader<'a> {
     }
 
     pub fn url(&self, file: &PublishedFile) -> String {
-        format!("{}/{}/{}/{}", self.base_url, file.repository, file.commit, file.path)
+        self.url_of(file, &file.path)
     }
 
     /// The error is the cause, in words.
     pub fn get(&mut self, file: &PublishedFile) -> Result<Vec<u8>, String> {
-        let url = self.url(file);
-        if self.latest.0 != url {
-            let body =
-                self.body(&url).map_err(|cause| format!("cannot download {url}: {cause}"))?;
-            self.latest = (url.clone(), body);
+        let urls: Vec<String> = file.paths().iter().map(|path| self.url_of(file, path)).collect();
+        self.latest.retain(|url, _| urls.contains(url));
+        for url in &urls {
+            if !self.latest.contains_key(url) {
+                let body =
+                    self.body(url).map_err(|cause| format!("cannot download {url}: {cause}"))?;
+                self.latest.insert(url.clone(), body);
+            }
         }
-        file.content(&self.latest.1).map_err(|cause| format!("{} from {url}: {cause}", file.name))
+        let bodies: Vec<&[u8]> = urls.iter().map(|url| &*self.latest[url]).collect();
+        file.content(&bodies)
+            .map_err(|cause| format!("{} from {}: {cause}", file.name, self.url(file)))
+    }
+
+    fn url_of(&self, file: &PublishedFile, path: &str) -> String {
+        format!("{}/{}/{}/{path}", self.base_url, file.repository, file.commit)
     }
 
     fn body(&self, url: &str) -> io::Result<Vec<u8>> {

@@ -108,7 +108,11 @@ fn by_hand(missing: &[PublishedFile], folder: &Path, downloader: &Downloader) ->
         folder.display()
     );
     for file in missing {
-        let how = if file.is_archived() { "unpacked from" } else { "from" };
+        let how = match (file.is_archived(), file.is_merged()) {
+            (true, _) => "unpacked from",
+            (_, true) => "as `gpusweep fetch` merges it from",
+            _ => "from",
+        };
         text += &format!("\n  {} {how} {}", file.name, downloader.url(file));
     }
     text

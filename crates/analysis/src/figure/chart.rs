@@ -69,7 +69,8 @@ pub struct Block {
     /// Each stretch of the y axis that it covers.
     pub spans: Vec<(f64, f64)>,
     pub style: Style,
-    pub job_id: String,
+    /// Written in it where there is room.
+    pub label: String,
     /// Whether it lies on top of another.
     pub is_shared: bool,
     pub is_preempted: bool,

@@ -85,7 +85,7 @@ impl Painter<'_> {
 
     pub fn blocks(&mut self) {
         let panel = self.panel;
-        // Near the middle of a block, where its id would be.
+        // Near the middle of a block, where its label would be.
         let is_under_another = |block: &Block, y: f64| {
             let time = (block.times.0 + block.times.1) / 2.0;
             panel.blocks.iter().any(|other| {
@@ -106,10 +106,10 @@ impl Painter<'_> {
                 if block.is_preempted && self.panel.x.holds(block.times.1) {
                     self.scene.add(line(vec![(right, top), (right, bottom)], INK, 1.3));
                 }
-                let fits = size.1 >= 8.0 && text_width(&block.job_id, 8) + 2.0 <= size.0;
+                let fits = size.1 >= 8.0 && text_width(&block.label, 8) + 2.0 <= size.0;
                 if fits && !is_under_another(block, (low + high) / 2.0) {
                     let middle = ((left + right) / 2.0, (top + bottom) / 2.0 + 3.0);
-                    self.scene.add(text(middle, &block.job_id, 8, TextAnchor::Middle, INK));
+                    self.scene.add(text(middle, &block.label, 8, TextAnchor::Middle, INK));
                 }
             }
             self.scene.add(Primitive::GroupEnd);

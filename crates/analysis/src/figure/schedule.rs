@@ -1,4 +1,4 @@
-//! A run's jobs on its nodes over time.
+//! A run's jobs on its nodes over time, and their sizes if those change.
 
 use rustc_hash::FxHashMap;
 
@@ -9,13 +9,14 @@ use super::plan::Plan;
 use super::style::Style;
 use crate::names::Unit;
 use crate::words::counted;
-use crate::{Details, Schedule, Value, Window};
+use crate::{Details, Schedule, Stay, Value, Window};
 
 /// About as many as can be told apart on a page.
 const DEFAULT_STAYS: usize = 150;
 /// Within the figure's own limits.
 const MAX_STAYS: usize = 3000;
 const MAX_NODES: usize = 48;
+const MAX_JOBS: usize = 24;
 
 pub fn chart(
     arrangement: &Arrangement<'_>,
@@ -59,6 +60,7 @@ pub fn chart(
     }
 
     let titles = arrangement.facet.names(false);
+    let (mut size_panels, mut any_resized) = (Vec::new(), false);
     for (slot, mut schedule) in schedules {
         let end_s = schedule.origin_s + until_s;
         schedule.stays.retain(|stay| stay.start_s < end_s);
@@ -87,13 +89,70 @@ pub fn chart(
             blocks: blocks(&schedule, &nodes, unit),
             ..Panel::default()
         });
+        any_resized |= has_resized_job(&schedule);
+        let (jobs, blocks) = size_blocks(&schedule, unit);
+        let y = Axis::new(&look.y, 1, "Job".into(), Scale::Categories(jobs));
+        let (title, x) = (titles[slot.facet].clone(), x.clone());
+        size_panels.push(Panel { title, x, y, blocks, ..Panel::default() });
     }
     chart.facets = chart.panels.len();
     chart.notes.push(
         "A block is a job on its GPUs, a thin one shares a GPU, and a black end is a preemption."
             .into(),
     );
+    if any_resized {
+        chart.panels.extend(size_panels);
+        chart.notes.push(format!(
+            "By job, a block is as thick as the job is large; that shows the first {MAX_JOBS}."
+        ));
+    }
     chart
+}
+
+fn has_resized_job(schedule: &Schedule) -> bool {
+    let mut first_sizes: FxHashMap<&str, usize> = FxHashMap::default();
+    let mut stays = schedule.stays.iter();
+    stays.any(|stay| *first_sizes.entry(&stay.job_id).or_insert(stay.gpus.len()) != stay.gpus.len())
+}
+
+/// A row for each job, in the order of their starts, which the largest stay fills.
+fn size_blocks(schedule: &Schedule, unit: Unit) -> (Vec<String>, Vec<Block>) {
+    let largest = schedule.stays.iter().map(|stay| stay.gpus.len()).max().unwrap_or(1) as f64;
+    let (mut jobs, mut blocks) = (Vec::<String>::new(), Vec::new());
+    for stay in &schedule.stays {
+        let row = jobs.iter().position(|job| *job == stay.job_id).unwrap_or(jobs.len());
+        if row == MAX_JOBS {
+            continue;
+        }
+        if row == jobs.len() {
+            jobs.push(stay.job_id.clone());
+        }
+        let low = row as f64 + 0.55;
+        let spans = vec![(low, low + 0.9 * stay.gpus.len() as f64 / largest)];
+        let block = block(schedule, stay, unit, spans, Style::of_job(row));
+        blocks.push(Block { label: stay.gpus.len().to_string(), ..block });
+    }
+    (jobs, blocks)
+}
+
+fn block(
+    schedule: &Schedule,
+    stay: &Stay,
+    unit: Unit,
+    spans: Vec<(f64, f64)>,
+    style: Style,
+) -> Block {
+    let (gpus, start_s, end_s) = (counted(stay.gpus.len(), "GPU"), stay.start_s, stay.end_s);
+    let time = |time_s: f64| unit.convert(time_s - schedule.origin_s);
+    Block {
+        times: (time(start_s), time(end_s)),
+        spans,
+        style,
+        label: stay.job_id.clone(),
+        is_shared: false,
+        is_preempted: stay.is_preempted,
+        title: format!("job {}: {gpus} from {start_s} s to {end_s} s", stay.job_id),
+    }
 }
 
 /// A row for each stay and node.
@@ -142,17 +201,8 @@ fn blocks(schedule: &Schedule, nodes: &[u32], unit: Unit) -> Vec<Block> {
             spans.push((low, low + row * gpus.len() as f64 / f64::from(layer + 1)));
         }
         let next = Style::of_job(styles.len());
-        let (gpus, start_s, end_s) = (counted(stay.gpus.len(), "GPU"), stay.start_s, stay.end_s);
-        let time = |time_s: f64| unit.convert(time_s - schedule.origin_s);
-        let block = Block {
-            times: (time(start_s), time(end_s)),
-            spans,
-            style: *styles.entry(&stay.job_id).or_insert(next),
-            job_id: stay.job_id.clone(),
-            is_shared: layer > 0,
-            is_preempted: stay.is_preempted,
-            title: format!("job {}: {gpus} from {start_s} s to {end_s} s", stay.job_id),
-        };
+        let style = *styles.entry(&stay.job_id).or_insert(next);
+        let block = Block { is_shared: layer > 0, ..block(schedule, stay, unit, spans, style) };
         layered.push((layer, block));
     }
     layered.sort_by_key(|(layer, _)| *layer);

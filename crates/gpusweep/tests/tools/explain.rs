@@ -42,9 +42,27 @@ fn tells_a_schedule_worked_by_hand() {
 }
 
 #[test]
+fn the_log_and_the_schedule_show_a_jobs_size_over_time() {
+    let scratch = Scratch::new();
+    let applications = concat!(env!("CARGO_MANIFEST_DIR"), "/../sim/tests/pollux/data");
+    std::os::unix::fs::symlink(applications, scratch.path("tables")).unwrap();
+    scratch.write("jobs.csv", "name,time,application,num_replicas,batch_size\na,0,large,1,32\n");
+    let spec = "figure = [{ kind = 'schedule' }]\n[base]\npolicy = 'pollux'\n\
+        workload = { trace = 'jobs.csv', applications.limits = 'tables/applications.csv' }";
+    let hash = stored(&scratch, spec);
+    (scratch.ok(&["explain", &hash]).prints("60.000  a    starts on node 0 (1 GPU)"))
+        .prints("120.000  a    grows from 1 to 2 GPUs, on node 0 (2 GPUs)")
+        .prints("tunes its batch size to")
+        .prints("its GPUs numbered 1, 2, 4");
+    let svg = scratch.read_text("results/s/figures/figure-1.svg");
+    assert_eq!(svg.matches("job a: 1 GPU from 60 s to 120 s").count(), 2, "by node and by job");
+}
+
+#[test]
 fn every_policy_replays_to_its_digest() {
     let (scratch, registry) = (Scratch::new(), gpusweep::sim::Registry::builtin());
-    let policies: Vec<&str> = registry.policies().map(|def| def.name).collect();
+    let policies: Vec<&str> =
+        registry.policies().filter(|def| !def.needs_applications).map(|def| def.name).collect();
     stored(
         &scratch,
         &format!(

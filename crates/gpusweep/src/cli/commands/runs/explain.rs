@@ -15,6 +15,8 @@ use crate::sweep::{Replay, Runner, hex, short};
 /// The search for a near miss reads no more ids than this.
 const MAX_IDS_COMPARED: usize = 100_000;
 const WIDEST_ID_COLUMN: usize = 24;
+/// An application's pace drifts from epoch to epoch, and is told only once it has changed by this share.
+const NOTABLE_DRIFT: f64 = 0.2;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -119,6 +121,10 @@ struct Past {
     waiting_since: Option<Time>,
     has_run: bool,
     preemptions: usize,
+    /// Each number of GPUs that it has had, in turn.
+    sizes: Vec<u32>,
+    /// As last told.
+    iteration_s: f64,
 }
 
 impl<'w> Narrator<'w> {
@@ -145,6 +151,14 @@ impl<'w> Narrator<'w> {
 
     fn tell_of(&mut self, job: &Job, what: What, now: Time) -> Option<String> {
         let past = self.jobs.entry(job.id).or_default();
+        if let What::Pace { iteration_s, restart_s } = what
+            && self.workload.has_applications()
+        {
+            if restart_s == 0.0 && (iteration_s / past.iteration_s - 1.0).abs() < NOTABLE_DRIFT {
+                return None;
+            }
+            past.iteration_s = iteration_s;
+        }
         Some(match what {
             What::Arrives => {
                 past.waiting_since = Some(now);
@@ -154,11 +168,31 @@ impl<'w> Narrator<'w> {
                 let verb =
                     if std::mem::replace(&mut past.has_run, true) { "resumes" } else { "starts" };
                 let waited = past.waiting_since.take().map(|since| now - since);
-                let place = self.place(&place);
-                match waited {
-                    None => format!("now runs{place}"),
-                    Some(0.0) => format!("{verb}{place}"),
-                    Some(waited) => format!("{verb}{place}, after waiting {}", seconds(waited)),
+                let gpus = place.whole_gpus;
+                let before =
+                    past.sizes.last().copied().filter(|&before| gpus > 0 && before != gpus);
+                if gpus > 0 && past.sizes.last() != Some(&gpus) {
+                    past.sizes.push(gpus);
+                }
+                let (size, place) = (counted(gpus as usize, "GPU"), self.place(&place));
+                let waited = match waited {
+                    Some(0.0) => String::new(),
+                    Some(waited) => format!(", after waiting {}", seconds(waited)),
+                    None => {
+                        return Some(match before {
+                            Some(before) if before < gpus => {
+                                format!("grows from {before} to {size},{place}")
+                            }
+                            Some(before) => format!("shrinks from {before} to {size},{place}"),
+                            None => format!("now runs{place}"),
+                        });
+                    }
+                };
+                match before {
+                    Some(before) => {
+                        format!("{verb} with {size} instead of {before},{place}{waited}")
+                    }
+                    None => format!("{verb}{place}{waited}"),
                 }
             }
             What::Preempted => {
@@ -191,8 +225,16 @@ impl<'w> Narrator<'w> {
             }
             What::Ends => {
                 let preemptions = counted(past.preemptions, "preemption");
+                let mut text = format!(
+                    "ends {} after its arrival, with {preemptions}",
+                    seconds(now - job.submit)
+                );
+                if past.sizes.len() > 1 {
+                    let sizes: Vec<String> = past.sizes.iter().map(u32::to_string).collect();
+                    let _ = write!(text, "; its GPUs numbered {}", sizes.join(", "));
+                }
                 self.jobs.remove(&job.id);
-                format!("ends {} after its arrival, with {preemptions}", seconds(now - job.submit))
+                text
             }
             _ => return None,
         })
@@ -201,6 +243,9 @@ impl<'w> Narrator<'w> {
     fn arrival(&self, job: &Job) -> String {
         let (gpus, alone) = (counted(job.gpus as usize, "GPU"), self.workload.duration_s(job));
         let mut text = format!("arrives: {gpus} for {}", seconds(alone));
+        if let Some(training) = &self.workload.model(job).training {
+            let _ = write!(text, " at a batch of {}", training.batch);
+        }
         let details = [
             ("model", &*self.workload.model(job).name),
             ("user", job.user.map_or("", |user| self.workload.users.get(user))),

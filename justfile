@@ -19,7 +19,7 @@ autoscaler:
 paper name="" *args:
     {{gpusweep}} paper --fetch {{ if name == "" { "" } else { quote("experiments" / name) } }} {{args}}
 
-# Lint the Python code, and execute the notebooks on fresh results
+# Install the Python package in .venv, and execute the notebooks on fresh results
 notebooks: sweep (paper "muri-sigcomm22")
     notebooks/run
 
@@ -29,5 +29,6 @@ test *args:
 
 # Measure speed and memory against their targets; see `just bench --help`
 bench *args:
-    cargo build --release --locked --workspace
+    cargo build --release --locked --workspace --exclude gpusweep-python
+    python/install "${VENV:-.venv}"
     python3 -m bench "$@"

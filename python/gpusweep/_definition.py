@@ -103,12 +103,14 @@ def define(name: str, policy: AnyPolicy) -> Definition:
             raise PolicyError(f"`{policy.__name__}` needs a method `schedule(self, round)`")
         code, metrics, handles_failures = policy, metrics_of(policy), policy.handles_failures
     arguments = arguments_of(name, code, takes_job=isinstance(policy, Ranked))
-    fingerprint = Fingerprint(code, policy.reads)
+    parameters = [as_parameter(name, each) for each in arguments if each.name != SEED]
+    # An annotation decides whether a default of 1 is passed as 1.0.
+    fingerprint = Fingerprint((code, repr(parameters)), policy.reads)
     pickled, why_unpickled = ship(code, fingerprint.own_modules)
     return Definition(
         name=name,
         summary=inspect.cleandoc(code.__doc__ or "A policy in Python.").partition("\n")[0],
-        parameters=[as_parameter(name, each) for each in arguments if each.name != SEED],
+        parameters=parameters,
         takes_seed=any(argument.name == SEED for argument in arguments),
         metrics=metrics,
         is_ranked=isinstance(policy, Ranked),

@@ -29,8 +29,9 @@ CACHED_FUNCTION = type(functools.cache(abs))
 SCALARS = (type(None), bool, int, float, complex, str, range, type(...))
 # Where a class was written, and what the interpreter adds to it.
 IDLE_ATTRIBUTES = {
-    *("__annotate_func__", "__annotations__", "__annotations_cache__", "__dict__", "__doc__"),
-    *("__firstlineno__", "__module__", "__slotnames__", "__weakref__", "_abc_impl"),
+    *("__annotate__", "__annotate_func__", "__annotations__", "__annotations_cache__"),
+    *("__classdictcell__", "__dict__", "__doc__", "__firstlineno__", "__module__"),
+    *("__slotnames__", "__weakref__", "_abc_impl"),
 }
 MISSING = object()
 

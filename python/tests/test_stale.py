@@ -81,6 +81,12 @@ def test_what_the_policy_does_not_use_does_not_count(sweep):
     assert sweep(cell("UNUSED = time.time()\nsign = lambda: 1" + POLICY))[0] == 2
 
 
+def test_a_parameter_s_type_counts(sweep):
+    source = "@gpusweep.ranked\ndef mine(job, k{} = 1): return job.duration_s * (2 - len(str(k)))"
+    assert sweep(cell(source.format(""))) == (0, SHORTEST_FIRST)
+    assert sweep(cell(source.format(": float"))) == (1, LONGEST_FIRST)
+
+
 def test_a_module_counts_by_its_file_and_by_what_is_in_memory(sweep):
     Path("helper.py").write_text("import os\nK = 1\ndef sign(): return K\n")
     Path("policy.py").write_text("import gpusweep, helper\nsign = lambda: helper.sign()" + POLICY)

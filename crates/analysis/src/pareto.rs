@@ -31,7 +31,8 @@ pub fn front(points: &[Vec<f64>]) -> Vec<usize> {
 pub fn is_maximised(metric: &str) -> bool {
     matches!(
         metric,
-        "availability"
+        "allocated_share"
+            | "availability"
             | "effective_share"
             | "gpu_allocation"
             | "gpu_utilization"

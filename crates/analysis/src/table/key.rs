@@ -94,7 +94,7 @@ impl RunTable {
         metrics
     }
 
-    /// Those of `names` that some run has, once each, or failing that the first metric.
+    /// Those of `names` that some run has, once each, or failing that the likeliest others.
     pub(crate) fn metrics_among<'n>(
         &self,
         names: impl IntoIterator<Item = &'n str>,
@@ -105,6 +105,12 @@ impl RunTable {
             if in_use.contains(&metric) && !found.contains(&metric) {
                 found.push(metric);
             }
+        }
+        if found.is_empty() {
+            // An inflation has no metric of time.
+            let of_inflation = ["allocated_share", "fragmentation_share"];
+            found.extend(of_inflation.into_iter().filter_map(|name| self.schema.metric(name)));
+            found.retain(|metric| in_use.contains(metric));
         }
         if found.is_empty() { in_use.into_iter().take(1).collect() } else { found }
     }

@@ -63,7 +63,7 @@ impl<'t, 'f> Table<'t, 'f> {
             if self.holds_data() {
                 self.check_width(unended).map_err(|fault| fault.at(row))?;
                 if clean(&self.record[0]).eq_ignore_ascii_case(b"total") {
-                    return Err(Fault::new("a row of totals is not a job; remove it").at(row));
+                    return Err(Fault::new("a row of totals is not data; remove it").at(row));
                 }
                 return Ok(Some(Row::new(row, &self.record, &self.header, &mut self.values)));
             }
@@ -104,7 +104,7 @@ impl<'t, 'f> Table<'t, 'f> {
         }
         let cause = match self.header.delimiter {
             _ if found < expected && unended => "the file is cut off",
-            _ if found < expected => "it is cut off, or is not a job",
+            _ if found < expected => "it is cut off, or is not a row of data",
             b',' => {
                 "a decimal comma, or a comma in text without quotes, is ambiguous in a comma-separated file"
             }

@@ -7,6 +7,7 @@ mod identity;
 mod mangled;
 mod models;
 mod node_lists;
+mod pods;
 mod rates;
 mod reference;
 mod refusals;

@@ -1,5 +1,6 @@
 //! Failures, planned outages and checkpoints. The properties of all policies are in `sim`.
 
+mod fair_share;
 #[allow(dead_code)]
 #[path = "../sim/harness.rs"]
 mod harness;

@@ -20,6 +20,7 @@ use crate::cluster::Group;
 use crate::config::{Component, ConfigError, Settings};
 use crate::engine::overhead::pays_every_round;
 use crate::engine::{Interval, SaveRules};
+use crate::placement::fragmentation::INFLATE;
 use crate::policy::PolicyPlan;
 use crate::supply::Supply;
 use params::*;
@@ -69,8 +70,12 @@ impl Failures {
         if cause.is_none() && interval.is_none() {
             return Ok(None);
         }
+        let key = cause.as_deref().unwrap_or(INTERVAL_S.decl.name);
+        if settings.peek(INFLATE.decl.name).is_some() {
+            let message = format!("no time passes in an inflation, so it cannot honour `{key}`");
+            return Err(ConfigError::new(&[key, INFLATE.decl.name], message));
+        }
         if pays_every_round(settings) {
-            let key = cause.as_deref().unwrap_or(INTERVAL_S.decl.name);
             let message = format!(
                 "{key} needs to know when and where a job works, which overhead.mode = \"every-round\" leaves undefined"
             );

@@ -13,6 +13,7 @@ fn each_is_refused_with_its_cause() {
     let rented =
         "autoscaler.menu=[a] autoscaler.types.a.gpus=8 autoscaler.types.a.price_per_hour=1";
     let cases = [
+        ("failures.node_mtbf_s=99 workload.inflate=1".into(), "failures.node_mtbf_s", "inflation"),
         ("failures.node_mtbf_s=99 placement=count".to_owned(), "placement", "on no node"),
         (format!("{outage} placement=count"), "placement", "failures.outages.a.from_s"),
         (

@@ -5,12 +5,14 @@ import os
 import sys
 from pathlib import Path
 
+from bench.failures import failures
 from bench.gavel import gavel
 from bench.measure import Gpusweep
 from bench.pollux import pollux
 from bench.shards import shards
 from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
 
+SELF_CONTAINED["failures"] = failures
 SELF_CONTAINED["shards"] = shards
 NEEDING_TRACES["gavel"] = gavel
 NEEDING_TRACES["pollux"] = pollux

@@ -118,6 +118,7 @@ pub struct Start<'a> {
     pub(crate) demand: DemandRule,
     pub(crate) is_steady: bool,
     pub(crate) nodes_go_down: bool,
+    pub(crate) follows_saves: bool,
 }
 
 impl Start<'_> {
@@ -152,6 +153,11 @@ impl Start<'_> {
     /// Whether the run has failures or planned outages.
     pub fn nodes_go_down(&self) -> bool {
         self.nodes_go_down
+    }
+
+    /// Whether it has those, or checkpoints.
+    pub fn follows_saves(&self) -> bool {
+        self.follows_saves
     }
 }
 

@@ -4,6 +4,8 @@
 //! their order as their keys fall together, so they can stay sorted by predicted end and a round
 //! need not look at them all.
 
+mod lazy;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use smallvec::SmallVec;
@@ -14,6 +16,7 @@ use super::waiting::Entry;
 use super::{JobView, Policy, PolicyDef, PolicyPlan, Score, Start};
 use crate::collections::Heaps;
 use crate::{BySeat, JobId, Round, Seat, Time};
+use lazy::Lazy;
 
 pub(super) static SRTF: PolicyDef =
     PolicyDef::new("srtf", "Shortest remaining time first, with preemption.", |_, _| {
@@ -38,6 +41,8 @@ fn plan<const BY_GPUS: bool>() -> PolicyPlan {
     let build = move |start: &Start| -> Box<dyn Policy> {
         if start.is_steady() {
             Box::new(Countdown::new(start, BY_GPUS))
+        } else if start.follows_saves() {
+            Box::new(Lazy::new(key))
         } else {
             Box::new(Ranked::new(key))
         }

@@ -154,6 +154,7 @@ impl Simulation {
             overhead: self.overhead,
             demand: self.demand,
             is_steady,
+            follows_saves: self.failures.is_some(),
             nodes_go_down: self.failures.as_ref().is_some_and(|failures| failures.cause.is_some()),
         };
         let mut policy = (self.policy.build)(&start);

@@ -38,7 +38,8 @@ fn every_run_ends_and_its_gpu_time_is_work_lost_work_saves_or_overhead() {
         let outcome = run(&workload, &settings);
         assert_eq!(outcome.status, Status::Ok, "{settings}");
         let metric = |name| outcome.metric(name).unwrap();
-        for (sum, name) in seen.iter_mut().zip(["interruptions", "preemptions", "checkpoint_gpu_s"]) {
+        for (sum, name) in seen.iter_mut().zip(["interruptions", "preemptions", "checkpoint_gpu_s"])
+        {
             *sum += metric(name);
         }
         // Reserved and exiting workers hold GPUs that do nothing, and so do those that join a job
@@ -47,7 +48,8 @@ fn every_run_ends_and_its_gpu_time_is_work_lost_work_saves_or_overhead() {
             continue;
         }
         let of_classes = outcome.breakdowns.iter().filter(|row| row.by == "class");
-        let held: f64 = of_classes.filter(|row| row.metric == "allocated_gpu_s").map(|row| row.value).sum();
+        let held: f64 =
+            of_classes.filter(|row| row.metric == "allocated_gpu_s").map(|row| row.value).sum();
         let work: f64 = workload.jobs.iter().map(|job| f64::from(job.gpus) * job.iterations).sum();
         let costs = metric("lost_gpu_s") + metric("checkpoint_gpu_s") + metric("overhead_gpu_s");
         assert!((work + costs - held).abs() < 0.1, "{settings}: {work} + {costs} of {held}");

@@ -8,6 +8,7 @@ mod logs;
 mod nodes;
 mod refusals;
 mod schedules;
+mod short_cuts;
 mod theory;
 
 use std::ops::Range;

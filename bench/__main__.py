@@ -10,12 +10,14 @@ from bench.gavel import gavel
 from bench.measure import Gpusweep
 from bench.pollux import pollux
 from bench.shards import shards
+from bench.slurm_policy import slurm_policy
 from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
 
 SELF_CONTAINED["failures"] = failures
 SELF_CONTAINED["shards"] = shards
 NEEDING_TRACES["gavel"] = gavel
 NEEDING_TRACES["pollux"] = pollux
+SELF_CONTAINED["slurm-policy"] = slurm_policy
 SUITES = NEEDING_TRACES | SELF_CONTAINED
 
 

@@ -6,18 +6,29 @@ use std::sync::Arc;
 use crate::cluster::{ListedCluster, NODE_LIST};
 use crate::config::{ConfigError, Param, Settings};
 use crate::failures::{FAULT_LOG, FaultLog};
+use crate::slurm::Site;
+use crate::slurm::params::{ASSOC, CONF, QOS, SSHARE};
 
 /// The files that a point names, parsed. Each method reads the parameters that name its files, pins
 /// them by content and records its reader's version. [`Settings::files`] gives them to any component.
 pub trait Files: Debug + Sync {
     /// The nodes, if a file lists them.
     fn cluster(&self, settings: &mut Settings) -> Result<Option<Arc<ListedCluster>>, ConfigError> {
+        unread::<()>(settings, &CONF)?;
         unread(settings, &NODE_LIST)
     }
 
     /// The faults to replay, if a file lists them.
     fn faults(&self, settings: &mut Settings) -> Result<Option<Arc<FaultLog>>, ConfigError> {
         unread(settings, &FAULT_LOG)
+    }
+
+    /// A Slurm site, as far as files describe it.
+    fn slurm(&self, settings: &mut Settings) -> Result<Site, ConfigError> {
+        for param in [&CONF, &ASSOC, &QOS, &SSHARE] {
+            unread::<()>(settings, param)?;
+        }
+        Ok(Site::default())
     }
 }
 

@@ -1,11 +1,12 @@
 //! The metrics that every run reports.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::config::Param;
 use crate::engine::{Detail, Engine, Spread};
 use crate::sample::Sample;
-use crate::{Job, Metric, Model, Status, Workload};
+use crate::{Job, JobResult, Metric, Model, Status, Time, Workload};
 
 pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     "metrics.warmup_jobs",
@@ -165,14 +166,21 @@ struct SizeTotals {
 fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, values: &mut Values) {
     let crowding_s = engine.take_crowding_s();
     let round = engine.round();
-    let results = &engine.results()[sampled.clone()];
+    let all = &engine.results()[sampled.clone()];
+    let has_all_run = !engine.has_cut_jobs_short();
+    let results = &*of_jobs_run(all, all, has_all_run);
+    let given = of_jobs_run(&round.workload().jobs[sampled.clone()], all, has_all_run);
+    let crowding = of_jobs_run(&crowding_s[sampled.clone()], all, has_all_run);
+    if results.is_empty() {
+        return;
+    }
     let count = results.len() as f64;
-    let jobs = || results.iter().zip(&round.workload().jobs[sampled.clone()]);
+    let jobs = || results.iter().zip(&*given);
     let duration_s = |job: &Job| job.iterations * round.model_iteration_s(job.model);
 
     let mut sizes = [SizeTotals::default(); 3];
     let (mut fairness_sum, mut worst_fairness) = (0.0, 0.0_f64);
-    for ((job, given), crowding_s) in jobs().zip(&crowding_s[sampled.clone()]) {
+    for ((job, given), crowding_s) in jobs().zip(&*crowding) {
         let totals = &mut sizes[usize::from(job.gpus > 1) + usize::from(job.gpus > 8)];
         totals.jobs += 1.0;
         totals.jct_s += job.jct_s();
@@ -212,6 +220,23 @@ fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, valu
             (&SPREAD_SWITCHES, share(Spread::Switches)),
         ]);
     }
+}
+
+/// `values` are by job, like `results`. Leaves out the jobs that their policy ended unstarted.
+fn of_jobs_run<'v, T: Copy>(
+    values: &'v [T],
+    results: &[JobResult],
+    has_all_run: bool,
+) -> Cow<'v, [T]> {
+    if has_all_run {
+        return Cow::Borrowed(values);
+    }
+    values
+        .iter()
+        .zip(results)
+        .filter(|(_, job)| job.end != Time::NEVER)
+        .map(|(&value, _)| value)
+        .collect()
 }
 
 pub(crate) fn slowdown(jct_s: f64, duration_s: f64) -> f64 {

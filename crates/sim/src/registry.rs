@@ -4,7 +4,7 @@ use crate::config::{Decl, Fallback, Kind, Param, SEED};
 use crate::engine::{network, overhead};
 use crate::placement::{self, PlacementDef};
 use crate::policy::{self, Body, PolicyDef};
-use crate::{Metric, cluster, failures, metrics, oversize, supply};
+use crate::{Metric, cluster, failures, metrics, oversize, slurm, supply};
 
 pub(crate) static POLICY: Param<&str> =
     Param::new("policy", Kind::Policy, Fallback::Word("fifo"), "Decides which jobs run.");
@@ -116,6 +116,7 @@ impl Registry {
         let general = [
             &[&SEED.decl, &POLICY.decl, &PLACEMENT.decl][..],
             cluster::params::PARAMS,
+            slurm::params::OF_CLUSTER,
             supply::PARAMS,
             placement::tasks::PARAMS,
             placement::fragmentation::PARAMS,

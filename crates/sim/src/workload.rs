@@ -1,11 +1,11 @@
 //! The jobs that a run is given.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::application::Training;
-use crate::{PairSpeeds, Period, Request, Throughputs, Time, Utilization, WHOLE_GPU};
+use crate::{PairSpeeds, Period, Request, Submissions, Throughputs, Time, Utilization, WHOLE_GPU};
 
 /// A job's position in arrival order, and so its index in [`Workload::jobs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -189,6 +189,8 @@ pub struct Workload {
     pub throughputs: Option<Arc<Throughputs>>,
     /// By [`Job::id`]. Empty if they are all 1.
     pub weights: Arc<[f64]>,
+    /// Only for a `sacct` export that is read beside its site's `slurm.conf`.
+    pub submissions: Option<Arc<Submissions>>,
 }
 
 impl Default for Workload {
@@ -205,6 +207,7 @@ impl Default for Workload {
             pair_speeds: None,
             throughputs: None,
             weights: Arc::default(),
+            submissions: None,
         }
     }
 }
@@ -238,6 +241,12 @@ impl Workload {
     /// How much the job counts to a policy that shares out GPU time.
     pub fn weight(&self, job: &Job) -> f64 {
         self.weights.get(job.id as usize).copied().unwrap_or(1.0)
+    }
+
+    /// The job's Slurm account, where that is known.
+    pub fn account(&self, job: &Job) -> Option<&str> {
+        Some(&*self.submissions.as_ref()?.options_of(job.id).account)
+            .filter(|name| !name.is_empty())
     }
 
     /// The job's id as the trace spells it.
@@ -285,6 +294,7 @@ impl Workload {
             pair_speeds: self.pair_speeds.clone(),
             throughputs: self.throughputs.clone(),
             weights: Arc::clone(&self.weights),
+            submissions: self.submissions.clone(),
         }
     }
 
@@ -331,13 +341,23 @@ impl Workload {
             any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
             application_gpu_types: self.application_gpu_types(),
             queues: Arc::clone(&self.queues),
+            submitted: self.submissions.as_ref().map(|all| {
+                let mut seen = BTreeSet::new();
+                let is_new = |job: &&Job| {
+                    seen.insert((
+                        all.by_id[job.id as usize].options,
+                        job.requested_s.map(f64::to_bits),
+                    ))
+                };
+                Arc::new(self.with_jobs(self.jobs.iter().filter(is_new).copied().collect()))
+            }),
         }
     }
 }
 
 /// What checking a point needs to know of its workload, so that a sweep can be checked in full
 /// without holding every workload in memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct WorkloadFacts {
     /// All that are replayed.
@@ -358,6 +378,9 @@ pub struct WorkloadFacts {
     pub application_gpu_types: Option<Vec<Arc<str>>>,
     /// The trace's queues, those that a filter has emptied included.
     pub queues: Arc<Names>,
+    /// Where the jobs have [`Workload::submissions`]: the first with each set of options and time
+    /// limit, or none for a part of a trace.
+    pub submitted: Option<Arc<Workload>>,
 }
 
 impl Default for WorkloadFacts {
@@ -374,6 +397,7 @@ impl Default for WorkloadFacts {
             throughputs: None,
             any_elastic: false,
             application_gpu_types: None,
+            submitted: None,
             queues: Arc::default(),
         }
     }

@@ -67,7 +67,7 @@ pub fn components() -> Vec<Component> {
     [synthetic::COMPONENT, catalog::COMPONENT, source::SHAPING, pairs::COMPONENT]
         .into_iter()
         .chain([gavel_stream::COMPONENT, rates::COMPONENT])
-        .chain([trace::node_list::COMPONENT, trace::fault_log::COMPONENT])
+        .chain([trace::node_list::COMPONENT, trace::fault_log::COMPONENT, trace::slurm::COMPONENT])
         .chain(readers)
         .collect()
 }

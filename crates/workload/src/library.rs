@@ -39,6 +39,7 @@ pub struct Library {
     /// By parameter and file.
     files: Memo<(&'static str, Arc<str>), Result<Parsed, ConfigError>>,
     applications: Memo<Paths, Loaded<Applications>>,
+    pub(crate) slurm_confs: trace::slurm::Confs,
     inputs: Mutex<BTreeMap<Arc<str>, Input>>,
     warnings: Mutex<BTreeSet<String>>,
 }
@@ -75,6 +76,7 @@ impl Library {
             rates: Memo::default(),
             files: Memo::default(),
             applications: Memo::default(),
+            slurm_confs: trace::slurm::Confs::default(),
             inputs: Mutex::default(),
             warnings: Mutex::default(),
         }
@@ -163,7 +165,7 @@ impl Library {
         Ok((parsed, hash))
     }
 
-    fn warn(&self, input: &str, warning: &str) {
+    pub(crate) fn warn(&self, input: &str, warning: &str) {
         lock(&self.warnings).insert(format!("{input}: {warning}"));
     }
 

@@ -91,6 +91,8 @@ impl Selection {
         facts.any_elastic = first_in(&index.elastic, window).is_some();
         facts.application_gpu_types.clone_from(&self.facts.application_gpu_types);
         facts.queues = Arc::clone(&self.workload.queues);
+        facts.submitted =
+            self.facts.submitted.as_ref().map(|all| Arc::new(all.with_jobs(Vec::new())));
         Arc::new(facts)
     }
 

@@ -110,6 +110,10 @@ impl<'l> Source<'l> {
             return Err(ConfigError::new(&[TRACE.decl.name], format!("{}: {cause}", named.given)));
         }
         named.trace.record(settings);
+        if named.trace.workload.submissions.is_some() {
+            // That file has decided how the trace is read, even for a policy that uses no cluster.
+            library.slurm_cluster(settings)?;
+        }
         let selection = filter::apply(settings, named)?;
         let whole = 0..selection.jobs().len();
         let period = window::period(settings, named, selection.jobs())?;

@@ -172,7 +172,10 @@ pub(super) fn add_columns<'a>(
     let mut ids = FxHashMap::default();
     for decl in runner.schema.params() {
         let own = (!decl.name.contains('*')).then_some(decl.name);
-        for key in named.iter().copied().filter(|key| decl.entry_of(key).is_some()).chain(own) {
+        // An entry can have a declaration of its own, as `slurm.set.PriorityWeightAge` does.
+        let is_entry =
+            |key: &&str| decl.entry_of(key).is_some() && runner.schema.find(key) == Some(*decl);
+        for key in named.iter().copied().filter(is_entry).chain(own) {
             let id = schema.add_param(key, param_type(decl));
             add_words(schema, id, decl.kind, &runner.registry);
             ids.insert(key, id);

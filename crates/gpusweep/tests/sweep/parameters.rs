@@ -16,8 +16,9 @@ use crate::common::Scratch;
 
 type Given = Vec<(Arc<str>, Value)>;
 
-/// These apply to one trace format each, and the workload crate tests them with its readers.
-const OF_ONE_FORMAT: [&str; 5] = [
+/// These apply to one trace format each, or to a Slurm site. The workload crate tests them.
+const OF_ONE_FORMAT: [&str; 6] = [
+    "slurm.",
     "workload.format",
     "workload.sacct.",
     "workload.gavel.",

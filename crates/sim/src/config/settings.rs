@@ -131,6 +131,16 @@ impl<'a> Settings<'a> {
         self.read(&param.decl, key.into(), param.decl.default.value())
     }
 
+    /// Reads the field of a table entry whose default depends on other parameters.
+    pub fn get_in_or<T: FromValue>(
+        &mut self,
+        param: &'static Param<Option<T>>,
+        entry: &str,
+        default: Value,
+    ) -> T {
+        self.read(&param.decl, param.decl.key_in(entry).into(), Some(default))
+    }
+
     pub fn seed(&mut self) -> u64 {
         self.get(&SEED).unsigned_abs()
     }

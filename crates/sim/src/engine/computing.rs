@@ -21,6 +21,8 @@ pub(super) struct Computing {
     /// Of the cluster's GPUs: work on a fast one keeps it busy for less time.
     mean_speed: f64,
     is_known: bool,
+    /// The work that jobs had left when their policy ended them. It stays undone for good.
+    abandoned_gpu_s: f64,
     from: Mark,
     until: Option<Mark>,
 }
@@ -37,9 +39,15 @@ impl Computing {
             iterations_s: (0..).zip(workload.models.iter()).map(times).collect(),
             mean_speed,
             is_known: first.is_some_and(|job| workload.utilization(job).is_some()),
+            abandoned_gpu_s: 0.0,
             from: Mark::default(),
             until: None,
         }
+    }
+
+    #[cold]
+    pub fn abandon(&mut self, job: &Job, iterations: f64) {
+        self.abandoned_gpu_s += iterations * self.iteration_gpu_s(job);
     }
 
     pub fn begin_period(&mut self, round: &Round) {
@@ -77,7 +85,7 @@ impl Computing {
 
     fn mark(&self, round: &Round) -> Mark {
         let arrived = round.progress.results.len();
-        let mut left_gpu_s = 0.0;
+        let mut left_gpu_s = self.abandoned_gpu_s;
         if self.is_known {
             for job in (0..arrived as u32).map(JobId).filter(|&job| !round.has_ended(job)) {
                 left_gpu_s +=

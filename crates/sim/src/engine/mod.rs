@@ -72,6 +72,7 @@ pub(crate) struct Engine<'a> {
     misfits: Option<Misfits>,
     step_s: Option<f64>,
     next_arrival: Time,
+    has_cut_jobs_short: bool,
 }
 
 /// Why a run ended early: a rule that the policy or the placement broke, or something else.
@@ -103,6 +104,7 @@ impl<'a> Engine<'a> {
             misfits: misfits.filter(|misfits| !misfits.is_empty()),
             step_s,
             next_arrival: submit_time(workload, 0),
+            has_cut_jobs_short: false,
         }
     }
 
@@ -177,6 +179,11 @@ impl<'a> Engine<'a> {
         policy(&mut self.round);
         self.round.commit();
         self.round.nodes_changed = false;
+        while let Some((job, iterations_left)) = self.round.cut_short.pop() {
+            self.has_cut_jobs_short = true;
+            self.usage.job_ends(job);
+            self.usage.computing.abandon(self.round.job(job), iterations_left);
+        }
     }
 
     #[inline(always)]
@@ -231,6 +238,10 @@ impl<'a> Engine<'a> {
     #[inline(never)]
     pub fn idles_until(&self, then: Time) -> bool {
         !self.round.progress.works_until(then)
+    }
+
+    pub fn has_cut_jobs_short(&self) -> bool {
+        self.has_cut_jobs_short
     }
 
     pub fn detail(&self) -> Detail {

@@ -325,6 +325,16 @@ impl<'a> Progress<'a> {
         self.stop(seat, UNSEATED);
     }
 
+    /// Ends a job that has work left. One that has never started gets no end either.
+    pub fn cut_short(&mut self, job: JobId) {
+        match self.seat(job) {
+            Some(seat) => _ = self.stop(seat, ENDED + seat.0 + 1),
+            None => self.standings[job.index()] = ENDED,
+        }
+        let result = &mut self.results[job.index()];
+        result.end = self.now.max(result.start);
+    }
+
     /// Gives a job that has never run its start time.
     pub fn start_suspended(&mut self, job: JobId) {
         self.results[job.index()].start = self.now;

@@ -69,6 +69,8 @@ pub struct PlacementPlan {
     pub(crate) scatters: bool,
     /// It keeps a score for each node, so it needs fixed nodes, and is judged by fragmentation.
     pub(crate) scores_nodes: bool,
+    /// The policy knows more of its jobs than their requests, and itself refuses those that fit nowhere.
+    pub(crate) is_judged_by_policy: bool,
     /// For models of variant 0, and for the others.
     pub(crate) cuts: [Cut; 2],
 }
@@ -101,6 +103,7 @@ impl PlacementPlan {
             reads_footprints: false,
             scatters: false,
             scores_nodes: false,
+            is_judged_by_policy: false,
             cuts: [Cut::Workers; 2],
         }
     }

@@ -26,6 +26,7 @@ mod router;
 mod shortest_remaining;
 pub mod sia;
 mod sjf;
+mod slurm;
 mod smallest;
 mod themis;
 mod trial;
@@ -34,6 +35,8 @@ mod waiting;
 pub(crate) use definition::Body;
 pub use definition::{ConfigurePolicy, LoadedPolicy, PolicyDef, PolicyPlan, Start};
 pub use ranked::{Score, ranked_by};
+#[doc(hidden)]
+pub use slurm::SLURM_IN_FULL;
 
 pub use crate::engine::JobView;
 pub use crate::engine::overhead::pays_every_round;
@@ -60,6 +63,7 @@ pub(crate) static BUILTIN: &[&PolicyDef] = &[
     &fjf::FJF,
     &sjf::SJF,
     &easy::EASY,
+    &slurm::SLURM,
     &smallest::SMALLEST,
     &shortest_remaining::SRTF,
     &shortest_remaining::SRSF,

@@ -189,6 +189,9 @@ pub(super) fn can_hold(
     request: &Request,
     gpus: u32,
 ) -> bool {
+    if placement.is_judged_by_policy {
+        return true;
+    }
     let (shape, tasks) = (&supply.shape, demand.tasks(request, gpus));
     match supply.can_rent(request, &tasks) {
         // The planner does not know which sizes of worker a placement can lay out.

@@ -38,6 +38,8 @@ pub struct Limits {
     pub sharing: Sharing,
     /// A job holds its GPUs until the next step of 10 s.
     pub has_steps: bool,
+    /// A job may be on nodes of several groups, as on rented ones.
+    pub spans_groups: bool,
     /// `None` for a run without failures or checkpoints.
     pub saving: Option<Saving>,
 }
@@ -275,7 +277,10 @@ impl<'a> Checker<'a> {
             let gpu_type = self.ready[&piece.node.0].name;
             let is_in_one_group = gpu_type == self.ready[&place.pieces[0].node.0].name;
             let may_mix = !self.limits.menu.is_empty() && !self.limits.has_typed_menu;
-            assert!(is_in_one_group || may_mix, "{job:?} has {place:?}");
+            assert!(
+                is_in_one_group || may_mix || self.limits.spans_groups,
+                "{job:?} has {place:?}"
+            );
             assert!(
                 request.gpu_types.is_empty()
                     || request.gpu_types.iter().any(|name| **name == *gpu_type)

@@ -50,7 +50,13 @@ fn no_policy_runs_two_jobs_on_the_cpus_or_the_memory_of_one() {
         for limit in ["cluster.cpus_per_node=3", "cluster.memory_gb=9"] {
             let outcome =
                 run(&workload, &format!("{policy} cluster.nodes=1 muri.interval_s=0 {limit}"));
-            assert_eq!((outcome.jobs[0].end - outcome.jobs[1].end).abs(), 50.0, "{policy} {limit}");
+            // Slurm hears of an end a second later.
+            let gap_s = if policy == "policy=slurm" { 51.0 } else { 50.0 };
+            assert_eq!(
+                (outcome.jobs[0].end - outcome.jobs[1].end).abs(),
+                gap_s,
+                "{policy} {limit}"
+            );
         }
     }
 }

@@ -72,9 +72,11 @@ fn random_limits(random: &mut Stream) -> Option<(u64, u64)> {
 
 /// The settings of the policies and of the overhead, and what the checker must know of them.
 fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (String, Limits) {
-    let is_gandiva = is(combination, "gandiva");
-    let mode =
-        pick(random, if is_gandiva || is(combination, "gavel") { &modes[..2] } else { modes });
+    let (is_gandiva, is_slurm) = (is(combination, "gandiva"), is(combination, "slurm"));
+    let mode = pick(
+        random,
+        if is_gandiva || is_slurm || is(combination, "gavel") { &modes[..2] } else { modes },
+    );
     let shares = pick(random, &["default", "measured"]);
     let mut settings = format!(
         "{combination} seed={} overhead.mode={mode} pack.shares={shares} dlas.limits=[400,1500] gittins.delta=300 \
@@ -97,6 +99,10 @@ fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (Stri
             pick(random, &["unlimited", "unlimited", "0", "70"]),
         );
     }
+    if is_slurm {
+        // The checker expects every job to do all its work.
+        settings += " slurm.set.OverTimeLimit=UNLIMITED";
+    }
     let sharing = match shares {
         _ if is(combination, "antman") => Sharing::Opportunists,
         "measured" if is_gandiva => Sharing::ByPooledMemory,
@@ -108,6 +114,7 @@ fn random_rules(random: &mut Stream, combination: &str, modes: &[&str]) -> (Stri
         pays_restarts: mode == "restart",
         sharing,
         has_steps: is_gandiva,
+        spans_groups: is_slurm,
         ..Limits::default()
     };
     (settings, limits)
@@ -196,8 +203,9 @@ fn the_same_holds_under_the_autoscaler_or_the_policy_is_refused_by_name() {
             let sizes = pick(random, &SIZES);
             let workload = random_workload(random, 50, sizes, seed.is_multiple_of(2));
             let checked = check(&registry, &workload, &settings, limits);
-            let by_policy =
-                ["gandiva", "fair-share", "gavel"].into_iter().find(|name| is(&combination, name));
+            let by_policy = ["gandiva", "fair-share", "slurm", "gavel"]
+                .into_iter()
+                .find(|name| is(&combination, name));
             let placement = combination.rsplit('=').next().filter(|name| SCORING.contains(name));
             match by_policy.or(placement) {
                 Some(name) => assert!(
@@ -323,10 +331,9 @@ fn equal_hashes_give_equal_outcomes() {
 fn counting_in_place_of_nodes_changes_nothing() {
     let registry = Registry::builtin();
     let sizes = [[1, 1, 2, 4, 8, 16].repeat(6), vec![3, 12]].concat();
-    for policy in registry
-        .policies()
-        .filter(|policy| !policy.needs_applications && !["gandiva", "gavel"].contains(&policy.name))
-    {
+    for policy in registry.policies().filter(|policy| {
+        !policy.needs_applications && !["gandiva", "slurm", "gavel"].contains(&policy.name)
+    }) {
         for (seed, placement) in (0..8).zip(["yarn", "best-fit"].into_iter().cycle()) {
             let workload = random_workload(
                 &mut Stream::new(seed, "odd"),

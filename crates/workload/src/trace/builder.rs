@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpusweep_sim::application::Training;
 use gpusweep_sim::config::{Decl, Value};
-use gpusweep_sim::{Job, Model, Names, Priority, Stages, Time, Utilization, Workload};
+use gpusweep_sim::{Job, Model, Names, Priority, Stages, Submissions, Time, Utilization, Workload};
 use rustc_hash::FxHashMap;
 
 use super::asked::{Asked, Parts, Requests};
@@ -65,6 +65,8 @@ pub(super) struct Builder {
     skipped: BTreeMap<Skip, u64>,
     notes: Vec<String>,
     shaped_by: Vec<Shaping>,
+    /// By position.
+    pub submissions: Option<Submissions>,
     /// Times are seconds since 1970.
     pub dated: bool,
     /// See [`Workload::weights`].
@@ -190,6 +192,14 @@ impl Builder {
         Ok(())
     }
 
+    pub fn arrival_s(&self, position: u32) -> f64 {
+        self.jobs[position as usize].submit.0
+    }
+
+    pub fn set_arrival_s(&mut self, position: u32, arrival_s: f64) {
+        self.jobs[position as usize].submit = Time(arrival_s);
+    }
+
     pub fn set_status(&mut self, position: u32, status: &str) {
         self.status_of_row[position as usize] = self.statuses.index(status, status_word);
     }
@@ -224,6 +234,7 @@ impl Builder {
         if self.states_requests || self.requests.found != Parts::default() {
             self.shaped_by(&REQUESTS.decl, self.requests.found.value());
         }
+        self.any_id |= self.submissions.is_some();
         let Self { mut jobs, skipped, .. } = self;
         if jobs.is_empty() && skipped.is_empty() {
             return Err(Fault::new("the file has no jobs"));
@@ -259,6 +270,9 @@ impl Builder {
         let mut workload = Workload::default();
         workload.jobs = jobs;
         workload.weights = self.weights;
+        workload.submissions = self
+            .submissions
+            .map(|all| Arc::new(Submissions { origin_s: origin_s.unwrap_or(0.0) as i64, ..all }));
         workload.models =
             models.order.iter().map(|&old| self.models[old as usize].clone()).collect();
         workload.requests =

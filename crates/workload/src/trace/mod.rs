@@ -27,6 +27,7 @@ mod rates;
 mod row;
 mod sacct;
 mod skip;
+pub(crate) mod slurm;
 mod stragglers;
 mod swf;
 mod table;

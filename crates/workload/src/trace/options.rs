@@ -30,6 +30,8 @@ pub(crate) struct Options {
     pub(crate) requests: Parts,
     /// The spec lists `requests`, which otherwise follow from its cluster.
     pub(crate) states_requests: bool,
+    /// The spec names a `slurm.conf`, beside which a `sacct` export is read in full.
+    pub(super) is_for_slurm: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -96,8 +98,12 @@ impl Options {
             gpu_unit: peek(settings, &params::GPU_UNIT),
         };
         let stated = Parts::stated(settings);
+        let is_for_slurm = settings.peek(gpusweep_sim::slurm::params::CONF.decl.name).is_some();
+        let mut requests = stated.unwrap_or_else(|| Parts::of_cluster(settings));
+        requests.cpu_jobs |= is_for_slurm && stated.is_none();
         Self {
-            requests: stated.unwrap_or_else(|| Parts::of_cluster(settings)),
+            requests,
+            is_for_slurm,
             states_requests: stated.is_some(),
             format: peek(settings, &params::FORMAT),
             mapping: (mapping != Mapping::default()).then(|| Box::new(mapping)),

@@ -16,6 +16,8 @@ pub enum Skip {
     JobStep,
     /// Another copy of a record, as when exports that overlap are joined.
     Duplicate,
+    /// An attempt of a job that was then requeued. The job is replayed once, from its first arrival.
+    Preempted,
     CpuOnly,
     /// A job without GPUs is one worker, which such a job is not.
     CpuOnlyOnSeveralNodes,
@@ -41,6 +43,7 @@ impl Skip {
             Self::RepeatedHeader => "repeated header",
             Self::JobStep => "job step",
             Self::Duplicate => "duplicate",
+            Self::Preempted => "preempted attempt",
             Self::CpuOnly => "CPU-only",
             Self::CpuOnlyOnSeveralNodes => "CPU-only on several nodes",
             Self::NeverStarted => "never started",

@@ -225,6 +225,7 @@ fn has_model(param_set: &ParamSet, point: &Point, model: &str) -> bool {
         "network" => uses(param_set, "network.node_gbps") || uses(param_set, "network.switch_gbps"),
         "inflation" => uses(param_set, "workload.inflate"),
         "fragmentation" => uses(param_set, "fgd.typical_percent"),
+        "site" => ["slurm.conf", "slurm.assoc", "slurm.qos"].iter().any(|key| uses(param_set, key)),
         "nodes" => uses(param_set, "cluster.node_list"),
         "pricing" => uses(param_set, "cluster.price_per_node_hour"),
         _ => true,

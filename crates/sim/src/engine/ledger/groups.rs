@@ -1,7 +1,7 @@
 //! How busy each group is, on a cluster that has several.
 
 use super::{Holding, Ledger, Site};
-use crate::cluster::{NodeId, Shape};
+use crate::cluster::{NodeId, Piece, Shape};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::engine) struct GroupGpus {
@@ -9,8 +9,8 @@ pub(in crate::engine) struct GroupGpus {
     pub total: u32,
 }
 
-/// Every change to the ledger lies within one group, so what it does to the cluster's GPUs it does
-/// to that group's.
+/// Nearly every change to the ledger lies within one group, so what it does to the cluster's GPUs it
+/// does to that group's.
 pub(in crate::engine) struct GroupTally {
     pub by_group: Vec<GroupGpus>,
     all: GroupGpus,
@@ -41,6 +41,7 @@ impl Ledger {
     /// The same after a job has taken or given back its `holding`.
     #[inline]
     pub(super) fn tally_holding(&mut self, holding: &Holding) {
+        let busy = self.busy_for_tally();
         let Some(tally) = &mut self.groups else { return };
         let node = match holding.site {
             Site::Node { node, .. } => node,
@@ -49,14 +50,26 @@ impl Ledger {
         };
         let group = self.cluster.shape().group_of(node);
         tally.group_of[holding.claim.job.index()] = group as u16;
+        // Only a job that was allotted its nodes can have whole GPUs in other groups too.
+        if let (Site::Span(span), true) = (holding.site, holding.claim.is_pinned) {
+            let (shape, sign) = (self.cluster.shape(), if busy > tally.all.busy { 1 } else { -1 });
+            let is_elsewhere = |piece: &&Piece| !shape.groups[group].nodes.contains(&piece.node.0);
+            for piece in self.spans[span].pieces.iter().filter(is_elsewhere) {
+                for gpus in [&mut tally.by_group[shape.group_of(piece.node)], &mut tally.all] {
+                    gpus.busy = gpus.busy.strict_add_signed(sign * piece.held.gpus as i32);
+                }
+            }
+        }
         self.tally_group(group);
     }
 
+    #[inline]
+    fn busy_for_tally(&self) -> u32 {
+        self.occupancy.as_ref().map_or(self.total_gpus - self.free_gpus, |named| named.busy_gpus)
+    }
+
     fn tally_group(&mut self, group: usize) {
-        let busy = match &self.occupancy {
-            Some(occupancy) => occupancy.busy_gpus,
-            None => self.total_gpus - self.free_gpus,
-        };
+        let busy = self.busy_for_tally();
         let Some(tally) = &mut self.groups else { return };
         let before = std::mem::replace(&mut tally.all, GroupGpus { busy, total: self.total_gpus });
         let own = &mut tally.by_group[group];

@@ -1,5 +1,6 @@
 //! Which job holds what. Every allocation of a run is checked and booked here.
 
+mod allotments;
 mod groups;
 mod layouts;
 mod occupancy;

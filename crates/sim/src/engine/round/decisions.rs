@@ -282,7 +282,11 @@ impl Round<'_> {
 
     /// A policy may ask for more than there is room for, but not for what could never be.
     #[inline]
-    fn unless_refused<T>(&mut self, job: JobId, result: Result<T, Refusal>) -> Option<T> {
+    pub(super) fn unless_refused<T>(
+        &mut self,
+        job: JobId,
+        result: Result<T, Refusal>,
+    ) -> Option<T> {
         if let Err(Refusal::Malformed(rule)) = &result {
             self.break_rule(job, rule);
         }

@@ -1,5 +1,6 @@
 //! What a policy sees and decides in one round.
 
+mod batch;
 mod commit;
 mod decisions;
 mod guests;
@@ -43,6 +44,8 @@ pub struct Round<'a> {
     pub(super) arrivals: Range<u32>,
     pub(super) ended: Vec<JobId>,
     pub(super) outages: Outages,
+    /// The jobs that the policy has ended in this round, each with the iterations that it had left.
+    pub(super) cut_short: Vec<(JobId, f64)>,
     pub(super) wake: Time,
     pub(super) fault: Option<Abort>,
     pub(super) nodes_changed: bool,
@@ -98,6 +101,7 @@ impl<'a> Round<'a> {
             arrivals: 0..0,
             ended: Vec::new(),
             outages: Outages::default(),
+            cut_short: Vec::new(),
             wake: Time::NEVER,
             fault: None,
             nodes_changed: true,

@@ -11,8 +11,8 @@ use crate::harness::{configure, pick};
 use crate::random_mix::RandomMix;
 
 /// These refuse fractions and jobs without GPUs.
-const WHOLE_GPUS_ONLY: [&str; 1] = ["gavel"];
-const FIXED_ONLY: [&str; 3] = ["gandiva", "fair-share", "gavel"];
+const WHOLE_GPUS_ONLY: [&str; 2] = ["slurm", "gavel"];
+const FIXED_ONLY: [&str; 4] = ["gandiva", "fair-share", "slurm", "gavel"];
 
 /// A policy that brings its own placement has just one combination, which then gets more seeds.
 fn seeds(combination: &str, all: &[String]) -> u64 {

@@ -4,6 +4,7 @@ use super::ADVICE;
 use super::fields::field_name;
 use super::resources::{Resources, bounded, memory_gb};
 use super::shape::{Shape, is_invalid};
+use super::site::SiteColumns;
 use crate::trace::Skip;
 use crate::trace::asked::{Asked, Parts};
 use crate::trace::builder::{Entry, NO_LIMIT_S};
@@ -34,6 +35,7 @@ pub(super) struct Columns {
     of_jobs_only: Vec<Column>,
     has_date_format: bool,
     wanted: Parts,
+    pub site: Option<SiteColumns>,
 }
 
 /// One record of a job that started. It may have had no GPU.
@@ -46,6 +48,8 @@ pub(super) struct Run<'r> {
     pub end_s: Option<f64>,
     pub has_ended: bool,
     pub has_gpu_parts: bool,
+    /// Only where the run tells jobs apart by their nodes.
+    pub nodes: Option<u32>,
     /// The id was written as in `77700.0`.
     pub has_decimal_id: bool,
 }
@@ -86,6 +90,7 @@ impl Columns {
             of_jobs_only: of_jobs_only.iter().filter_map(|name| first(&[name])).collect(),
             has_date_format: options.date_format.is_some(),
             wanted: options.requests,
+            site: options.is_for_slurm.then(|| SiteColumns::find(header)),
         };
         if columns.alloc_tres.or(columns.alloc_gres).or(columns.req_tres).is_none() {
             return Err(lacks("`AllocTRES`"));
@@ -102,7 +107,8 @@ impl Columns {
         let resources = [self.alloc_tres, self.alloc_gres, self.req_tres, self.nodes];
         let labels = [self.user, self.queue, self.state, self.cluster];
         let optional = [&times[..], &self.elapsed, &resources, &labels].concat();
-        optional.into_iter().flatten().chain([self.id, self.submit]).collect()
+        let of_site = self.site.iter().flat_map(SiteColumns::read);
+        optional.into_iter().flatten().chain([self.id, self.submit]).chain(of_site).collect()
     }
 
     pub fn run<'r>(&self, row: &mut Row<'r>, last: &mut LastJob) -> Result<Result<Run<'r>, Skip>> {
@@ -123,7 +129,10 @@ impl Columns {
             return Ok(Err(Skip::NeverStarted));
         }
         let end_s = self.optional_time_s(row, self.end)?;
-        let resources = self.resources(row)?;
+        let mut resources = self.resources(row)?;
+        if self.site.is_some() {
+            resources.count_slices_as_gpus();
+        }
         let Some(duration_s) = self.duration_s(row, start_s, end_s)? else {
             return Ok(Err(if resources.has_gpu() || self.wanted.cpu_jobs {
                 Skip::UnknownDuration
@@ -145,12 +154,20 @@ impl Columns {
         };
         // A dependency, a hold or a begin time keeps a job out of the queue until it is eligible.
         let eligible_s = self.optional_time_s(row, self.eligible)?.unwrap_or(submit_s);
+        let mut asked = self.asked(row, &resources)?;
+        let nodes = asked.workers;
+        // Only `slurm` can spread a job that has no GPUs. To any other policy it is one node's part.
+        if let (Some(_), 0, Some(nodes @ 2..)) = (self.site, gpus, nodes) {
+            let part = |amount: f64| amount / f64::from(nodes);
+            (asked.cpus, asked.memory_gb, asked.workers) =
+                (asked.cpus.map(part), asked.memory_gb.map(part), None);
+        }
         let entry = Entry {
             id,
             submit_s: eligible_s.min(start_s.unwrap_or(eligible_s)).max(submit_s),
             iterations: duration_s,
             gpus,
-            asked: self.asked(row, &resources)?,
+            asked,
             user: row.text(self.user)?,
             queue: row.text(self.queue)?,
             status,
@@ -169,6 +186,7 @@ impl Columns {
             end_s,
             has_ended,
             has_gpu_parts,
+            nodes,
             has_decimal_id: id.len() < row.cell(self.id).len(),
         }))
     }

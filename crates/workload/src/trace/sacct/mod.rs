@@ -2,6 +2,7 @@
 //!
 //! [`fields`] finds what the export holds, [`record`] gathers its lines into records, [`pattern`]
 //! finds their cells, [`columns`] reads a run from those, and [`runs`] keeps each run once.
+//! Beside a `slurm.conf`, [`site`] adds what Slurm's own scheduler knew of each job.
 
 mod columns;
 mod delimiter;
@@ -11,6 +12,8 @@ mod record;
 mod resources;
 mod runs;
 mod shape;
+mod site;
+mod submit_line;
 
 use csv::ByteRecord;
 use gpusweep_sim::config::Value;
@@ -27,6 +30,7 @@ use fields::{Fields, field_name, find};
 use pattern::Pattern;
 use record::Record;
 use runs::Runs;
+use site::{FreeText, SiteJobs};
 
 pub(super) const ADVICE: &str = "export with `TZ=UTC SLURM_TIME_FORMAT=standard sacct --allusers \
     --allocations --duplicates --parsable2 --starttime FROM --endtime UNTIL \
@@ -69,14 +73,18 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
         cells: ByteRecord::new(),
         last_job: LastJob::default(),
         runs: Runs::default(),
+        site: options.is_for_slurm.then(SiteJobs::default),
     };
     let mut lines = Lines::new(text, offset, rows_above);
     while let Some((row, line)) = lines.next()? {
         reader.take(row, line)?;
     }
     reader.close_record()?;
-    let Reader { runs, values, .. } = reader;
-    runs.finish(jobs)?;
+    let Reader { runs, values, mut site, .. } = reader;
+    runs.finish(jobs, site.as_mut())?;
+    if let Some(site) = site {
+        site.finish(jobs);
+    }
     options.report_label_columns(jobs, field_name);
     values.finish(jobs, options)
 }
@@ -130,6 +138,7 @@ struct Reader<'a> {
     cells: ByteRecord,
     last_job: LastJob,
     runs: Runs,
+    site: Option<SiteJobs>,
 }
 
 impl Reader<'_> {
@@ -174,11 +183,32 @@ impl Reader<'_> {
     }
 
     fn close_record(&mut self) -> Result<()> {
-        let Layout { header, columns, pattern, .. } = &self.layout;
+        let Layout { fields, header, columns, pattern } = &self.layout;
         if self.open.values(header, pattern, &mut self.cells)? {
             let mut row = Row::new(self.open.row, &self.cells, header, &mut self.values);
             match columns.run(&mut row, &mut self.last_job)? {
-                Ok(run) => self.runs.add(&run, self.jobs).map_err(|fault| fault.at(row.number))?,
+                Ok(run) => {
+                    let is_job =
+                        self.runs.add(&run, self.jobs).map_err(|fault| fault.at(row.number))?;
+                    if let (true, Some(site), Some(of_site)) =
+                        (is_job, &mut self.site, &columns.site)
+                    {
+                        let [constraints, submit_line] = [of_site.constraints, of_site.submit_line]
+                            .map(|column| {
+                                column
+                                    .and_then(|column| {
+                                        self.open.text(column, pattern, &fields.delimiter)
+                                    })
+                                    .unwrap_or_default()
+                            });
+                        site.add(
+                            &run,
+                            &row,
+                            of_site,
+                            &FreeText { constraints: &constraints, submit_line: &submit_line },
+                        )?;
+                    }
+                }
                 Err(reason) => self.jobs.skip(reason),
             }
         }

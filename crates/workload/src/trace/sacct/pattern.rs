@@ -89,6 +89,22 @@ impl Pattern {
         fields.filter(|&field| is_mark(&cells[positions[field]])).count()
     }
 
+    /// The located cells of a free-text field. `None` if a neighbour could have some of them.
+    pub fn text_cells(
+        &self,
+        Column(field): Column,
+        cells: &ByteRecord,
+        positions: &[usize],
+    ) -> Option<Range<usize>> {
+        let end = (cells.len() - empty_at_end(cells)).max(positions[positions.len() - 1] + 1);
+        let start_of = |field: usize| positions.get(field).copied().unwrap_or(end);
+        let is_text = |shape: &&Shape| **shape == Shape::FreeText;
+        let first = field - self.shapes[..field].iter().rev().take_while(is_text).count();
+        let after = field + self.shapes[field..].iter().take_while(is_text).count();
+        let is_sure = after - first == 1 || start_of(after) - start_of(first) == after - first;
+        is_sure.then(|| start_of(field)..start_of(field + 1))
+    }
+
     /// Whether there is one cell for each field, whatever they hold.
     pub fn has_width(&self, cells: &ByteRecord) -> bool {
         let surplus = cells.len().checked_sub(self.shapes.len());

@@ -11,7 +11,8 @@ use super::delimiter::{Delimiter, MAX_CELLS};
 use super::pattern::{Match, Pattern};
 use super::shape::{BROKEN, is_mark};
 use crate::trace::error::{Fault, Result};
-use crate::trace::header::Header;
+use crate::trace::header::{Column, Header};
+use crate::trace::row::clean;
 
 const OWN_DELIMITER: &str = "export with a `--delimiter` that no text holds, or without such fields \
     as `JobName` and `SubmitLine`";
@@ -168,6 +169,14 @@ impl Record {
             None => return Err(self.mismatch(header)),
         }
         Ok(true)
+    }
+
+    /// All of a free-text field, unless it holds a line break or where it ends is not sure.
+    pub fn text(&self, column: Column, pattern: &Pattern, delimiter: &Delimiter) -> Option<String> {
+        self.matched.filter(|_| self.lines == 1)?;
+        let cells = pattern.text_cells(column, &self.cells, &self.positions)?;
+        let parts: Vec<&[u8]> = cells.map(|at| clean(&self.cells[at])).collect();
+        String::from_utf8(parts.join(&delimiter.0[..])).ok()
     }
 
     fn is_misspelt(&self, header: &Header, pattern: &Pattern) -> bool {

@@ -73,6 +73,13 @@ impl<'l> Resources<'l> {
         self.listed_gpus.saturating_sub(self.slices) + self.slice_units.div_ceil(UNITS_PER_GPU)
     }
 
+    /// As a node line of `slurm.conf` does.
+    pub fn count_slices_as_gpus(&mut self) {
+        if self.slices > 0 {
+            (self.slices, self.slice_units, self.gpu_type) = (0, 0, None);
+        }
+    }
+
     /// Of its one GPU, for a job that has nothing but slices.
     pub fn gpu_share(&self) -> Option<f64> {
         (self.slices > 0).then(|| f64::from(self.slice_units) / f64::from(UNITS_PER_GPU))

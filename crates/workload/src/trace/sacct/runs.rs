@@ -4,6 +4,7 @@
 use gpusweep_sim::Names;
 
 use super::columns::Run;
+use super::site::SiteJobs;
 use crate::trace::Skip;
 use crate::trace::builder::{Builder, check_label};
 use crate::trace::error::Result;
@@ -24,12 +25,14 @@ struct Listing {
     end_s: Option<f64>,
     duration_s: f64,
     has_ended: bool,
+    was_preempted: bool,
     has_gpu_parts: bool,
     has_decimal_id: bool,
 }
 
 impl Runs {
-    pub fn add(&mut self, run: &Run, jobs: &mut Builder) -> Result<()> {
+    /// Returns whether the builder has taken it.
+    pub fn add(&mut self, run: &Run, jobs: &mut Builder) -> Result<bool> {
         let Run {
             entry, submit_s, start_s, end_s, has_ended, has_gpu_parts, has_decimal_id, ..
         } = *run;
@@ -38,7 +41,7 @@ impl Runs {
             let end_s = end_s.unwrap_or(start_s.unwrap_or(entry.submit_s) + duration_s);
             self.first_end_s = Some(end_s.min(self.first_end_s.unwrap_or(end_s)));
         }
-        let Some(position) = jobs.add(&entry)? else { return Ok(()) };
+        let Some(position) = jobs.add(&entry)? else { return Ok(false) };
         self.clusters.push(check_label("cluster", run.cluster)?);
         self.copies.push(Listing {
             position,
@@ -47,20 +50,23 @@ impl Runs {
             end_s,
             duration_s,
             has_ended,
+            was_preempted: entry.status.eq_ignore_ascii_case("preempted"),
             has_gpu_parts,
             has_decimal_id,
         });
-        Ok(())
+        Ok(true)
     }
 
     /// Withdraws all but one copy of each run. Its cluster, id and submission name a run: an id
     /// comes back, with a new `Submit`, when a job is requeued or resized, or the ids wrap around.
-    pub fn finish(mut self, jobs: &mut Builder) -> Result<()> {
+    pub fn finish(mut self, jobs: &mut Builder, site: Option<&mut SiteJobs>) -> Result<()> {
         let job = |copy: &Listing| (self.clusters.get(copy.position), jobs.label(copy.position));
         self.copies.sort_by(|a, b| job(a).cmp(&job(b)).then(a.submit_s.total_cmp(&b.submit_s)));
         let mut withdrawn = Vec::new();
         let mut kept = Vec::new();
+        let mut runs_per_job = Vec::new();
         for of_job in self.copies.chunk_by(|a, b| job(a) == job(b)) {
+            let earlier_runs = kept.len();
             let has_plain_id = of_job.iter().any(|copy| !copy.has_decimal_id);
             for of_run in of_job.chunk_by(|a, b| a.submit_s == b.submit_s) {
                 // In a file that has been sorted, step 0 need not follow its job.
@@ -72,9 +78,16 @@ impl Runs {
                 withdrawn.extend(others.map(|copy| (copy.position, Skip::Duplicate)));
                 kept.push((whole, duration_s));
             }
+            runs_per_job.extend(site.is_some().then_some(kept.len() - earlier_runs));
         }
         for (position, reason) in withdrawn {
             jobs.withdraw(position, reason);
+        }
+        if let Some(site) = site {
+            let mut rest = &kept[..];
+            for runs in runs_per_job {
+                join_attempts(rest.split_off(..runs).unwrap_or_default(), jobs, site);
+            }
         }
         let (mut running, mut rounded_up) = (0u64, 0u64);
         for (copy, duration_s) in kept {
@@ -94,6 +107,22 @@ impl Runs {
         }
         jobs.export_began_by_s = self.first_end_s;
         Ok(())
+    }
+}
+
+/// Makes a job of each run that was not preempted and requeued, arriving as its first attempt did.
+fn join_attempts(runs: &[(&Listing, f64)], jobs: &mut Builder, site: &mut SiteJobs) {
+    let mut first_attempt = None;
+    for (index, &(run, _)) in runs.iter().enumerate() {
+        let (first, is_last): (&Listing, _) =
+            (first_attempt.take().unwrap_or(run), index + 1 == runs.len());
+        if run.was_preempted && !is_last {
+            jobs.withdraw(run.position, Skip::Preempted);
+            first_attempt = Some(first);
+        } else {
+            jobs.set_arrival_s(run.position, jobs.arrival_s(first.position));
+            site.keep(run.position, first.position, first.submit_s, is_last);
+        }
     }
 }
 

@@ -47,6 +47,7 @@ fn a_faulty_table_is_refused_with_its_cause() {
         ("applications.csv", "other,16,8,8,64", "below the least"),
         ("placements.csv", "small,40,8,1,0.5", "GPUs on each node"),
         ("placements.csv", "small,3,8,0.5,0.5", "no time for computing"),
+        ("placements.csv", "smal,3,8,1,0.5", "rows for `smal`"),
         ("scalability.csv", "small,8,4,8,1,0.5", "fewer GPUs than there are nodes"),
         ("statistics.csv", "small,32,0,10,0,0", "both 0"),
         ("statistics.csv", "small,32,3,10,1,1", "epochs`, the application `small` has no epoch 3"),

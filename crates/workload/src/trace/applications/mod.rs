@@ -2,14 +2,14 @@
 
 mod tables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use gpusweep_sim::application::{Application, Curve, Epoch, SiaConstants, Speeds};
 use gpusweep_sim::config::{ConfigError, FromValue, Param, Settings};
 
-use super::{Result, Text};
+use super::{Result, Text, quoted};
 use crate::{Library, catalog, params};
 use tables::Limits;
 
@@ -104,6 +104,13 @@ impl Applications {
         let mut statistics = all.table(library, &STATISTICS, statistics, tables::statistics)?;
         let mut ends = all.table(library, &EPOCHS, epochs, tables::epoch_ends)?;
 
+        // A misspelt name would otherwise cost its application some measurements, unnoticed.
+        check_names(&limits, &TYPES, types.keys())?;
+        check_names(&limits, &PLACEMENTS, placements.keys().map(|(name, _)| name))?;
+        check_names(&limits, &SCALABILITY, sizes.keys().map(|(name, _)| name))?;
+        check_names(&limits, &STATISTICS, statistics.keys())?;
+        check_names(&limits, &EPOCHS, ends.keys())?;
+
         for limits in limits {
             let name = &limits.application;
             let any_type = [(None, (limits.min_local_bsz, limits.max_local_bsz))].into();
@@ -133,6 +140,16 @@ impl Applications {
                 all.by_name.insert(name.clone(), Arc::new(application(&limits, epochs, speeds)));
             }
         }
+        if let Some((name, Some(gpu_type))) = placements.keys().chain(sizes.keys()).next() {
+            let key = TYPES.decl.name;
+            let message =
+                format!("`{name}` has step times on `{gpu_type}`, but no row for it in `{key}`");
+            return Err(ConfigError::new(&[key, SCALABILITY.decl.name], message));
+        }
+        if all.by_name.is_empty() {
+            let keys = [SCALABILITY.decl.name, PLACEMENTS.decl.name];
+            return Err(ConfigError::new(&keys, "no application has a step time"));
+        }
         Ok(all)
     }
 
@@ -157,6 +174,19 @@ impl Applications {
 
 pub(crate) fn built_in_limits() -> Vec<Limits> {
     catalog::rows(include_str!("../../../data/applications.csv"))
+}
+
+fn check_names<'a>(
+    limits: &[Limits],
+    table: &params::Text,
+    mut names: impl Iterator<Item = &'a String>,
+) -> Result<(), ConfigError> {
+    let known: BTreeSet<&String> = limits.iter().map(|limits| &limits.application).collect();
+    let Some(name) = names.find(|name| !known.contains(name)) else { return Ok(()) };
+    let (key, limits_key) = (table.decl.name, LIMITS.decl.name);
+    let message =
+        format!("`{key}` has rows for {}, which `{limits_key}` does not list", quoted(&[name]));
+    Err(ConfigError::new(&[key, limits_key], message))
 }
 
 fn curves<K: Ord, const N: usize>(points: Option<tables::Points<K, N>>) -> BTreeMap<K, Curve<N>> {

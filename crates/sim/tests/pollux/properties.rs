@@ -89,6 +89,21 @@ fn a_lone_job_takes_as_long_in_intervals_as_under_fifo() {
     }
 }
 
+#[test]
+fn sia_grows_jobs_on_nodes_of_any_size() {
+    for node_gpus in [3, 5, 6] {
+        let settings = format!("{MADE_UP} policy=sia cluster.gpus_per_node={node_gpus}");
+        let (simulation, workload) = prepare(&made_up(), &settings);
+        let mut largest = 0;
+        watch(&simulation, &workload, |event: &Event| {
+            if let What::Runs(place) = event.what {
+                largest = largest.max(place.whole_gpus);
+            }
+        });
+        assert!(largest >= node_gpus, "{settings}: {largest}");
+    }
+}
+
 fn random_throughput(random: &mut Stream) -> Throughput {
     let mut pair = |alpha: f64, beta: f64| (alpha * (0.2 + random.unit()), beta * random.unit());
     let (compute, across_nodes, within_node) = (pair(0.1, 0.01), pair(0.5, 0.01), pair(0.1, 0.003));

@@ -83,13 +83,17 @@ impl ElasticJob {
         speeds_in(self.application(), group)
     }
 
-    /// The most GPUs worth giving it in a group: it explores by doubling, and each GPU needs a batch.
+    /// The most GPUs worth giving it now: it explores by doubling.
     pub fn gpu_limit(&self, group: &Group, max_gpus: u32) -> u32 {
+        (2 * self.belief.largest_gpus).clamp(1, self.final_gpu_limit(group, max_gpus))
+    }
+
+    /// The most that it could ever use in a group, since each GPU needs a batch.
+    pub fn final_gpu_limit(&self, group: &Group, max_gpus: u32) -> u32 {
         if self.application().is_single_gpu {
             return 1;
         }
-        let by_batch = self.application().max_batch / self.speeds(group).min_local_batch;
-        (2 * self.belief.largest_gpus).min(max_gpus).min(by_batch).max(1)
+        (self.application().max_batch / self.speeds(group).min_local_batch).min(max_gpus).max(1)
     }
 
     /// The share of its speed that the job keeps if it restarts now and goes on restarting as often

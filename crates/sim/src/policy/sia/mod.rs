@@ -113,9 +113,12 @@ impl Sia {
             if group.node.gpus == 0 {
                 continue;
             }
-            let most = job.gpu_limit(group, self.max_gpus);
-            for gpus in sizes(group, job.speeds(group).max_nodes()).take_while(|&gpus| gpus <= most)
-            {
+            let sizes = || sizes(group, job.speeds(group).max_nodes());
+            // On nodes of 6 GPUs, doubling alone would never get from 2 to the next size.
+            let next = sizes().find(|&gpus| gpus > job.belief.largest_gpus).unwrap_or(0);
+            let most = job.gpu_limit(group, self.max_gpus).max(next);
+            let most = most.min(job.final_gpu_limit(group, self.max_gpus));
+            for gpus in sizes().take_while(|&gpus| gpus <= most) {
                 let configuration = Configuration { group: at, gpus };
                 values.push((configuration, self.value(job, configuration, interval.shape)));
             }

@@ -103,7 +103,7 @@ pub fn chart(
     if any_resized {
         chart.panels.extend(size_panels);
         chart.notes.push(format!(
-            "By job, a block is as thick as the job is large; that shows the first {MAX_JOBS}."
+            "In the rows of the first {MAX_JOBS} jobs, a thicker block has more GPUs."
         ));
     }
     chart
@@ -127,8 +127,9 @@ fn size_blocks(schedule: &Schedule, unit: Unit) -> (Vec<String>, Vec<Block>) {
         if row == jobs.len() {
             jobs.push(stay.job_id.clone());
         }
+        // One GPU among dozens must still show.
         let low = row as f64 + 0.55;
-        let spans = vec![(low, low + 0.9 * stay.gpus.len() as f64 / largest)];
+        let spans = vec![(low, low + 0.15 + 0.75 * stay.gpus.len() as f64 / largest)];
         let block = block(schedule, stay, unit, spans, Style::of_job(row));
         blocks.push(Block { label: stay.gpus.len().to_string(), ..block });
     }

@@ -36,6 +36,7 @@ pub fn is_maximised(metric: &str) -> bool {
             | "effective_share"
             | "gpu_allocation"
             | "gpu_utilization"
+            | "goodput"
             | "user_jain_index"
             | "min_user_share_ratio"
     ) || metric.contains("throughput")

@@ -60,7 +60,7 @@ metrics! {
     OVERLOADED: count "overloaded" "Whether the backlog of work kept growing, so that the means depend on the workload's length. The backlog is the GPU time by which jobs lag behind running alone from their arrival, sampled at 12 evenly spaced arrivals. It has grown if its least value among the last four exceeds that among the first four by a quarter of the root of the sum of the jobs' squared GPU times.",
     GPU_HOURS: real "gpu_hours" "GPU-hours that the jobs held, restarts included. Only for a workload of applications, like the next two.",
     RESTARTS: count "restarts" "Times that a job went on after a preemption, a move or a change of its size.",
-    MEAN_GOODPUT: real "mean_goodput" "The mean over jobs of the samples that a job's training takes at its initial batch size, over the seconds for which it held GPUs.",
+    GOODPUT: real "goodput" "The samples that a job's training takes at its initial batch size, per second that it held GPUs. The mean over jobs is geometric, since applications' samples differ in size.",
 }
 
 /// Reported under failures or checkpoints, and by a policy that takes work back.

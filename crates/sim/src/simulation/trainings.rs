@@ -66,7 +66,7 @@ struct Totals {
     jct_s: f64,
     gpu_hours: f64,
     restarts: f64,
-    goodput: f64,
+    log_goodput: f64,
 }
 
 pub(super) fn report(round: &Round, report: &mut Report) {
@@ -83,14 +83,14 @@ pub(super) fn report(round: &Round, report: &mut Report) {
             totals.jct_s += result.jct_s();
             totals.gpu_hours += gpu_s / 3600.0;
             totals.restarts += f64::from(result.preemptions + result.moves);
-            totals.goodput += samples / result.run_s;
+            totals.log_goodput += libm::log(samples / result.run_s);
         }
     }
     let figures = |totals: Totals| {
         [
             (&metrics::GPU_HOURS, totals.gpu_hours),
             (&metrics::RESTARTS, totals.restarts),
-            (&metrics::MEAN_GOODPUT, totals.goodput / totals.jobs),
+            (&metrics::GOODPUT, libm::exp(totals.log_goodput / totals.jobs)),
         ]
     };
     for (metric, value) in figures(all) {

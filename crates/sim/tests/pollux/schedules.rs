@@ -87,7 +87,7 @@ fn every_policy_reports_gpu_hours_restarts_and_goodput() {
     assert_eq!(schedule(&outcome), [(0.0, 900.0, 1), (100.0, 200.0, 0)]);
     assert!((outcome.metric("gpu_hours").unwrap() - 1.0).abs() < 1e-12);
     assert_eq!(outcome.metric("restarts"), Some(1.0));
-    assert_eq!(outcome.metric("mean_goodput"), Some((8.0 * 770.0 / 800.0 + 8.0) / 2.0));
+    assert!((outcome.metric("goodput").unwrap().powi(2) - 8.0 * 770.0 / 800.0 * 8.0).abs() < 1e-12);
     assert!(
         outcome
             .breakdowns

@@ -34,7 +34,7 @@ const DATED: &str = "job_id;when;duration_s;gpus\n\
 /// Settings under which some further parameter matters.
 const CONTEXTS: &str = r#"
 [[case]]
-grid.placement = ["yarn", "random", "skew"]
+grid.placement = ["yarn", "random", "skew", "fgd"]
 cluster.nodes_per_switch = 4
 network.node_gbps = 10
 [[case]]
@@ -149,10 +149,11 @@ fn contexts(registry: &Registry, schema: &Schema) -> Vec<Given> {
     let experiments = Path::new(env!("CARGO_MANIFEST_DIR")).join("experiments");
     let paths = fs::read_dir(experiments).unwrap().map(|entry| entry.unwrap().path());
     let specs = paths.filter(|path| path.extension() == Some("toml".as_ref()));
-    let texts = specs.map(|path| fs::read_to_string(path).unwrap()).chain([CONTEXTS.to_owned()]);
-    let points = texts.flat_map(|text| {
+    // A sample of an experiment will do, but each of our own contexts is there for a reason.
+    let sampled = specs.map(|path| (fs::read_to_string(path).unwrap(), PER_SPEC));
+    let points = sampled.chain([(CONTEXTS.to_owned(), usize::MAX)]).flat_map(|(text, most)| {
         let spec = Spec::parse("spec", &text, &[], schema).unwrap_or_else(|e| panic!("{e}"));
-        spec.points().step_by(spec.grid_size().div_ceil(PER_SPEC)).collect::<Vec<_>>()
+        spec.points().step_by(spec.grid_size().div_ceil(most)).collect::<Vec<_>>()
     });
     let policies = registry.policies().map(|def| vec![("policy".into(), Value::Word(def.name))]);
     points.map(|point| point.given).chain(policies).collect()

@@ -1,5 +1,6 @@
 //! Giving jobs their types in a table of rates, and keeping them off the GPUs that they cannot run on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gpusweep_sim::config::{Component, ConfigError, Identity, Settings, Value};
@@ -41,8 +42,10 @@ impl JobTypes {
             }
             (Some(given), false) => {
                 let gpu = text(MEASURED_ON.decl.name);
-                let table = library.rates(&RateFile::Csv { given, gpu })?;
-                check_models(&table, &origin.models())?;
+                let table = library.rates(&RateFile::Csv { given: Arc::clone(&given), gpu })?;
+                if let Some(warning) = check_models(&table, &origin.models())? {
+                    library.warn(&given, &warning);
+                }
                 table
             }
         };
@@ -130,16 +133,19 @@ fn intern(requests: &mut Vec<Request>, request: Request) -> u32 {
     }) as u32
 }
 
-fn check_models(table: &RateTable, models: &[Model]) -> Result<(), ConfigError> {
-    if models.iter().any(|model| table.job_types.iter().any(|of| *of.model == *model.name)) {
-        return Ok(());
+/// Refuses a table that has none of the `models`, and gives a warning if it lacks some.
+fn check_models(table: &RateTable, models: &[Model]) -> Result<Option<String>, ConfigError> {
+    let names: BTreeSet<&str> = models.iter().map(|model| &*model.name).collect();
+    let (known, unknown): (Vec<&str>, Vec<&str>) = names
+        .into_iter()
+        .filter(|name| !name.is_empty())
+        .partition(|name| table.job_types.iter().any(|of| of.model == *name));
+    let (key, listed) = (THROUGHPUTS.decl.name, quoted(&unknown));
+    if known.is_empty() {
+        let named = if unknown.is_empty() { "none" } else { &listed };
+        let message = format!("`{key}` has a rate for no model of the jobs, which name {named}");
+        return Err(ConfigError::new(&[key], message));
     }
-    let mut names: Vec<&str> = models.iter().map(|model| &*model.name).collect();
-    names.retain(|name| !name.is_empty());
-    names.sort_unstable();
-    names.dedup();
-    let (key, named) = (THROUGHPUTS.decl.name, quoted(&names));
-    let named = if names.is_empty() { "none" } else { &named };
-    let message = format!("`{key}` has a rate for no model of the jobs, which name {named}");
-    Err(ConfigError::new(&[key], message))
+    let warning = format!("no rate for {listed}, whose jobs run at each group's `speed`");
+    Ok((!unknown.is_empty()).then_some(warning))
 }

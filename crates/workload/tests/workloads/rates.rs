@@ -92,6 +92,16 @@ fn a_table_is_hashed_by_its_content_and_only_where_it_is_read() {
 }
 
 #[test]
+fn a_model_that_the_table_lacks_is_named() {
+    let point =
+        with_rates(&Folder::with(JOBS).and("rates", RATES), "trace=trace; throughputs=rates");
+    assert_eq!(
+        point.warnings,
+        ["rates: no rate for `dqn`, whose jobs run at each group's `speed`"]
+    );
+}
+
+#[test]
 fn weights_follow_their_jobs_into_arrival_order() {
     let row = |model, weight, at| format!("{model}\tt\t.\t--steps\t0\t8\t1\t{weight}\t-1\t{at}\n");
     let trace = [row("A", 5, 30), row("C", 7, 20), row("B", 2, 10), row("A", 1, 30)].concat();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gpusweep_sim::config::{ConfigError, Settings, Value};
-use gpusweep_sim::{Code, Registry, Simulation};
+use gpusweep_sim::{Code, INFLATE, Registry, Simulation};
 use gpusweep_spec::canonical;
 use gpusweep_store::Hash;
 use gpusweep_workload::{Library, Recipe};
@@ -38,7 +38,9 @@ impl<'p> Configured<'p> {
         crate::pages::prepare_for(source.facts().jobs);
         let workload_params = settings.used().len();
         let simulation = registry.configure(&mut settings, source.facts())?;
-        let offered_gpus = source.offered_gpus();
+        // An inflation goes by no arrival times.
+        let is_timed = settings.peek(INFLATE.decl.name).is_none();
+        let offered_gpus = source.offered_gpus().filter(|_| is_timed);
         let is_typed = simulation.groups().iter().any(|group| group.gpu_type.is_some());
         let offered_by_type = if is_typed { source.offered_by_type() } else { Vec::new() };
         let recipe = source.complete(&mut settings, simulation.needs())?;

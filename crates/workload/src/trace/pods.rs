@@ -30,7 +30,7 @@ pub(super) fn read(text: &mut Text, reading: &mut Reading) -> Result<()> {
             false => "this format reads no times",
         };
         let key = INFLATE.decl.name;
-        let advice = format!("set `{key}` to fill a cluster with the pods");
+        let advice = format!("a spec with `{key}` fills a cluster with the pods");
         return Err(Fault::new(format!("{cause}, so it cannot be replayed; {advice}")));
     }
     let header = Header::find(text, &COLUMNS)?;

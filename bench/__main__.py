@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from bench.failures import failures
+from bench.fgd import fgd
 from bench.gavel import gavel
 from bench.measure import Gpusweep
 from bench.pollux import pollux
@@ -15,6 +16,7 @@ from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
 
 SELF_CONTAINED["failures"] = failures
 SELF_CONTAINED["shards"] = shards
+NEEDING_TRACES["fgd"] = fgd
 NEEDING_TRACES["gavel"] = gavel
 NEEDING_TRACES["pollux"] = pollux
 SELF_CONTAINED["slurm-policy"] = slurm_policy

@@ -17,7 +17,6 @@ NODES = 1_000
 GPUS_PER_NODE = 4
 USERS = 200
 ACCOUNTS = 20
-LOAD = 0.9
 LONGEST_S = 48 * 3600
 
 # One partition, so that every job competes with every other. The timers are at their defaults.
@@ -30,6 +29,7 @@ PriorityWeightJobSize=1000
 NodeName=gpu[0001-{NODES}] Sockets=2 CoresPerSocket=32 RealMemory=524288 Gres=gpu:{GPUS_PER_NODE}
 PartitionName=gpu Nodes=ALL Default=YES MaxTime=2-0
 """
+FIELDS = "JobID|User|Account|Partition|State|Submit|ElapsedRaw|TimelimitRaw|AllocTRES\n"
 QOS = "Name|Priority|MaxTRESPU\nnormal|0|gres/gpu=1024\n"
 SPEC = """\
 [base]
@@ -59,16 +59,16 @@ def submit_s(draws: random.Random, span_s: float) -> int:
             return FIRST_SECOND + int(time_s)
 
 
-def scale_for_load(jobs: list[tuple[int, float]], span_s: float) -> float:
-    """The factor on run times at which the jobs, cut to the longest allowed, offer `LOAD`."""
+def scale_for_load(jobs: list[tuple[int, float]], span_s: float, load: float) -> float:
+    """The factor on run times at which the jobs, cut to the longest allowed, offer `load`."""
     scale = 3600.0
     for _ in range(8):
         work = sum(gpus * min(scale * length, LONGEST_S) for gpus, length in jobs)
-        scale *= LOAD * NODES * GPUS_PER_NODE * span_s / work
+        scale *= load * NODES * GPUS_PER_NODE * span_s / work
     return scale
 
 
-def write_site(folder: Path, years: float) -> None:
+def write_site(folder: Path, years: float, load: float) -> None:
     draws = random.Random(1)
     span_s, count = years * YEAR_S, round(years * JOBS_PER_YEAR)
     activity = [1 / (user + 10) for user in range(USERS)]
@@ -84,9 +84,10 @@ def write_site(folder: Path, years: float) -> None:
         submissions.append((submit_s(draws, span_s), user, gpus, lengths))
         count -= tasks
     submissions.sort()
-    scale = scale_for_load([(s[2], length) for s in submissions for length in s[3]], span_s)
+    jobs = [(gpus, length) for _, _, gpus, lengths in submissions for length in lengths]
+    scale = scale_for_load(jobs, span_s, load)
     with (folder / "jobs.sacct").open("w") as export:
-        export.write("JobID|User|Account|Partition|State|Submit|ElapsedRaw|TimelimitRaw|AllocTRES\n")
+        export.write(FIELDS)
         for number, (time_s, user, gpus, lengths) in enumerate(submissions, 1):
             runs_s = [math.ceil(min(scale * length, LONGEST_S)) for length in lengths]
             guess_s = min(max(runs_s) * draws.uniform(1, 4), LONGEST_S)
@@ -102,11 +103,11 @@ def write_site(folder: Path, years: float) -> None:
         (folder / name).write_text(text)
 
 
-def replay(bench: Bench, years: float) -> tuple[Cost, dict[str, str]]:
+def replay(bench: Bench, years: float, load: float = 0.9) -> tuple[Cost, dict[str, str]]:
     """What the whole process costs, reading included, and the run's metrics."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_site(folder, years)
+        write_site(folder, years, load)
         cost = bench.ours.run(folder / "site.toml", folder, {})
         table = measure([bench.ours.binary, "export", folder / "out", "--runs", "--format", "csv"])
     return cost, next(csv.DictReader(table.stdout.splitlines()))
@@ -121,3 +122,6 @@ def slurm_policy(bench: Bench) -> Iterator[Figure]:
     yield Figure("GPUs held", 100 * float(metrics["gpu_allocation"]), "%")
     yield Figure("mean queue", float(metrics["mean_wait_s"]) * JOBS_PER_YEAR / YEAR_S, "jobs")
     yield Figure("jobs that backfill started", 100 * float(metrics["backfilled_share"]), "%")
+    crowded, metrics = replay(bench, 0.1, load=0.95)
+    yield Figure("a tenth of a year at 95% load", crowded.cpu_s, "s")
+    yield Figure("its mean queue", float(metrics["mean_wait_s"]) * JOBS_PER_YEAR / YEAR_S, "jobs")

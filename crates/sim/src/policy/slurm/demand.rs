@@ -139,6 +139,11 @@ impl Demand {
         }
     }
 
+    /// What a node must have free to take a unit.
+    pub fn least(&self) -> Resources {
+        self.need().least
+    }
+
     /// The units that a node can take with so much free.
     #[inline]
     pub fn room(&self, node: &Node, free: Resources) -> u32 {

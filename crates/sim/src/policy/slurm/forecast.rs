@@ -6,7 +6,7 @@
 //! jobs or reservations ends, so each of those is looked at once.
 
 use super::node_bits::NodeBits;
-use super::nodes::{Nodes, Release};
+use super::nodes::{Nodes, Release, Rough};
 use super::plan::Plan;
 use super::roster::{Roster, Route};
 use super::select::Selector;
@@ -50,6 +50,8 @@ pub(super) struct Forecast<'a> {
     route: &'a Route,
     eligible: &'a NodeBits,
     releases: &'a [Release],
+    /// A release that leaves less free is of no use. Victims could add to it.
+    least: Rough,
     limit_s: i64,
     candidates: &'a mut Candidates,
     /// The start of the present try.
@@ -76,6 +78,7 @@ impl<'a> Forecast<'a> {
             route,
             eligible: roster.classes.eligible(route.class),
             releases: &nodes.releases[route.island as usize],
+            least: if route.preempts { Rough::default() } else { Rough::of(route.demand.least()) },
             limit_s,
             candidates,
             from_s: now_s,
@@ -150,18 +153,26 @@ impl<'a> Forecast<'a> {
         Some(start_s)
     }
 
+    /// The next release by `last_s` that leaves enough free.
+    #[inline]
+    fn next_release(&mut self, last_s: i64) -> Option<&'a Release> {
+        let rest = &self.releases[self.released..];
+        let stops = |it: &Release| it.limit_s > last_s || it.free.covers(self.least);
+        self.released += rest.iter().position(stops).unwrap_or(rest.len());
+        let release = self.releases.get(self.released).filter(|it| it.limit_s <= last_s)?;
+        self.released += 1;
+        Some(release)
+    }
+
     fn release_until(&mut self, time_s: i64) {
-        while let Some(release) = self.releases.get(self.released).filter(|it| it.limit_s <= time_s)
-        {
-            self.released += 1;
+        while let Some(release) = self.next_release(time_s) {
             self.consider(release.node, time_s);
         }
     }
 
     fn release_until_room(&mut self, last_s: i64) -> Option<i64> {
         loop {
-            let release = self.releases.get(self.released).filter(|it| it.limit_s <= last_s)?;
-            self.released += 1;
+            let release = self.next_release(last_s)?;
             if self.consider(release.node, release.limit_s) && self.has_room(release.limit_s) {
                 return Some(release.limit_s);
             }
@@ -193,7 +204,7 @@ impl<'a> Forecast<'a> {
         self.route.preempts && self.roster.can_preempt(self.route, route)
     }
 
-    #[inline]
+    #[inline(always)]
     fn free_at(&self, node: u32, time_s: i64) -> Resources {
         self.nodes.free_without(node, |resident| {
             resident.limit_s <= time_s || self.is_victim(resident.route)

@@ -46,11 +46,42 @@ pub(super) struct Resident {
     pub held: Resources,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// When a running job is due to leave one node.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Release {
     pub limit_s: i64,
     pub run: u32,
     pub node: u32,
+    /// What the node then has free, so that a sweep can pass over it without looking at the node.
+    pub free: Rough,
+}
+
+/// Resources in half the space. An amount that covers another does so roughly too.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rough([u32; 3]);
+
+impl Rough {
+    #[inline]
+    pub fn of(resources: Resources) -> Self {
+        let small = |amount: u64| amount.min(u32::MAX.into()) as u32;
+        Self([
+            resources.gpus,
+            small(resources.cpu_thousandths),
+            small(resources.memory_tenths >> 8),
+        ])
+    }
+
+    #[inline]
+    pub fn covers(self, Self(need): Self) -> bool {
+        (self.0[0] >= need[0]) & (self.0[1] >= need[1]) & (self.0[2] >= need[2])
+    }
+}
+
+/// Where a resident's release is, or belongs.
+fn locate(releases: &[Release], node: u32, resident: &Resident) -> Result<usize, usize> {
+    releases.binary_search_by_key(&(resident.limit_s, resident.run, node), |it| {
+        (it.limit_s, it.run, it.node)
+    })
 }
 
 pub(super) struct Nodes {
@@ -148,12 +179,24 @@ impl Nodes {
         let index = node as usize;
         self.free[index] = self.free[index] - resident.held;
         self.residents[index].push(resident);
-        if resident.limit_s < NEVER_S {
-            let release = Release { limit_s: resident.limit_s, run: resident.run, node };
-            let releases = &mut self.releases[self.all[index].island as usize];
-            releases.insert(releases.partition_point(|other| *other < release), release);
+        let releases = &mut self.releases[self.all[index].island as usize];
+        if let (true, Err(at)) = (resident.limit_s < NEVER_S, locate(releases, node, &resident)) {
+            let Resident { limit_s, run, .. } = resident;
+            releases.insert(at, Release { limit_s, run, node, free: Rough::default() });
         }
+        self.update_releases(node, resident.limit_s);
         self.note_change(node);
+    }
+
+    /// A job that comes or goes changes what is free before its limit, and its own release.
+    fn update_releases(&mut self, node: u32, until_s: i64) {
+        let island = self.all[node as usize].island as usize;
+        for resident in self.residents[node as usize].iter().filter(|it| it.limit_s <= until_s) {
+            if let Ok(at) = locate(&self.releases[island], node, resident) {
+                let free = self.free_without(node, |other| other.limit_s <= resident.limit_s);
+                self.releases[island][at].free = Rough::of(free);
+            }
+        }
     }
 
     pub fn give_back(&mut self, node: u32, run: u32) -> Resident {
@@ -162,9 +205,10 @@ impl Nodes {
         let resident = self.residents[index].swap_remove(position.expect("a run is on its nodes"));
         self.free[index] = self.free[index] + resident.held;
         let releases = &mut self.releases[self.all[index].island as usize];
-        if let Ok(at) = releases.binary_search(&Release { limit_s: resident.limit_s, run, node }) {
+        if let Ok(at) = locate(releases, node, &resident) {
             releases.remove(at);
         }
+        self.update_releases(node, resident.limit_s);
         self.note_change(node);
         resident
     }
@@ -176,7 +220,7 @@ impl Nodes {
     }
 
     /// What a node has free without the jobs that are `gone`.
-    #[inline]
+    #[inline(always)]
     pub fn free_without(&self, node: u32, gone: impl Fn(&Resident) -> bool) -> Resources {
         let mut free = self.free[node as usize];
         for resident in &self.residents[node as usize] {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::config::Param;
+use crate::config::{Kind, Param};
 use crate::engine::{Detail, Engine, Spread};
 use crate::sample::Sample;
 use crate::{Job, JobResult, Metric, Model, Status, Time, Workload};
@@ -13,6 +13,13 @@ pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     (0, 50_000_000),
     0,
     "The first measured jobs, which run but are left out of per-job statistics.",
+);
+
+pub(crate) static BY: Param<Option<Vec<&str>>> = Param::optional(
+    "metrics.by",
+    Kind::List(&Kind::Choice(&["queue", "size", "user", "account"])),
+    "none",
+    "The kinds of group for which a run also reports its jobs' waits, in `breakdowns.parquet`.",
 );
 
 /// Declares each metric once, and the list of them in column order.

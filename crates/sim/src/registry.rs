@@ -120,7 +120,7 @@ impl Registry {
             supply::PARAMS,
             placement::tasks::PARAMS,
             placement::fragmentation::PARAMS,
-            &[&oversize::OVERSIZE.decl, &metrics::WARMUP_JOBS.decl],
+            &[&oversize::OVERSIZE.decl, &metrics::WARMUP_JOBS.decl, &metrics::BY.decl],
             overhead::PARAMS,
             network::PARAMS,
             failures::PARAMS,

@@ -183,6 +183,9 @@ pub struct Workload {
     pub queues: Arc<Names>,
     /// Job sizes in GPU-seconds, when a file replaces the workload's own.
     pub size_samples: Option<Arc<[f64]>>,
+    /// From each job's arrival to its start in life, by [`Job::id`]; NaN where the trace does not say.
+    /// Empty unless the run replays history.
+    pub recorded_waits_s: Arc<[f64]>,
     /// Only for a run that [needs](Needs::pair_speeds) them.
     pub pair_speeds: Option<Arc<PairSpeeds>>,
     /// Only for a run that [needs](Needs::throughputs) them.
@@ -204,6 +207,7 @@ impl Default for Workload {
             users: Arc::default(),
             queues: Arc::default(),
             size_samples: None,
+            recorded_waits_s: Arc::default(),
             pair_speeds: None,
             throughputs: None,
             weights: Arc::default(),
@@ -254,6 +258,10 @@ impl Workload {
         if self.ids.is_empty() { job.id.to_string() } else { self.ids.get(job.id).to_owned() }
     }
 
+    pub fn recorded_wait_s(&self, job: &Job) -> Option<f64> {
+        self.recorded_waits_s.get(job.id as usize).copied().filter(|wait_s| !wait_s.is_nan())
+    }
+
     /// Run time when alone, before `overhead.iteration_factor`.
     pub fn duration_s(&self, job: &Job) -> f64 {
         job.iterations * (self.model(job).iteration_ms / 1000.0)
@@ -291,6 +299,7 @@ impl Workload {
             users: Arc::clone(&self.users),
             queues: Arc::clone(&self.queues),
             size_samples: self.size_samples.clone(),
+            recorded_waits_s: Arc::clone(&self.recorded_waits_s),
             pair_speeds: self.pair_speeds.clone(),
             throughputs: self.throughputs.clone(),
             weights: Arc::clone(&self.weights),
@@ -336,6 +345,10 @@ impl Workload {
             all_staged: self.jobs.iter().all(|job| self.model(job).stages.is_some()),
             all_prioritised: self.jobs.iter().all(|job| job.priority.is_some()),
             all_state_utilization: self.jobs.iter().all(|job| job.utilization.is_some()),
+            all_have_recorded_waits: self
+                .jobs
+                .iter()
+                .all(|job| self.recorded_wait_s(job).is_some()),
             all_have_users: self.jobs.iter().all(|job| job.user.is_some()),
             throughputs: self.throughputs.clone(),
             any_elastic: self.jobs.iter().any(|job| job.min_gpus < job.gpus),
@@ -370,6 +383,7 @@ pub struct WorkloadFacts {
     pub all_prioritised: bool,
     /// Each job has a utilisation of its own, whatever its model.
     pub all_state_utilization: bool,
+    pub all_have_recorded_waits: bool,
     pub all_have_users: bool,
     /// The table that the workload would bring to a run that needs it.
     pub throughputs: Option<Arc<Throughputs>>,
@@ -393,6 +407,7 @@ impl Default for WorkloadFacts {
             all_staged: false,
             all_prioritised: false,
             all_state_utilization: false,
+            all_have_recorded_waits: false,
             all_have_users: false,
             throughputs: None,
             any_elastic: false,

@@ -50,6 +50,8 @@ struct Index {
     without_priority: Vec<u32>,
     without_utilization: Vec<u32>,
     without_user: Vec<u32>,
+    /// Empty where no job has one.
+    without_recorded_wait: Vec<u32>,
     elastic: Vec<u32>,
     gpu_seconds_before: Vec<f64>,
 }
@@ -87,6 +89,8 @@ impl Selection {
         facts.all_staged = first_in(&index.without_stages, window).is_none();
         facts.all_prioritised = first_in(&index.without_priority, window).is_none();
         facts.all_state_utilization = first_in(&index.without_utilization, window).is_none();
+        facts.all_have_recorded_waits = !self.workload.recorded_waits_s.is_empty()
+            && first_in(&index.without_recorded_wait, window).is_none();
         facts.all_have_users = first_in(&index.without_user, window).is_none();
         facts.any_elastic = first_in(&index.elastic, window).is_some();
         facts.application_gpu_types.clone_from(&self.facts.application_gpu_types);
@@ -168,6 +172,7 @@ impl Selection {
             let workload = &*self.workload;
             let mut index = Index { gpu_seconds_before: vec![0.0], ..Index::default() };
             let mut gpu_seconds = 0.0;
+            let has_waits = !workload.recorded_waits_s.is_empty();
             for (position, job) in (0..).zip(&workload.jobs) {
                 index.of_size.entry((job.gpus, job.request)).or_default().push(position);
                 for (belongs, positions) in [
@@ -175,6 +180,10 @@ impl Selection {
                     (job.priority.is_none(), &mut index.without_priority),
                     (job.utilization.is_none(), &mut index.without_utilization),
                     (job.user.is_none(), &mut index.without_user),
+                    (
+                        has_waits && workload.recorded_wait_s(job).is_none(),
+                        &mut index.without_recorded_wait,
+                    ),
                     (job.min_gpus < job.gpus, &mut index.elastic),
                 ] {
                     if belongs {

@@ -62,7 +62,7 @@ fn the_log_and_the_schedule_show_a_jobs_size_over_time() {
 fn every_policy_replays_to_its_digest() {
     let (scratch, registry) = (Scratch::new(), gpusweep::sim::Registry::builtin());
     let policies: Vec<&str> =
-        registry.policies().filter(|def| !def.needs_applications).map(|def| def.name).collect();
+        registry.policies().filter(|def| def.runs_plain_jobs()).map(|def| def.name).collect();
     stored(
         &scratch,
         &format!(

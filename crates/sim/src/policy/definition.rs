@@ -42,6 +42,8 @@ pub struct PolicyDef {
     pub metrics: &'static [&'static Metric],
     /// It runs only workloads of [applications](crate::application).
     pub needs_applications: bool,
+    /// It runs only traces that say when their jobs started.
+    pub needs_start_times: bool,
     pub(crate) body: Body,
 }
 
@@ -71,6 +73,7 @@ impl PolicyDef {
             params: &[],
             metrics: &[],
             needs_applications: false,
+            needs_start_times: false,
             body,
         }
     }
@@ -98,6 +101,11 @@ impl PolicyDef {
 
     pub const fn needs_applications(self) -> Self {
         Self { needs_applications: true, ..self }
+    }
+
+    /// Whether jobs need no more than their times and sizes, as the synthetic workload's have.
+    pub const fn runs_plain_jobs(&self) -> bool {
+        !self.needs_applications && !self.needs_start_times
     }
 
     pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {

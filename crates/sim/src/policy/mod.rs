@@ -21,6 +21,7 @@ mod muri;
 mod optimus;
 pub mod pollux;
 mod ranked;
+mod recorded;
 mod refill;
 mod router;
 mod shortest_remaining;
@@ -35,6 +36,7 @@ mod waiting;
 pub(crate) use definition::Body;
 pub use definition::{ConfigurePolicy, LoadedPolicy, PolicyDef, PolicyPlan, Start};
 pub use ranked::{Score, ranked_by};
+pub use recorded::replays_history;
 #[doc(hidden)]
 pub use slurm::SLURM_IN_FULL;
 
@@ -63,6 +65,7 @@ pub(crate) static BUILTIN: &[&PolicyDef] = &[
     &fjf::FJF,
     &sjf::SJF,
     &easy::EASY,
+    &recorded::RECORDED,
     &slurm::SLURM,
     &smallest::SMALLEST,
     &shortest_remaining::SRTF,

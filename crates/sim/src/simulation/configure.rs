@@ -2,7 +2,7 @@
 
 use super::inflation::Inflation;
 use super::limits::Parts;
-use super::{Counts, Simulation, trainings};
+use super::{Counts, Simulation, breakdowns, trainings};
 use crate::cluster::Shape;
 use crate::config::{Component, ConfigError, Decl, Settings, Value};
 use crate::engine::network::Bandwidths;
@@ -11,6 +11,7 @@ use crate::engine::packing::misfit_test;
 use crate::failures::Failures;
 use crate::oversize::Oversize;
 use crate::placement::{Counting, DemandRule, GpuDetail, PlacementPlan, fragmentation};
+use crate::policy::replays_history;
 use crate::registry::{PLACEMENT, POLICY};
 use crate::supply::{Supply, autoscaler, peek_gpu_types};
 use crate::{Registry, Request, WHOLE_GPU, WorkloadFacts, metrics};
@@ -37,6 +38,9 @@ impl Registry {
         settings
             .depend_on(Component { external, ..Component::new("policy", def.name, def.version) });
         let mut policy = def.configure(settings, facts)?;
+        if replays_history(settings) {
+            return self.configure_history(def.name, policy, settings, facts);
+        }
 
         let (placement_name, placement) = match policy.placement.take() {
             Some(placement) => (None, placement),
@@ -109,7 +113,9 @@ impl Registry {
             typical_percent,
             counts: Counts::Never,
             is_unlimited: autoscaler::is_unlimited(settings),
+            is_history: false,
             warmup_jobs: read_warmup(settings, facts)?,
+            by: if inflation.is_some() { Vec::new() } else { breakdowns::read(settings) },
             jobs: facts.jobs,
         };
         simulation.counts = simulation.when_counting_decides(facts);
@@ -212,7 +218,10 @@ pub(super) fn can_hold(
     groups.any(|group| (placement.can_hold)(&shape.of_group(group), &tasks))
 }
 
-fn read_warmup(settings: &mut Settings, facts: &WorkloadFacts) -> Result<usize, ConfigError> {
+pub(super) fn read_warmup(
+    settings: &mut Settings,
+    facts: &WorkloadFacts,
+) -> Result<usize, ConfigError> {
     let warmup_jobs = settings.get(&metrics::WARMUP_JOBS) as usize;
     if warmup_jobs > 0 && warmup_jobs >= facts.measured_jobs {
         let message = format!(

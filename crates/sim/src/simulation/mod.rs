@@ -1,6 +1,8 @@
 //! A checked configuration, and its run.
 
+mod breakdowns;
 mod configure;
+mod history;
 mod inflation;
 mod limits;
 mod rounds;
@@ -64,7 +66,11 @@ pub struct Simulation {
     typical_percent: Option<u32>,
     counts: Counts,
     is_unlimited: bool,
+    /// The supply is not the spec's, but a pool that never runs out.
+    is_history: bool,
     warmup_jobs: usize,
+    /// `metrics.by`.
+    by: Vec<&'static str>,
     jobs: usize,
 }
 
@@ -90,6 +96,11 @@ impl Simulation {
     /// The groups of a fixed cluster. There are none under the autoscaler.
     pub fn groups(&self) -> &[crate::cluster::Group] {
         if self.supply.is_rented() { &[] } else { &self.supply.shape.groups }
+    }
+
+    /// Whether the cluster has a size: it has none under `recorded` or an autoscaler without limits.
+    pub fn has_capacity(&self) -> bool {
+        !self.is_unlimited
     }
 
     /// Of the largest node. In the event log, GPU `g` is on node `g / gpus_per_node`.
@@ -181,6 +192,9 @@ impl Simulation {
             policy.report(engine.round(), &mut report);
             report_groups(&self.supply.shape, &engine, bill.as_ref(), &mut report);
             trainings::report(engine.round(), &mut report);
+            for by in &self.by {
+                breakdowns::report(by, engine.round(), &mut report);
+            }
             if let Some(bill) = bill {
                 bill.report(&engine, &mut report);
             }
@@ -190,7 +204,8 @@ impl Simulation {
         }
         let Report { metrics, breakdowns, classes, .. } = report;
         let (jobs, timeline) = engine.into_results();
-        Ok(Outcome { status, metrics, breakdowns, jobs, measured, classes, timeline })
+        let outcome = Outcome { status, metrics, breakdowns, jobs, measured, classes, timeline };
+        Ok(if self.is_history { history::without_pool(outcome) } else { outcome })
     }
 
     fn play(

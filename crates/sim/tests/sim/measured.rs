@@ -14,7 +14,7 @@ fn with_window(mut workload: Workload, window: std::ops::Range<usize>) -> Worklo
 fn a_window_changes_no_start_or_end_under_any_policy() {
     let whole = random_workload(&mut Stream::new(3, "window"), 200, &[1, 1, 2, 4, 8, 12], false);
     let window = with_window(whole.clone(), 60..110);
-    for policy in Registry::builtin().policies().filter(|def| !def.needs_applications) {
+    for policy in Registry::builtin().policies().filter(|def| def.runs_plain_jobs()) {
         let settings = format!("policy={} cluster.nodes=3", policy.name);
         let replayed = run(&whole, &settings);
         let measured = run(&window, &settings);

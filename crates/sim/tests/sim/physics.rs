@@ -19,7 +19,7 @@ fn staged(rows: &[(f64, f64, u32)]) -> Workload {
 fn policies() -> Vec<String> {
     let mut policies: Vec<String> = Registry::builtin()
         .policies()
-        .filter(|def| !def.needs_applications)
+        .filter(|def| def.runs_plain_jobs())
         .map(|def| format!("policy={}", def.name))
         .collect();
     policies.extend(

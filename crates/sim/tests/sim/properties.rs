@@ -26,7 +26,7 @@ const SIZES: [&[u32]; 2] = [&[1, 1, 2, 4, 8, 16], &[1, 2, 3, 4, 6, 9, 12]];
 /// Each policy's name, with each placement or with none if it brings its own.
 fn combinations(registry: &Registry) -> Vec<String> {
     let mut combinations = Vec::new();
-    for policy in registry.policies().filter(|def| !def.needs_applications) {
+    for policy in registry.policies().filter(|def| def.runs_plain_jobs()) {
         let given = given(&format!("policy={}", policy.name));
         let mut settings = Settings::new(&given);
         registry.configure(&mut settings, &jobs(&[(0.0, 1.0, 1)]).facts()).unwrap();
@@ -332,7 +332,7 @@ fn counting_in_place_of_nodes_changes_nothing() {
     let registry = Registry::builtin();
     let sizes = [[1, 1, 2, 4, 8, 16].repeat(6), vec![3, 12]].concat();
     for policy in registry.policies().filter(|policy| {
-        !policy.needs_applications && !["gandiva", "slurm", "gavel"].contains(&policy.name)
+        policy.runs_plain_jobs() && !["gandiva", "slurm", "gavel"].contains(&policy.name)
     }) {
         for (seed, placement) in (0..8).zip(["yarn", "best-fit"].into_iter().cycle()) {
             let workload = random_workload(

@@ -28,6 +28,8 @@ const WITHDRAWN: u32 = u32::MAX;
 pub(super) struct Entry<'a> {
     pub id: &'a str,
     pub submit_s: f64,
+    /// When it started in life. A reader may leave it out unless [`Builder::wants_starts`].
+    pub start_s: Option<f64>,
     /// Seconds, unless there is an `iteration_ms`.
     pub iterations: f64,
     pub iteration_ms: Option<f64>,
@@ -51,6 +53,8 @@ pub(super) struct Builder {
     /// In the file's order, which each job's `id` holds.
     jobs: Vec<Job>,
     status_of_row: Vec<Option<u32>>,
+    /// By row, with NaN for one that has none. `None` unless the run needs them.
+    starts_s: Option<Vec<f64>>,
     ids: Names,
     any_id: bool,
     users: Interner,
@@ -90,12 +94,17 @@ impl Builder {
     pub fn new(options: &Options) -> Self {
         let mut jobs = Self { states_requests: options.states_requests, ..Self::default() };
         jobs.requests.wanted = options.requests;
+        jobs.starts_s = options.reads_starts.then(Vec::new);
         jobs
     }
 
     /// The parts of [`Entry::asked`] that count. A reader may leave the others unread.
     pub fn wanted(&self) -> Parts {
         self.requests.wanted
+    }
+
+    pub fn wants_starts(&self) -> bool {
+        self.starts_s.is_some()
     }
 
     pub fn skip(&mut self, reason: Skip) {
@@ -159,6 +168,9 @@ impl Builder {
         job.priority = entry.priority;
         job.utilization = entry.utilization;
         self.jobs.push(job);
+        if let Some(starts_s) = &mut self.starts_s {
+            starts_s.push(entry.start_s.unwrap_or(f64::NAN));
+        }
         self.status_of_row.push(self.statuses.index(entry.status, status_word));
         Ok(Some(id))
     }
@@ -198,6 +210,13 @@ impl Builder {
 
     pub fn set_arrival_s(&mut self, position: u32, arrival_s: f64) {
         self.jobs[position as usize].submit = Time(arrival_s);
+    }
+
+    /// For a job that other rows show to have run for `run_s` already, which was no waiting.
+    pub fn ran_before_start(&mut self, position: u32, run_s: f64) {
+        if let Some(starts_s) = &mut self.starts_s {
+            starts_s[position as usize] -= run_s;
+        }
     }
 
     pub fn set_status(&mut self, position: u32, status: &str) {
@@ -251,6 +270,8 @@ impl Builder {
         let origin_s = jobs.first().filter(|_| self.dated).map(|first| first.submit.0);
         let status_of_job = jobs.iter().map(|job| self.status_of_row[job.id as usize]).collect();
 
+        let waits_s = self.starts_s.map(|starts_s| waits_s(&jobs, starts_s, self.any_id));
+
         // Tables are renumbered by arrival, so that the order of the rows leaves no trace in a run.
         let mut models = Renumbering::new(self.models.len());
         let mut users = Renumbering::new(self.users.names.len());
@@ -269,6 +290,7 @@ impl Builder {
         }
         let mut workload = Workload::default();
         workload.jobs = jobs;
+        workload.recorded_waits_s = waits_s.unwrap_or_default().into();
         workload.weights = self.weights;
         workload.submissions = self
             .submissions
@@ -293,6 +315,18 @@ impl Builder {
             shaped_by: self.shaped_by,
         })
     }
+}
+
+/// By the id that each of the sorted `jobs` is to have: its row if it `keeps_id`, else its position.
+fn waits_s(jobs: &[Job], starts_s: Vec<f64>, keeps_id: bool) -> Vec<f64> {
+    let mut waits_s = vec![f64::NAN; starts_s.len()];
+    for (position, job) in jobs.iter().enumerate() {
+        let row = job.id as usize;
+        // Clocks differ between machines, so a start may seem to come before its submission.
+        let wait_s = (starts_s[row] - job.submit.0).clamp(0.0, f64::MAX);
+        waits_s[if keeps_id { row } else { position }] = wait_s;
+    }
+    waits_s
 }
 
 fn check_duration(duration_s: f64) -> Result<()> {

@@ -61,6 +61,7 @@ struct Reader<'a> {
     /// Whether `workload.columns` would be heeded, and could describe this file.
     is_mappable: bool,
     wanted: Parts,
+    reads_starts: bool,
     rounded_up: u64,
 }
 
@@ -105,6 +106,7 @@ impl<'a> Reader<'a> {
             work,
             is_mappable,
             wanted: options.requests,
+            reads_starts: options.reads_starts,
             rounded_up: 0,
         })
     }
@@ -156,6 +158,10 @@ impl<'a> Reader<'a> {
         Ok(Ok(Entry {
             id: row.text(self.column(Field::Id))?,
             submit_s,
+            start_s: start
+                .filter(|_| self.reads_starts)
+                .map(|at| row.time_s(at, clock))
+                .transpose()?,
             iterations,
             iteration_ms,
             stages: self.stages(row)?,

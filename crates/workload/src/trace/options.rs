@@ -27,6 +27,8 @@ pub(crate) struct Options {
     /// The run is an inflation, which needs no times.
     pub(super) inflates: bool,
     pub(super) applications: Paths,
+    /// The run needs the jobs' start times. Others leave them unread, so that they cannot stop it.
+    pub(super) reads_starts: bool,
     pub(crate) requests: Parts,
     /// The spec lists `requests`, which otherwise follow from its cluster.
     pub(crate) states_requests: bool,
@@ -113,6 +115,7 @@ impl Options {
             sacct_fields: peek(settings, &params::SACCT_FIELDS),
             gavel_throughputs: peek(settings, &params::GAVEL_THROUGHPUTS),
             gavel_gpu: peek(settings, &params::GAVEL_GPU),
+            reads_starts: gpusweep_sim::policy::replays_history(settings),
             pai_jobs: peek(settings, &params::PAI_JOBS),
             inflates: settings.peek(gpusweep_sim::INFLATE.decl.name).is_some(),
             applications: Paths::peek(settings),

@@ -204,6 +204,7 @@ fn read_jobs(
                 let entry = Entry {
                     id,
                     submit_s: row.number(submit, MAX_TIME_S)?,
+                    start_s: Some(tasks.start_s),
                     user: row.text(Some(user))?,
                     status: row.text(Some(status))?,
                     ..Entry::default()

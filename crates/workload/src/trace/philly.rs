@@ -93,10 +93,12 @@ impl Log<'_> {
         let submit_s = self.date_s(Some(&record.submitted_time))?;
         let submit_s = submit_s.ok_or_else(|| Fault::new("`submitted_time` is missing"))?;
         let (mut duration_s, mut timed, mut started, mut ended) = (0.0, 0, false, false);
+        let mut first_start_s = None;
         for attempt in &record.attempts {
             let start_s = self.date_s(attempt.start_time.as_deref())?;
             let end_s = self.date_s(attempt.end_time.as_deref())?;
             started |= start_s.or(end_s).is_some();
+            first_start_s = first_start_s.or(start_s);
             ended = end_s.is_some();
             if let Some((start_s, end_s)) = start_s.zip(end_s) {
                 if end_s < start_s {
@@ -122,6 +124,7 @@ impl Log<'_> {
         Ok(Ok(Entry {
             id: record.jobid.trim(),
             submit_s,
+            start_s: first_start_s,
             iterations: duration_s,
             gpus: gpus.try_into().unwrap_or(u32::MAX),
             user: text(&record.user),

@@ -21,6 +21,7 @@ const FIELDS: [&str; 18] = [
 ];
 const JOB: Column = Column(0);
 const SUBMIT: Column = Column(1);
+const WAIT: Column = Column(2);
 const RUN_TIME: Column = Column(3);
 const PROCESSORS: Column = Column(4);
 const USED_MEMORY: Column = Column(6);
@@ -178,11 +179,14 @@ fn entry<'r>(
         return Ok(Err(Skip::UnknownSize));
     }
     let each_gb = if jobs.wanted().memory { processor_memory_gb(row)? } else { None };
+    let wait = if jobs.wants_starts() { known(row, WAIT)? } else { None };
+    let wait_s = wait.map(|column| row.signed(column)).transpose()?;
     let requested = known(row, REQUESTED_TIME)?;
     let (user, queue) = (known(row, USER)?, known(row, QUEUE)?.or(known(row, PARTITION)?));
     Ok(Ok(Entry {
         id: row.text(Some(JOB))?,
         submit_s,
+        start_s: wait_s.map(|wait_s| submit_s + wait_s.min(MAX_TIME_S)),
         iterations: row.number(run_time, MAX_DURATION_S)?,
         gpus,
         asked: Asked { memory_gb: each_gb.map(|gb| gb * f64::from(gpus)), ..Asked::default() },

@@ -9,6 +9,7 @@ mod models;
 mod node_lists;
 mod pods;
 mod rates;
+mod recorded;
 mod reference;
 mod refusals;
 mod replay;

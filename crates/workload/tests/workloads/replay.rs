@@ -51,7 +51,7 @@ fn under_every_policy_a_window_runs_as_in_the_whole_replay() {
     setups.extend(
         registry
             .policies()
-            .filter(|def| !def.needs_applications)
+            .filter(|def| def.runs_plain_jobs())
             .map(|def| format!("policy={}", def.name)),
     );
     setups.extend(

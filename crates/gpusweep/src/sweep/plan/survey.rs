@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use gpusweep_sim::Registry;
 use gpusweep_sim::config::{ConfigError, ConfigErrorKind};
-use gpusweep_sim::{Registry, autoscaler};
 use gpusweep_spec::{Point, Spec, canonical};
 use gpusweep_store::Hash;
 use gpusweep_workload::Library;
@@ -99,7 +99,7 @@ impl Survey {
         let type_loads = by_type::loads(run);
         if let Some(load) = run.offered_gpus.map(|offered| offered / gpus as f64)
             && type_loads.is_empty()
-            && !autoscaler::is_unlimited(&run.settings)
+            && run.simulation.has_capacity()
         {
             Load { min: load, max: load }.add_to(&mut self.findings.loads, gpus);
         }

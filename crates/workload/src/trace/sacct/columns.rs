@@ -165,6 +165,7 @@ impl Columns {
         let entry = Entry {
             id,
             submit_s: eligible_s.min(start_s.unwrap_or(eligible_s)).max(submit_s),
+            start_s,
             iterations: duration_s,
             gpus,
             asked,

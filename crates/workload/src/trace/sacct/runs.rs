@@ -92,6 +92,7 @@ impl Runs {
         let (mut running, mut rounded_up) = (0u64, 0u64);
         for (copy, duration_s) in kept {
             jobs.set_duration_s(copy.position, duration_s)?;
+            jobs.ran_before_start(copy.position, duration_s - copy.duration_s);
             running += u64::from(!copy.has_ended);
             rounded_up += u64::from(copy.has_gpu_parts);
         }
@@ -113,14 +114,17 @@ impl Runs {
 /// Makes a job of each run that was not preempted and requeued, arriving as its first attempt did.
 fn join_attempts(runs: &[(&Listing, f64)], jobs: &mut Builder, site: &mut SiteJobs) {
     let mut first_attempt = None;
-    for (index, &(run, _)) in runs.iter().enumerate() {
+    let mut lost_s = 0.0;
+    for (index, &(run, duration_s)) in runs.iter().enumerate() {
         let (first, is_last): (&Listing, _) =
             (first_attempt.take().unwrap_or(run), index + 1 == runs.len());
         if run.was_preempted && !is_last {
             jobs.withdraw(run.position, Skip::Preempted);
             first_attempt = Some(first);
+            lost_s += duration_s;
         } else {
             jobs.set_arrival_s(run.position, jobs.arrival_s(first.position));
+            jobs.ran_before_start(run.position, std::mem::take(&mut lost_s));
             site.keep(run.position, first.position, first.submit_s, is_last);
         }
     }

@@ -49,7 +49,7 @@ pub fn title(name: &str) -> String {
     let (stem, unit) = split_unit(name);
     let stem = match stem.split_once('.') {
         Some(("cluster" | "workload" | "metrics", rest)) => rest,
-        _ => stem,
+        _ => stem.strip_prefix("slurm.set.").unwrap_or(stem),
     };
     let mut words: Vec<&str> = stem.split(['.', '_']).map(spelling).collect();
     if let [_, .., "small" | "medium" | "large" | "guaranteed" | "opportunistic"] = words[..] {

@@ -7,6 +7,7 @@ mod manual;
 mod mixed;
 mod references;
 mod search;
+mod twin;
 
 use std::path::{Path, PathBuf};
 

@@ -9,6 +9,7 @@ mod slurm;
 mod store;
 pub(super) mod sweep;
 mod traces;
+mod twin;
 
 use crate::cli::Result;
 use crate::sweep::Runner;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Search(search::Args),
     /// Run a paper's specs, and set the results beside its published numbers
     Paper(paper::Args),
+    /// Turn a Slurm site's files into a spec, and set its simulated waits beside the recorded ones
+    Twin(twin::Args),
     #[command(flatten)]
     Runs(runs::Command),
     #[command(flatten)]
@@ -42,6 +45,7 @@ impl Command {
             Self::Results(command) => command.run(runner),
             Self::Search(args) => args.run(runner),
             Self::Paper(args) => args.run(runner),
+            Self::Twin(args) => args.run(runner),
             Self::Runs(command) => command.run(runner),
             Self::Traces(command) => command.run(runner),
             Self::Store(command) => command.run(runner),

@@ -23,7 +23,7 @@ pub(crate) struct Args {
     name: Option<String>,
 }
 
-/// One spec, or a folder of them with any files that they need.
+/// One spec, or a folder of specs or example files.
 struct Experiment {
     name: &'static str,
     files: Vec<&'static File<'static>>,
@@ -56,8 +56,8 @@ fn shipped() -> Vec<Experiment> {
         let mut files = files_under(entry);
         files.sort_by_key(|file| file.path());
         let experiment = Experiment { name, files };
-        let has_spec = experiment.specs().next().is_some();
-        has_spec.then_some(experiment)
+        let is_described = experiment.readme().or(experiment.specs().next()).is_some();
+        is_described.then_some(experiment)
     };
     let mut experiments: Vec<_> = EXPERIMENTS.entries().iter().filter_map(experiment).collect();
     experiments.sort_by_key(|experiment| experiment.name);
@@ -90,14 +90,18 @@ impl Experiment {
         self.files.iter().copied().filter(|file| file.path().extension() == Some("toml".as_ref()))
     }
 
+    fn readme(&self) -> Option<&'static File<'static>> {
+        self.files.iter().copied().find(|file| file.path().ends_with("README.md"))
+    }
+
     fn is_paper(&self) -> bool {
         self.files.iter().any(|file| file.path().ends_with(PUBLISHED_FILE))
     }
 
     /// The first sentence of a folder's README, or else of the first spec's opening comment.
     fn summary(&self) -> String {
-        let readme = self.files.iter().copied().find(|file| file.path().ends_with("README.md"));
-        let text = readme.or(self.specs().next()).and_then(File::contents_utf8).unwrap_or_default();
+        let text =
+            self.readme().or(self.specs().next()).and_then(File::contents_utf8).unwrap_or_default();
         let opening = text.lines().take_while(|line| line.starts_with("# "));
         let mut words = Vec::new();
         for word in opening.flat_map(|line| line[1..].split_whitespace()) {
@@ -132,6 +136,10 @@ impl Experiment {
         }
         for file in &self.files {
             outln!("{}", file.path().display())?;
+        }
+        if self.specs().next().is_none() {
+            note!("{}/README.md says what to type next", self.name);
+            return Ok(());
         }
         note!("To run it, type:\n");
         let specs: String = self.specs().filter_map(File::contents_utf8).collect();

@@ -9,6 +9,7 @@ from bench.failures import failures
 from bench.fgd import fgd
 from bench.gavel import gavel
 from bench.measure import Gpusweep
+from bench.own_policy import own_policy
 from bench.pollux import pollux
 from bench.shards import shards
 from bench.slurm_policy import slurm_policy
@@ -20,6 +21,7 @@ NEEDING_TRACES["fgd"] = fgd
 NEEDING_TRACES["gavel"] = gavel
 NEEDING_TRACES["pollux"] = pollux
 SELF_CONTAINED["slurm-policy"] = slurm_policy
+NEEDING_TRACES["own-policy"] = own_policy
 SUITES = NEEDING_TRACES | SELF_CONTAINED
 
 

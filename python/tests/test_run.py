@@ -183,7 +183,7 @@ def test_other_threads_run_during_a_sweep():
     ticker = threading.Thread(target=tick)
     ticker.start()
     started = time.monotonic()
-    gpusweep.run({"base": {"policy": "srtf"}, "grid": {"seed": range(100)}}, threads=1)
+    gpusweep.run({"base": {"policy": "srtf"}, "grid": {"seed": range(1000)}}, threads=1)
     ended = time.monotonic()
     is_over.set()
     ticker.join()

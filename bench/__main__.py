@@ -9,6 +9,7 @@ from bench.failures import failures
 from bench.fgd import fgd
 from bench.gavel import gavel
 from bench.measure import Gpusweep
+from bench.mixed import mixed
 from bench.own_policy import own_policy
 from bench.pollux import pollux
 from bench.shards import shards
@@ -16,6 +17,7 @@ from bench.slurm_policy import slurm_policy
 from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
 
 SELF_CONTAINED["failures"] = failures
+SELF_CONTAINED["mixed"] = mixed
 SELF_CONTAINED["shards"] = shards
 NEEDING_TRACES["fgd"] = fgd
 NEEDING_TRACES["gavel"] = gavel

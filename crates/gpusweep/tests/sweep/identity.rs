@@ -19,7 +19,7 @@ fn hashes_are_pinned() {
         hashes,
         [
             "64d8a6cef2e1150199a8bd13a66e8b8bc5350652885295e8638550484dfe9677",
-            "2471b05f239060737113c1ef06e8cc6e9ef696369aa31774a1996f43a41c99a5"
+            "5c650d141d2d317657e96a08204ee0d6f74a43e8575725706018016d49696ab6"
         ],
         "{config}"
     );

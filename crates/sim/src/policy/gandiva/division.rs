@@ -15,6 +15,8 @@ pub(super) struct Division {
     /// By the GPUs of a job, then of each of its workers.
     classes: BTreeMap<(u32, u32), SizeClass>,
     free_nodes: VecDeque<NodeId>,
+    /// Some class may have a job that is in no set.
+    has_waiting: bool,
 }
 
 impl Division {
@@ -24,11 +26,16 @@ impl Division {
             total_gpus: group.total_gpus(),
             classes: BTreeMap::new(),
             free_nodes: group.nodes.clone().map(NodeId).collect(),
+            has_waiting: false,
         }
     }
 
     /// Drops the jobs that have ended and the sets that this leaves empty. The slices may turn too.
+    #[inline]
     pub fn advance(&mut self, round: &mut Round, turns: bool) {
+        if !turns && round.ended().is_empty() {
+            return;
+        }
         for class in self.classes.values_mut() {
             let has_ends = round.ended().iter().any(|&job| round.job(job).gpus == class.slots.gpus);
             if turns || has_ends {
@@ -38,6 +45,7 @@ impl Division {
     }
 
     /// A set is dissolved when one of its nodes goes down, and its jobs wait for another.
+    #[inline]
     pub fn follow_outages(&mut self, round: &Round) {
         let (all, nodes) = (round.changed_nodes(), &self.group.nodes);
         let before = |end: u32| all.partition_point(|node| node.0 < end);
@@ -48,6 +56,7 @@ impl Division {
         for class in self.classes.values_mut() {
             class.dissolve_sets_on(changed, &mut self.free_nodes);
         }
+        self.has_waiting = true;
         self.free_nodes.retain(|node| changed.binary_search(node).is_err());
         self.free_nodes.extend(changed.iter().filter(|&&node| !round.is_down(node)));
         let up_nodes = nodes.clone().filter(|&node| !round.is_down(NodeId(node)));
@@ -61,11 +70,13 @@ impl Division {
             || SizeClass::new(Slots::new(job.gpus, worker_gpus, self.group.node.gpus, packs));
         let class = self.classes.entry((job.gpus, worker_gpus)).or_insert_with(new_class);
         class.waiting.push_back(member);
+        self.has_waiting = true;
     }
 
     /// Lets the waiting jobs join sets, oldest first, and lists those that do.
+    #[inline]
     pub fn admit(&mut self, admitted: &mut Vec<JobId>) {
-        loop {
+        while self.has_waiting {
             let free_nodes = self.free_nodes.len();
             let admissible = self
                 .classes
@@ -74,10 +85,12 @@ impl Division {
             let Some((job, class)) = admissible.min_by_key(|(job, _)| *job) else { break };
             class.admit_first(&mut self.free_nodes);
             admitted.push(job);
+            self.has_waiting = self.classes.values().any(|class| !class.waiting.is_empty());
         }
     }
 
     /// Returns whether any class grew or shrank, after which the next step may do more.
+    #[inline]
     pub fn rebalance(&mut self, round: &mut Round) -> bool {
         let total_demand: u64 = self.classes.values().map(SizeClass::demand).sum();
         let mut changed = false;
@@ -92,6 +105,7 @@ impl Division {
     }
 
     /// Runs the jobs whose turn it is. Returns whether any others wait for theirs.
+    #[inline]
     pub fn activate(&mut self, round: &mut Round, layout: &mut Layout) -> bool {
         let mut is_slicing = false;
         for class in self.classes.values_mut() {

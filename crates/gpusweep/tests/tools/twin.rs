@@ -34,10 +34,9 @@ fn it_sets_simulated_waits_beside_recorded_ones() {
     assert_eq!(row(&table, "all ")[..3], [3.0, 1.0, 170.0]);
     assert_eq!(row(&table, "partition main "), row(&table, "all "));
     assert_eq!(row(&table, "GPUs 5 to 8 ")[..3], [1.0, 1.0, 10.0]);
-    let bio = row(&table, "account bio ");
-    // Slurm's passes fall on the second after an event.
-    assert!(bio[..3] == [1.0, 0.0, 500.0] && (100.0..=103.0).contains(&bio[3]), "{table}");
-    assert!(table.contains("-80%"), "{table}");
+    // The first job starts after `batch_sched_delay`, at 3 s, and the next a second after its end.
+    assert_eq!(row(&table, "account bio "), [1.0, 0.0, 500.0, 104.0]);
+    assert!(table.contains("-79%"), "{table}");
 
     let report = scratch.read_text("results/twin/report.html");
     for title in ["Waits of all jobs", "Waits by partition", "Waits by size", "Waits by account"] {

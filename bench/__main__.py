@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from bench import suites
 from bench.failures import failures
 from bench.fgd import fgd
 from bench.gavel import gavel
@@ -14,16 +15,33 @@ from bench.own_policy import own_policy
 from bench.pollux import pollux
 from bench.shards import shards
 from bench.slurm_policy import slurm_policy
-from bench.suites import NEEDING_TRACES, SELF_CONTAINED, Bench, Figure
+from bench.suites import Bench, Figure, Suite
 
-SELF_CONTAINED["failures"] = failures
-SELF_CONTAINED["mixed"] = mixed
-SELF_CONTAINED["shards"] = shards
-NEEDING_TRACES["fgd"] = fgd
-NEEDING_TRACES["gavel"] = gavel
-NEEDING_TRACES["pollux"] = pollux
-SELF_CONTAINED["slurm-policy"] = slurm_policy
-NEEDING_TRACES["own-policy"] = own_policy
+SELF_CONTAINED: dict[str, Suite] = {
+    "sweep": suites.default_sweep,
+    "tiny": suites.tiny_runs,
+    "designs": suites.designs,
+    "growth": suites.growth,
+    "reader": suites.reader,
+    "coverage": suites.coverage,
+    "report": suites.report,
+    "effects": suites.effects,
+    "failures": failures,
+    "mixed": mixed,
+    "shards": shards,
+    "slurm-policy": slurm_policy,
+}
+NEEDING_TRACES: dict[str, Suite] = {
+    "peers": suites.against_peers,
+    "paper": suites.paper,
+    "policies": suites.each_policy,
+    "elastic": suites.elastic,
+    "traces": suites.large_traces,
+    "fgd": fgd,
+    "gavel": gavel,
+    "pollux": pollux,
+    "own-policy": own_policy,
+}
 SUITES = NEEDING_TRACES | SELF_CONTAINED
 
 

@@ -322,21 +322,3 @@ def report(bench: Bench) -> Iterator[Figure]:
 
 
 Suite = Callable[[Bench], Iterator[Figure]]
-
-SELF_CONTAINED: dict[str, Suite] = {
-    "sweep": default_sweep,
-    "tiny": tiny_runs,
-    "designs": designs,
-    "growth": growth,
-    "reader": reader,
-    "coverage": coverage,
-    "report": report,
-    "effects": effects,
-}
-NEEDING_TRACES: dict[str, Suite] = {
-    "peers": against_peers,
-    "paper": paper,
-    "policies": each_policy,
-    "elastic": elastic,
-    "traces": large_traces,
-}

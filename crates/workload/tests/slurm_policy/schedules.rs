@@ -234,6 +234,14 @@ fn a_victim_is_requeued_or_cancelled_after_its_grace_time() {
 }
 
 #[test]
+fn an_export_takes_no_other_demand() {
+    let site = site(1, "").jobs(&[("1", "ann", 0, 10, "--gres=gpu:1")]);
+    site.refuses("workload.cpus_per_gpu=2", "cannot honour `workload.cpus_per_gpu`");
+    site.refuses("workload.demand=tiresias", "cannot honour `workload.demand`");
+    assert_eq!(site.replay("workload.demand=recorded").last_starts().len(), 1);
+}
+
+#[test]
 fn other_traces_run_on_a_site_or_on_slurms_defaults() {
     let trace = "job_id,submit_s,duration_s,gpus,queue\na,0,100,6,research\nb,0,100,4,research\n";
     let site = site(2, "").with("jobs.csv", trace);

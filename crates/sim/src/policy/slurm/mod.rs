@@ -77,6 +77,9 @@ fn configure(
         );
         return Err(ConfigError::new(&["policy", "workload.trace"], message));
     }
+    if facts.submitted.is_some() {
+        refuse_other_demand(settings)?;
+    }
     let shape = Shape::read(settings)?;
     let rules = Arc::new(Rules {
         site: Site::read(settings, &shape)?,
@@ -100,6 +103,16 @@ fn configure(
         .handles_failures()
         .cost(100.0);
     Ok(if preempts { plan } else { plan.never_preempts() })
+}
+
+fn refuse_other_demand(settings: &Settings) -> Result<(), ConfigError> {
+    let is_set = |key: &&str| settings.peek(key).is_some_and(|it| it.as_str() != Some("recorded"));
+    let keys = ["workload.demand", "workload.cpus_per_gpu", "workload.memory_gb_per_gpu"];
+    let Some(key) = keys.into_iter().find(is_set) else { return Ok(()) };
+    let message = format!(
+        "`slurm` gives the jobs of an export what they asked for, so it cannot honour `{key}`"
+    );
+    Err(ConfigError::new(&[key, "policy"], message))
 }
 
 /// Without a `slurm.conf`, whose partitions and defaults would have a say.

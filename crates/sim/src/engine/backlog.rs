@@ -5,7 +5,7 @@
 //! counts sharing as well as waiting.
 
 use super::progress::Progress;
-use crate::{JobId, Workload};
+use crate::{JobId, Time, Workload};
 
 /// The backlog is sampled at so many measured arrivals, evenly spaced from the first to the last.
 const SAMPLES: usize = 12;
@@ -15,11 +15,20 @@ const SAMPLES: usize = 12;
 /// has the false alarms and the misses at this value.
 const TOLERATED_DEVIATIONS: f64 = 0.25;
 
+/// What every sample needs to know of a job.
+struct Unfinished {
+    id: JobId,
+    submit: Time,
+    iteration_s: f64,
+    duration_s: f64,
+    gpus: f64,
+}
+
 #[derive(Default)]
 pub(crate) struct Backlog {
     samples_gpu_s: Vec<f64>,
     /// As of the last sample.
-    unfinished: Vec<JobId>,
+    unfinished: Vec<Unfinished>,
     arrived: u32,
 }
 
@@ -34,20 +43,29 @@ impl Backlog {
 
     pub(super) fn sample(&mut self, workload: &Workload, progress: &Progress) {
         let arrived = progress.results.len() as u32;
-        self.unfinished.retain(|&job| !progress.has_ended(job));
-        let newcomers = (self.arrived..arrived).map(JobId);
-        self.unfinished.extend(newcomers.filter(|&job| !progress.has_ended(job)));
+        for id in (self.arrived..arrived).map(JobId).filter(|&id| !progress.has_ended(id)) {
+            let job = workload.job(id);
+            let iteration_s = progress.model_iteration_s(job.model);
+            self.unfinished.push(Unfinished {
+                id,
+                submit: job.submit,
+                iteration_s,
+                duration_s: job.iterations * iteration_s,
+                gpus: workload.gpus_asked(job),
+            });
+        }
         self.arrived = arrived;
 
         let mut backlog_gpu_s = 0.0;
-        for &id in &self.unfinished {
-            let job = workload.job(id);
-            let iteration_s = progress.model_iteration_s(job.model);
-            let duration_s = job.iterations * iteration_s;
-            let ideal_remaining_s = (duration_s - (progress.now - job.submit)).max(0.0);
-            let remaining_s = progress.iterations_left(id) * iteration_s;
-            backlog_gpu_s += (remaining_s - ideal_remaining_s) * workload.gpus_asked(job);
-        }
+        self.unfinished.retain(|job| {
+            if progress.has_ended(job.id) {
+                return false;
+            }
+            let ideal_remaining_s = (job.duration_s - (progress.now - job.submit)).max(0.0);
+            let remaining_s = progress.iterations_left(job.id) * job.iteration_s;
+            backlog_gpu_s += (remaining_s - ideal_remaining_s) * job.gpus;
+            true
+        });
         self.samples_gpu_s.push(backlog_gpu_s);
     }
 

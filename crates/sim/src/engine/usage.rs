@@ -53,6 +53,8 @@ pub(super) struct Usage {
     down_nodes: NodeTime,
     timeline_s: Option<f64>,
     gauge: Option<Box<Gauge>>,
+    /// Whether there is a timeline, a gauge or a tally of groups.
+    follows_details: bool,
 }
 
 /// The integral of a number of nodes over the measured period.
@@ -104,6 +106,9 @@ impl Usage {
             unfinished_job_s: 0.0,
             up_nodes: NodeTime { nodes: round.first_nodes, node_s: 0.0, since: round.now() },
             down_nodes: NodeTime { nodes: 0, node_s: 0.0, since: round.now() },
+            follows_details: timeline_s.is_some()
+                || gauge.is_some()
+                || round.ledger.groups.is_some(),
             timeline_s,
             gauge,
         }
@@ -166,7 +171,7 @@ impl Usage {
     }
 
     /// The state that `round` left lasts until `then`.
-    #[inline]
+    #[inline(always)]
     pub fn pass(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         let elapsed_s = then - round.now();
         let (busy, fragmented) = round.ledger.busy_and_fragmented_gpus();
@@ -174,20 +179,22 @@ impl Usage {
         so_far.busy_gpu_s += f64::from(busy) * elapsed_s;
         so_far.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
         so_far.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
-        if let Some(gauge) = &mut self.gauge {
-            let shares = gauge.read(&round.ledger.cluster);
-            so_far.shares_s.get_or_insert_default().add(shares, elapsed_s);
-        }
         // The signed conversion is one instruction.
         so_far.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
         self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;
-        if !self.by_group.is_empty() {
-            self.pass_in_groups(round, then);
-        }
-        if self.timeline_s.is_some() { self.sample_before(round, then) } else { Ok(()) }
+        if self.follows_details { self.pass_in_detail(round, then) } else { Ok(()) }
     }
 
     #[inline(never)]
+    fn pass_in_detail(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
+        if let Some(gauge) = &mut self.gauge {
+            let shares = gauge.read(&round.ledger.cluster);
+            self.so_far.shares_s.get_or_insert_default().add(shares, then - round.now());
+        }
+        self.pass_in_groups(round, then);
+        if self.timeline_s.is_some() { self.sample_before(round, then) } else { Ok(()) }
+    }
+
     fn pass_in_groups(&mut self, round: &Round, then: Time) {
         let elapsed_s = self.period.overlap_s(round.now(), then);
         let groups = round.ledger.groups.iter().flat_map(|tally| &tally.by_group);

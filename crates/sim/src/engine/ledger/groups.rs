@@ -41,6 +41,13 @@ impl Ledger {
     /// The same after a job has taken or given back its `holding`.
     #[inline]
     pub(super) fn tally_holding(&mut self, holding: &Holding) {
+        if self.groups.is_some() {
+            self.tally_groups_of(holding);
+        }
+    }
+
+    #[inline(never)]
+    fn tally_groups_of(&mut self, holding: &Holding) {
         let busy = self.busy_for_tally();
         let Some(tally) = &mut self.groups else { return };
         let node = match holding.site {

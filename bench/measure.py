@@ -55,7 +55,7 @@ class Gpusweep:
         ]
         places = ["--store", folder / "store", "--out", folder / "out", "--data", self.traces]
         flags = ["--json", "--quiet", "--threads", str(threads)]
-        return measure([self.binary, "run", spec, *map(str, places), *flags, *overrides])
+        return measure([self.binary, "run", spec, *map(str, places), *flags, *overrides], folder)
 
     def fresh(self, spec: Path, settings: Settings, threads: int = 1) -> Cost:
         with tempfile.TemporaryDirectory() as folder:

@@ -46,7 +46,10 @@ impl<T: Ord + Copy> MaxTree<T> {
         self.tree[at] = value;
         while at > 1 {
             at /= 2;
-            self.tree[at] = self.tree[2 * at].max(self.tree[2 * at + 1]);
+            let greater = self.tree[2 * at].max(self.tree[2 * at + 1]);
+            if std::mem::replace(&mut self.tree[at], greater) == greater {
+                return;
+            }
         }
     }
 

@@ -17,6 +17,8 @@ pub(super) struct Division {
     free_nodes: VecDeque<NodeId>,
     /// Some class may have a job that is in no set.
     has_waiting: bool,
+    /// The last rebalancing changed nothing, and the jobs, sets and nodes are as they were then.
+    is_balanced: bool,
 }
 
 impl Division {
@@ -27,6 +29,7 @@ impl Division {
             classes: BTreeMap::new(),
             free_nodes: group.nodes.clone().map(NodeId).collect(),
             has_waiting: false,
+            is_balanced: false,
         }
     }
 
@@ -39,7 +42,9 @@ impl Division {
         for class in self.classes.values_mut() {
             let has_ends = round.ended().iter().any(|&job| round.job(job).gpus == class.slots.gpus);
             if turns || has_ends {
+                let before = (class.demand(), class.sets.len());
                 class.advance(round, turns, &mut self.free_nodes);
+                self.is_balanced &= before == (class.demand(), class.sets.len());
             }
         }
     }
@@ -56,7 +61,7 @@ impl Division {
         for class in self.classes.values_mut() {
             class.dissolve_sets_on(changed, &mut self.free_nodes);
         }
-        self.has_waiting = true;
+        (self.has_waiting, self.is_balanced) = (true, false);
         self.free_nodes.retain(|node| changed.binary_search(node).is_err());
         self.free_nodes.extend(changed.iter().filter(|&&node| !round.is_down(node)));
         let up_nodes = nodes.clone().filter(|&node| !round.is_down(NodeId(node)));
@@ -85,6 +90,7 @@ impl Division {
             let Some((job, class)) = admissible.min_by_key(|(job, _)| *job) else { break };
             class.admit_first(&mut self.free_nodes);
             admitted.push(job);
+            self.is_balanced = false;
             self.has_waiting = self.classes.values().any(|class| !class.waiting.is_empty());
         }
     }
@@ -92,6 +98,9 @@ impl Division {
     /// Returns whether any class grew or shrank, after which the next step may do more.
     #[inline]
     pub fn rebalance(&mut self, round: &mut Round) -> bool {
+        if self.is_balanced {
+            return false;
+        }
         let total_demand: u64 = self.classes.values().map(SizeClass::demand).sum();
         let mut changed = false;
         for class in self.classes.values_mut().filter(|class| class.demand() > 0) {
@@ -101,6 +110,7 @@ impl Division {
             let wanted = class.demand().min(fair_share as u64).div_ceil(gpus_per_set).max(1);
             changed |= class.resize(round, wanted as usize, &mut self.free_nodes);
         }
+        self.is_balanced = !changed;
         changed
     }
 

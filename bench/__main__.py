@@ -60,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         "--traces",
         type=absolute,
         default=reference and f"{reference}/traces",
-        help="holds muri/, itp/, philly/ and helios/ (default: $GPUSWEEP_REFERENCE/traces)",
+        help="holds the public traces (default: $GPUSWEEP_REFERENCE/traces)",
     )
     add("--muri", type=absolute, help="a checkout of pkusys/Muri at 4e69a78")
     add("--gpu-scheduler", type=absolute, help="a checkout of mystous/gpu_scheduler at e432905d")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gpusweep_sim::policy::{Policy, PolicyDef, PolicyPlan};
 use gpusweep_sim::random::Stream;
-use gpusweep_sim::{JobId, Registry, Round};
+use gpusweep_sim::{JobId, Registry, Round, Workload};
 
 use crate::harness::{pick, random_workload, schedule, try_run};
 use crate::random_mix::RandomMix;
@@ -176,6 +176,20 @@ static PLAIN: [PolicyDef; 9] = [
     PolicyDef::new("plain-easy", "", |_, _| Ok(PolicyPlan::new(|_| PlainEasy::default()))),
 ];
 
+#[track_caller]
+fn assert_as_defined(
+    registry: &Registry,
+    workload: &Workload,
+    policy: &str,
+    seed: u64,
+    settings: &str,
+) {
+    let run = |policy: &str| {
+        schedule(&try_run(registry, workload, &format!("{settings} policy={policy}")).unwrap())
+    };
+    assert_eq!(run(policy), run(&format!("plain-{policy}")), "{policy}, seed {seed}: {settings}");
+}
+
 #[test]
 fn indexed_policies_equal_their_definitions() {
     let mut registry = Registry::builtin();
@@ -205,16 +219,7 @@ fn indexed_policies_equal_their_definitions() {
                     pick(random, &["count", "yarn", "best-fit", "greedy", "skew"])
                 },
             );
-            let run = |policy: &str| {
-                schedule(
-                    &try_run(&registry, &workload, &format!("{settings} policy={policy}")).unwrap(),
-                )
-            };
-            assert_eq!(
-                run(policy),
-                run(&format!("plain-{policy}")),
-                "{policy}, seed {seed}: {settings}"
-            );
+            assert_as_defined(&registry, &workload, policy, seed, &settings);
         }
     }
 }
@@ -239,16 +244,7 @@ fn they_do_on_random_groups_and_requests_too() {
                 pick(random, &["yarn", "best-fit", "greedy", "skew"])
             );
             let Some(workload) = mix.workload(random, &registry, &settings, true) else { continue };
-            let run = |policy: &str| {
-                schedule(
-                    &try_run(&registry, &workload, &format!("{settings} policy={policy}")).unwrap(),
-                )
-            };
-            assert_eq!(
-                run(policy),
-                run(&format!("plain-{policy}")),
-                "{policy}, seed {seed}: {settings}"
-            );
+            assert_as_defined(&registry, &workload, policy, seed, &settings);
         }
     }
 }

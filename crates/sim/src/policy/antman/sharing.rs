@@ -70,7 +70,6 @@ impl Pace {
 
 pub(super) struct Sharing<I> {
     measure: Measure,
-    takes_least_used: bool,
     utilizations: Utilizations,
     interference: I,
     /// By GPU.
@@ -88,7 +87,6 @@ impl<I: Interference> Sharing<I> {
     pub fn new(rules: &Rules, interference: I) -> Self {
         Self {
             measure: rules.measure,
-            takes_least_used: rules.takes_least_used,
             utilizations: Utilizations::new(rules.measure, rules.threshold, rules.takes_least_used),
             interference,
             loads: Vec::new(),
@@ -268,7 +266,7 @@ impl<I: Interference> Sharing<I> {
                 suits: |gpu: GpuId, used: f64| {
                     used < limit && self.interference.admits(guest.sharer, self.loads[gpu.index()])
                 },
-                takes_least_used: self.takes_least_used,
+                takes_least_used: self.utilizations.takes_least_used,
             };
             let Some(gpus) = search.find() else { return false };
             for &gpu in &gpus {

@@ -65,7 +65,7 @@ impl Measure {
 
 pub(super) struct Utilizations {
     threshold: f64,
-    takes_least_used: bool,
+    pub takes_least_used: bool,
     pub gpus: Pool,
     /// `None` where guaranteed jobs take the first GPUs.
     pub unowned: Option<Unowned>,

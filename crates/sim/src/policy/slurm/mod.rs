@@ -107,8 +107,8 @@ fn configure(
 
 fn refuse_other_demand(settings: &Settings) -> Result<(), ConfigError> {
     let is_set = |key: &&str| settings.peek(key).is_some_and(|it| it.as_str() != Some("recorded"));
-    let keys = ["workload.demand", "workload.cpus_per_gpu", "workload.memory_gb_per_gpu"];
-    let Some(key) = keys.into_iter().find(is_set) else { return Ok(()) };
+    let mut keys = crate::placement::tasks::PARAMS.iter().map(|decl| decl.name);
+    let Some(key) = keys.find(is_set) else { return Ok(()) };
     let message = format!(
         "`slurm` gives the jobs of an export what they asked for, so it cannot honour `{key}`"
     );

@@ -74,8 +74,8 @@ impl Times {
     /// Which end goes with which start makes no difference to when the node is down. A fault with
     /// no end lasts until the log's last event.
     fn into_faults(mut self, node: &str, last_s: f64) -> Result<Vec<Range<f64>>> {
-        self.starts_s.sort_by(f64::total_cmp);
-        self.ends_s.sort_by(f64::total_cmp);
+        self.starts_s.sort_unstable_by(f64::total_cmp);
+        self.ends_s.sort_unstable_by(f64::total_cmp);
         for (index, &end_s) in self.ends_s.iter().enumerate() {
             if self.starts_s.get(index).is_none_or(|&start_s| start_s > end_s) {
                 return Err(ReadError::new(format!(

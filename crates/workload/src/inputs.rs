@@ -10,7 +10,7 @@ use gpusweep_sim::config::{Component, ConfigError, Identity, Settings};
 use crate::memo::Memo;
 use crate::params;
 use crate::parse::error::Result;
-use crate::parse::text::Text;
+use crate::parse::text::{Parser, Text};
 use crate::published::PublishedSet;
 
 /// A file that some point has read.
@@ -87,11 +87,23 @@ impl Inputs {
         given: &Arc<str>,
         parse: impl FnOnce(&mut Text) -> Result<T>,
     ) -> Result<(T, [u8; 32]), ConfigError> {
+        let mut parsed = None;
+        let keep = |text: &mut Text| parse(text).map(|value| parsed = Some(value));
+        let hash = self.lend(key, given, Box::new(keep))?;
+        Ok((parsed.expect("the file has been parsed"), hash))
+    }
+
+    fn lend(
+        &self,
+        key: &str,
+        given: &Arc<str>,
+        parse: Box<Parser>,
+    ) -> Result<[u8; 32], ConfigError> {
         let path = self.locate(key, given)?;
-        let (parsed, hash) = Text::parse(&path, parse).map_err(|e| e.blame(key, &path))?;
+        let hash = Text::parse(&path, parse).map_err(|e| e.blame(key, &path))?;
         let input = Input { given: Arc::clone(given), path, hash };
         lock(&self.listed).insert(Arc::clone(given), input);
-        Ok((parsed, hash))
+        Ok(hash)
     }
 
     pub fn warn(&self, input: &str, warning: &str) {

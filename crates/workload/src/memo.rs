@@ -17,11 +17,14 @@ impl<K, V> Default for Memo<K, V> {
 impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
     /// `compute` runs outside the map's lock, so a slow value holds up only those who want it.
     pub fn get(&self, key: &K, compute: impl FnOnce() -> V) -> V {
-        let map = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(value) = map.get(key).and_then(|cell| cell.get()) {
-            return value.clone();
-        }
-        drop(map);
+        self.known(key).unwrap_or_else(|| self.get_first(key, Box::new(compute)))
+    }
+
+    fn known(&self, key: &K) -> Option<V> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(key)?.get().cloned()
+    }
+
+    fn get_first(&self, key: &K, compute: Box<dyn FnOnce() -> V + '_>) -> V {
         let mut map = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let cell = Arc::clone(map.entry(key.clone()).or_default());
         drop(map);

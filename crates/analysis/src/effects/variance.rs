@@ -24,7 +24,7 @@ impl Contrasts {
     /// value stands for all values, and has no effect of its own.
     pub fn of_numbers(values: &[Option<f64>]) -> Self {
         let mut levels: Vec<f64> = values.iter().flatten().copied().collect();
-        levels.sort_by(f64::total_cmp);
+        levels.sort_unstable_by(f64::total_cmp);
         levels.dedup();
         let rank = |value: f64| {
             2.0 * levels.partition_point(|&level| level < value) as f64 / levels.len() as f64 - 1.0

@@ -172,7 +172,7 @@ impl Painter<'_> {
 
 pub fn bars_per_cluster(panel: &Panel) -> usize {
     let mut places: Vec<f64> = panel.points.iter().map(|point| point.x.value).collect();
-    places.sort_by(f64::total_cmp);
+    places.sort_unstable_by(f64::total_cmp);
     places.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(1)
 }
 

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use polars::io::parquet::write::BatchedWriter;
-use polars::prelude::{Column, DataFrame, DataType, ParquetCompression, Schema};
+use polars::prelude::{Column, DataFrame, DataType, Schema};
 use polars::prelude::{IntoColumn, StringChunkedBuilder};
+use polars_parquet::write::CompressionOptions;
 
-use super::{ROWS_PER_GROUP, to_io};
+use super::{ROWS_PER_GROUP, Writer};
 use crate::table::column;
 use crate::{BreakdownRow, Error, JobRow, RunHash, TimelineRow};
 
@@ -17,7 +17,7 @@ use crate::{BreakdownRow, Error, JobRow, RunHash, TimelineRow};
 /// Or make one in memory, and end it with [`Self::into_frame`].
 pub struct DetailWriter<Row> {
     /// `None` for a table in memory.
-    file: Option<(PathBuf, BatchedWriter<File>)>,
+    file: Option<(PathBuf, Writer<'static>)>,
     schema: Schema,
     /// The rows that are not yet written, by column. The first is the hash.
     pending: Vec<(&'static str, Pending)>,
@@ -130,9 +130,9 @@ impl<Row> DetailWriter<Row> {
     }
 
     pub(crate) fn streamed_to(self, path: PathBuf) -> Result<Self, Error> {
-        let compression = ParquetCompression::Zstd(None);
+        let compression = CompressionOptions::Zstd(None);
         let writer = File::create(&path)
-            .and_then(|file| super::writer(file, &self.schema, compression, None))
+            .and_then(|file| Writer::new(Box::new(file), &self.schema, compression))
             .map_err(Error::writing(&path))?;
         Ok(Self { file: Some((path, writer)), ..self })
     }
@@ -157,7 +157,7 @@ impl<Row> DetailWriter<Row> {
     /// Writes the pending rows, if there is a file.
     fn flush(&mut self) -> Result<(), Error> {
         let Some((path, mut writer)) = self.file.take() else { return Ok(()) };
-        writer.write_batch(&self.take_pending()?).map_err(to_io).map_err(Error::writing(&path))?;
+        writer.write_group(self.take_pending()?).map_err(Error::writing(&path))?;
         self.file = Some((path, writer));
         Ok(())
     }
@@ -172,7 +172,7 @@ impl<Row> DetailWriter<Row> {
     pub(crate) fn finish(mut self) -> Result<PathBuf, Error> {
         self.flush()?;
         let (path, writer) = self.file.expect("a table in memory is ended by `into_frame`");
-        writer.finish().map_err(to_io).map_err(Error::writing(&path))?;
+        writer.finish(None).map_err(Error::writing(&path))?;
         Ok(path)
     }
 }

@@ -1,19 +1,18 @@
-//! Frames to Parquet files, through polars' writer.
+//! Frames to Parquet files and back.
 
 pub(crate) mod details;
 pub(crate) mod runs;
+mod writer;
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use polars::error::PolarsError;
-use polars::io::parquet::write::BatchedWriter;
-use polars::prelude::{
-    DataFrame, KeyValueMetadata, ParquetCompression, ParquetReader, ParquetWriter, Schema,
-    SerReader, StatisticsOptions,
-};
+use polars::prelude::{DataFrame, ParquetReader, SerReader};
+use polars_parquet::write::{CompressionOptions, KeyValue};
 
+use self::writer::Writer;
 use crate::Error;
 
 /// A fixed size keeps the bytes the same however a frame was built. It also bounds memory, since
@@ -26,32 +25,16 @@ pub fn read(path: &Path) -> Result<DataFrame, Error> {
 }
 
 pub fn write(
-    sink: impl Write,
+    sink: &mut (dyn Write + Send),
     frame: &DataFrame,
-    metadata: Option<KeyValueMetadata>,
+    metadata: Option<KeyValue>,
 ) -> io::Result<()> {
     // Hashes and measured floats hardly shrink, so a codec that tries harder only costs time.
-    let mut writer = writer(sink, frame.schema(), ParquetCompression::Snappy, metadata)?;
+    let mut writer = Writer::new(Box::new(sink), frame.schema(), CompressionOptions::Snappy)?;
     for start in (0..frame.height()).step_by(ROWS_PER_GROUP) {
-        let mut group = frame.slice(start as i64, ROWS_PER_GROUP);
-        writer.write_batch(group.rechunk_mut()).map_err(to_io)?;
+        writer.write_group(frame.slice(start as i64, ROWS_PER_GROUP))?;
     }
-    writer.finish().map(drop).map_err(to_io)
-}
-
-fn writer<W: Write>(
-    sink: W,
-    schema: &Schema,
-    compression: ParquetCompression,
-    metadata: Option<KeyValueMetadata>,
-) -> io::Result<BatchedWriter<W>> {
-    ParquetWriter::new(sink)
-        .with_compression(compression)
-        .with_statistics(StatisticsOptions::empty())
-        .with_key_value_metadata(metadata)
-        .set_parallel(false)
-        .batched(schema)
-        .map_err(to_io)
+    writer.finish(metadata)
 }
 
 fn to_io(error: PolarsError) -> io::Error {

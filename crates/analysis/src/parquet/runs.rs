@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use polars::prelude::{Column, DataType, KeyValueMetadata, ParquetReader, SerReader};
+use polars::prelude::{Column, DataType, ParquetReader, SerReader};
+use polars_parquet::write::KeyValue;
 use serde::{Deserialize, Serialize};
 
 use super::to_io;
@@ -80,11 +81,15 @@ struct Metadata {
     stored: StoredPresentation,
 }
 
-pub fn write(sink: impl Write, runs: &RunTable, stored: &StoredPresentation) -> io::Result<()> {
+pub fn write(
+    sink: &mut (dyn Write + Send),
+    runs: &RunTable,
+    stored: &StoredPresentation,
+) -> io::Result<()> {
     let metadata =
         Metadata { format: Some(FORMAT), schema: runs.schema.clone(), stored: stored.clone() };
-    let entry = (METADATA_KEY.into(), serde_json::to_string(&metadata)?);
-    super::write(sink, runs.frame(), Some(KeyValueMetadata::from_static(vec![entry])))
+    let entry = KeyValue::new(METADATA_KEY.into(), serde_json::to_string(&metadata)?);
+    super::write(sink, runs.frame(), Some(entry))
 }
 
 pub fn read(file: File) -> io::Result<(RunTable, StoredPresentation)> {

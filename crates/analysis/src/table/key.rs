@@ -234,10 +234,7 @@ impl RunTable {
         seen[NULL as usize] = self.null_name(key).is_none();
         let is_new = |code: &Code| !std::mem::replace(&mut seen[*code as usize], true);
         let mut codes: Vec<Code> = rows.map(|row| column.code(row)).filter(is_new).collect();
-        codes.sort_by(|&a, &b| match (column.number(a), column.number(b)) {
-            (Some(a), Some(b)) => a.total_cmp(&b),
-            (a, b) => b.is_some().cmp(&a.is_some()),
-        });
+        column.sort(&mut codes);
         codes
     }
 

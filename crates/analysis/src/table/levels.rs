@@ -57,6 +57,14 @@ impl Levels {
     pub fn number(&self, code: Code) -> Option<f64> {
         self.value(code)?.as_f64()
     }
+
+    /// Numbers in rising order, then the others as they were.
+    pub fn sort(&self, codes: &mut [Code]) {
+        codes.sort_by(|&a, &b| match (self.number(a), self.number(b)) {
+            (Some(a), Some(b)) => a.total_cmp(&b),
+            (a, b) => b.is_some().cmp(&a.is_some()),
+        });
+    }
 }
 
 /// The rising rows of each distinct combination of `keys`, in the order of their first rows.

@@ -90,7 +90,7 @@ fn only_spec_here() -> Result<PathBuf> {
     if specs.iter().any(is_whole) {
         specs.retain(is_whole);
     }
-    specs.sort();
+    specs.sort_unstable();
     match &specs[..] {
         [only] => Ok(only.clone()),
         [] => Err(Error::input(format!(

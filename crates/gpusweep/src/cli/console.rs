@@ -1,6 +1,7 @@
 //! Results to standard output and messages to standard error. Unlike `println!`, nothing here
 //! panics when a pipe closes.
 
+use std::fmt;
 use std::io::{self, BufWriter, Write};
 
 use super::{Error, Result};
@@ -8,7 +9,7 @@ use super::{Error, Result};
 /// Prints a line of results: `outln!("{table}")?`.
 macro_rules! outln {
     ($($format:tt)*) => {
-        $crate::cli::console::to_stdout(|out| writeln!(out, $($format)*))
+        $crate::cli::console::line_to_stdout(format_args!($($format)*))
     };
 }
 
@@ -35,6 +36,10 @@ pub(crate) fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
         io::ErrorKind::BrokenPipe => Error::ClosedPipe,
         _ => Error::Failed(format!("cannot write to standard output: {cause}")),
     })
+}
+
+pub(crate) fn line_to_stdout(line: fmt::Arguments) -> Result {
+    to_stdout(|out| writeln!(out, "{line}"))
 }
 
 /// Users' text on a terminal, where a control character could forge a line or move the cursor.

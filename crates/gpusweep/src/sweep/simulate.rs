@@ -211,7 +211,7 @@ impl Sweep {
         let point = self.spec.point(self.plan.runs[run].point as usize);
         let mut values: Vec<String> =
             point.given.iter().map(|(k, v)| format!("{k} = {v}")).collect();
-        values.sort();
+        values.sort_unstable();
         if values.is_empty() {
             "all defaults".to_owned()
         } else {

@@ -52,7 +52,7 @@ impl Sweep {
         work: impl Fn(&mut State, usize, &AtomicBool) -> Result<Attempt> + Sync,
     ) -> Result<Vec<State>> {
         let threads = self.pool.current_num_threads();
-        let queue = &Queue::new(runs, threads, |run| self.plan.runs[run].cost);
+        let queue = &Queue::new(runs, threads, &|run| self.plan.runs[run].cost);
         let report = |stage| (self.runner.on_progress)(&queue.progress(stage));
         let seal = || writer.map_or(Ok(()), Writer::flush);
         let work = &work;
@@ -137,7 +137,7 @@ impl Sweep {
 }
 
 impl Queue {
-    fn new(runs: &[usize], threads: usize, cost_hint: impl Fn(usize) -> f32) -> Self {
+    fn new(runs: &[usize], threads: usize, cost_hint: &dyn Fn(usize) -> f32) -> Self {
         let cost = |run: usize| f64::from(cost_hint(run).max(f32::MIN_POSITIVE));
         let mut order = runs.to_vec();
         order.sort_by(|&a, &b| cost(b).total_cmp(&cost(a)));

@@ -95,8 +95,15 @@ pub(crate) fn flatten<'n>(
     entries: impl IntoIterator<Item = &'n Entry>,
     is_value: &dyn Fn(&str, &[Entry]) -> bool,
 ) -> Vec<Leaf<'n>> {
+    leaves_under(entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect(), is_value)
+}
+
+/// `open` has entries with their full keys.
+fn leaves_under<'n>(
+    mut open: Vec<(String, &'n Entry)>,
+    is_value: &dyn Fn(&str, &[Entry]) -> bool,
+) -> Vec<Leaf<'n>> {
     let mut leaves = Vec::new();
-    let mut open: Vec<(String, &Entry)> = entries.into_iter().map(|e| (e.key.clone(), e)).collect();
     while let Some((key, entry)) = open.pop() {
         match &entry.node.item {
             Item::Table(inner) if !inner.is_empty() && !is_value(&key, inner) => {

@@ -28,6 +28,9 @@ pub(crate) struct Text<'f> {
     at_end: bool,
 }
 
+/// Not generic, so that all that surrounds the many readers is compiled once.
+pub(crate) type Parser<'p> = dyn FnOnce(&mut Text) -> Result<()> + 'p;
+
 /// A line in the first part of a file.
 #[derive(Clone, Copy)]
 pub(crate) struct Line<'t> {
@@ -46,19 +49,16 @@ impl Line<'_> {
 }
 
 impl Text<'_> {
-    /// Gives what `parse` makes of the file, and the BLAKE3 hash of its bytes.
-    pub fn parse<T>(
-        path: &Path,
-        parse: impl FnOnce(&mut Text) -> Result<T>,
-    ) -> Result<(T, [u8; 32])> {
+    /// Lends the file to `parse`, and gives the BLAKE3 hash of its bytes.
+    pub fn parse(path: &Path, parse: Box<Parser>) -> Result<[u8; 32]> {
         let mut file = Hashing { file: File::open(path)?, hasher: blake3::Hasher::new() };
         let is_regular = file.file.metadata()?.is_file() && !path.starts_with("/dev/fd");
         let mut text = Text::new(BufReader::with_capacity(1 << 16, &mut file))?;
         text.uncounted = is_regular.then(|| path.to_owned());
-        let parsed = parse(&mut text)?;
+        parse(&mut text)?;
         drop(text);
         io::copy(&mut file, &mut io::sink())?;
-        Ok((parsed, file.hasher.finalize().into()))
+        Ok(file.hasher.finalize().into())
     }
 
     fn new<'f>(mut file: impl BufRead + 'f) -> Result<Text<'f>> {

@@ -34,6 +34,19 @@ impl Default for Request {
 }
 
 impl Request {
+    /// The part of each of its GPUs that a job takes.
+    #[inline]
+    pub(crate) fn gpu_fraction(&self) -> f64 {
+        f64::from(self.gpu_share) / f64::from(WHOLE_GPU)
+    }
+
+    /// Types match whatever their case: a trace may spell `v100` where a node list has `V100`.
+    pub fn accepts(&self, gpu_type: Option<&str>) -> bool {
+        let is_asked_for =
+            |own: &str| self.gpu_types.iter().any(|asked| asked.eq_ignore_ascii_case(own));
+        self.gpu_types.is_empty() || gpu_type.is_some_and(is_asked_for)
+    }
+
     /// A worker's memory, where the trace states it.
     pub fn memory_gb(&self) -> Option<f64> {
         self.memory_tenths.map(|tenths| tenths as f64 / 10_240.0)

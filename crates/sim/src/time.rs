@@ -24,12 +24,21 @@ impl Time {
 
     /// An integer that is ordered like the time.
     #[inline]
-    pub(crate) fn order(self) -> i64 {
+    pub(crate) const fn order(self) -> i64 {
         // Adding zero merges -0.0 with 0.0.
-        let bits = (self.0 + 0.0).to_bits() as i64;
-        // Negative floats are ordered against their bits.
-        bits ^ (((bits >> 63) as u64) >> 1) as i64
+        mirror((self.0 + 0.0).to_bits() as i64)
     }
+
+    #[inline]
+    pub(crate) fn of_order(order: i64) -> Self {
+        Self(f64::from_bits(mirror(order) as u64))
+    }
+}
+
+/// Negative floats are ordered against their bits.
+#[inline]
+const fn mirror(bits: i64) -> i64 {
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
 impl Eq for Time {}

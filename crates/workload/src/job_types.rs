@@ -142,9 +142,7 @@ impl JobTypes {
 
 /// Sorted, and each once.
 fn gpu_types_of(cluster: &Shape) -> Vec<Arc<str>> {
-    let with_gpus = cluster.groups.iter().filter(|group| group.node.gpus > 0);
-    let names: BTreeSet<&Arc<str>> =
-        with_gpus.filter_map(|group| group.gpu_type.as_ref()).collect();
+    let names: BTreeSet<&Arc<str>> = cluster.gpu_types().collect();
     names.into_iter().cloned().collect()
 }
 
@@ -204,10 +202,8 @@ fn check_rates(
         }
         let model = workload.model(job);
         let job_type = table.find(&model.name, job.gpus);
-        let asked = &workload.request(job).gpu_types;
         for name in gpu_types {
-            let is_asked_for = asked.iter().any(|asked| asked.eq_ignore_ascii_case(name));
-            if (asked.is_empty() || is_asked_for) && lacks(job_type, name) {
+            if workload.request(job).accepts(Some(name)) && lacks(job_type, name) {
                 let key = THROUGHPUTS.decl.name;
                 let kind = if model.name.is_empty() {
                     "which names no model".to_owned()

@@ -34,6 +34,7 @@ impl Changes {
         Self { clock: 1, links: (0..=nodes).map(link).collect(), held_with: vec![0; gpus] }
     }
 
+    #[cold]
     #[inline(never)]
     pub fn note(&mut self, node: NodeId) {
         let Link { older, newer, .. } = self.links[node.index()];

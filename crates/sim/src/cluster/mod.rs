@@ -205,6 +205,7 @@ impl Cluster {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn search_tightest(&self, need: Resources, range: Range<u32>) -> Option<NodeId> {
         self.tightest_first(need, range).next()

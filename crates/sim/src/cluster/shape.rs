@@ -21,11 +21,8 @@ pub struct Group {
 }
 
 impl Group {
-    /// Types match whatever their case: a trace may spell `v100` where a node list has `V100`.
     pub fn allows(&self, request: &Request) -> bool {
-        let is_asked_for =
-            |own: &str| request.gpu_types.iter().any(|asked| asked.eq_ignore_ascii_case(own));
-        request.gpu_types.is_empty() || self.gpu_type.as_deref().is_some_and(is_asked_for)
+        request.accepts(self.gpu_type.as_deref())
     }
 
     pub fn total_gpus(&self) -> u32 {
@@ -101,6 +98,12 @@ impl Shape {
 
     pub fn switches(&self) -> u32 {
         self.nodes.div_ceil(self.nodes_per_switch).max(1)
+    }
+
+    /// Those of the groups that have GPUs, some more than once.
+    pub fn gpu_types(&self) -> impl Iterator<Item = &Arc<str>> {
+        let with_gpus = self.groups.iter().filter(|group| group.node.gpus > 0);
+        with_gpus.filter_map(|group| group.gpu_type.as_ref())
     }
 
     #[inline]

@@ -2,6 +2,8 @@
 //!
 //! Eight entries share a cache line and a parent, so changing one seldom touches another line.
 
+use std::hint::select_unpredictable;
+
 use prefetch_index::prefetch_index;
 
 const WIDTH: usize = 8;
@@ -10,18 +12,17 @@ const WIDTH: usize = 8;
 #[repr(align(64))]
 struct Block([f64; WIDTH]);
 
+/// Both go entry by entry: a wider load would have to wait for the entry that was just stored.
 impl Block {
     #[inline]
     fn least(&self) -> f64 {
-        let lesser = |a: f64, b: f64| if a < b { a } else { b };
-        let [a, b, c, d] = std::array::from_fn(|at| lesser(self.0[at], self.0[at + WIDTH / 2]));
-        lesser(lesser(a, c), lesser(b, d))
+        self.0.iter().fold(f64::INFINITY, |least, &value| if least < value { least } else { value })
     }
 
+    /// Of the first entry that is the block's `least`.
     #[inline]
-    fn position(&self, value: f64) -> usize {
-        let matches = (0..WIDTH).map(|at| u32::from(self.0[at] == value) << at);
-        matches.sum::<u32>().trailing_zeros() as usize
+    fn position(&self, least: f64) -> usize {
+        (0..WIDTH).rfold(0, |later, at| select_unpredictable(self.0[at] <= least, at, later))
     }
 }
 
@@ -67,7 +68,7 @@ impl MinTree {
         prefetch_index(&self.blocks, block.saturating_sub(1) / WIDTH);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, index: usize, value: f64) {
         let slot = self.first + index;
         if slot / WIDTH != self.changed {
@@ -101,7 +102,7 @@ impl MinTree {
         self.blocks.get(slot / WIDTH).is_some_and(|block| block.0[slot % WIDTH] == value)
     }
 
-    #[inline]
+    #[inline(never)]
     fn update_parents(&mut self) {
         let mut block = std::mem::take(&mut self.changed);
         while block > 0 {

@@ -1,5 +1,6 @@
 //! Indexes that keep a round's cost in proportion to what changed in it.
 
+mod bits;
 mod heaps;
 mod max_tree;
 mod min_tree;
@@ -8,6 +9,7 @@ mod resort;
 mod slab;
 mod tournament;
 
+pub(crate) use bits::Bits;
 pub(crate) use heaps::Heaps;
 pub(crate) use max_tree::MaxTree;
 pub(crate) use min_tree::MinTree;

@@ -9,32 +9,39 @@ use prefetch_index::prefetch_index;
 
 use crate::Time;
 
+/// A time's [`Time::order`], which is quicker to compare.
+type Key = i64;
+
+const NEVER: Key = Time::NEVER.order();
+
 /// Every item starts at [`Time::NEVER`]. Equal times win in no particular order.
 #[derive(Debug)]
 pub(crate) struct Tournament {
     /// A complete binary tree from index 1, with the items in its second half. Every other entry
     /// is the earlier of its two children.
-    times: Vec<Time>,
-    /// The item that each of those times belongs to.
+    keys: Vec<Key>,
+    /// The item that each of those keys belongs to.
     winners: Vec<u32>,
+    /// Stands for the root, which is asked for several times in each round.
+    first: (Time, u32),
 }
 
 impl Default for Tournament {
     fn default() -> Self {
-        Self { times: vec![Time::NEVER; 16], winners: vec![0; 16] }
+        Self { keys: vec![NEVER; 16], winners: vec![0; 16], first: (Time::NEVER, 0) }
     }
 }
 
 impl Tournament {
     #[inline]
     pub fn earliest(&self) -> Time {
-        self.times[1]
+        self.first.0
     }
 
     /// The item with the earliest time, unless that is after `by`.
     #[inline]
     pub fn first_by(&self, by: Time) -> Option<u32> {
-        (self.earliest() <= by).then(|| self.winners[1])
+        (self.earliest() <= by).then_some(self.first.1)
     }
 
     /// Gives a time to an item that has none.
@@ -44,86 +51,94 @@ impl Tournament {
             self.grow();
         }
         let mut at = self.leaves() + item as usize;
+        let entry = (time.order(), item);
+        let (keys, winners, mask) = self.masked();
+        (keys[at & mask], winners[at & mask]) = entry;
         // Where the item stops winning cannot be foreseen, so going on is cheaper than asking.
-        let (times, winners, mask) = self.masked();
-        while at > 0 {
-            let held = (times[at & mask], winners[at & mask]);
-            (times[at & mask], winners[at & mask]) = play(held, (time, item));
+        while at > 3 {
             at /= 2;
+            let held = (keys[at & mask], winners[at & mask]);
+            (keys[at & mask], winners[at & mask]) = play(held, entry);
         }
+        let (first, winner) = self.first;
+        self.first = (first.min(time), select_unpredictable(time < first, item, winner));
     }
 
     /// Changes the time of an item that was inserted. Most changes stop near the leaves.
     #[inline]
     pub fn update(&mut self, item: u32, time: Time) {
         let mut at = self.leaves() + item as usize;
-        let mut winner = (time, item);
-        while at > 0 && (self.times[at], self.winners[at]) != winner {
-            (self.times[at], self.winners[at]) = winner;
-            winner = play(winner, (self.times[at ^ 1], self.winners[at ^ 1]));
+        let mut winner = (time.order(), item);
+        while at > 1 {
+            if (self.keys[at], self.winners[at]) == winner {
+                return;
+            }
+            (self.keys[at], self.winners[at]) = winner;
+            winner = play(winner, (self.keys[at ^ 1], self.winners[at ^ 1]));
             at /= 2;
         }
+        self.first = (Time::of_order(winner.0), winner.1);
     }
 
     /// Takes away the time of an item that was inserted. Quickest for the first item.
     #[inline]
     pub fn remove(&mut self, item: u32) {
         let mut at = self.leaves() + item as usize;
-        let mut winner = (Time::NEVER, item);
-        let (times, winners, mask) = self.masked();
+        let mut winner = (NEVER, item);
+        let (keys, winners, mask) = self.masked();
         while at > 1 {
-            (times[at & mask], winners[at & mask]) = winner;
-            winner = play(winner, (times[(at ^ 1) & mask], winners[(at ^ 1) & mask]));
+            (keys[at & mask], winners[at & mask]) = winner;
+            winner = play(winner, (keys[(at ^ 1) & mask], winners[(at ^ 1) & mask]));
             at /= 2;
         }
-        (times[1], winners[1]) = winner;
+        self.first = (Time::of_order(winner.0), winner.1);
     }
 
-    /// The first item in that one of `2^depth` groups to which `item` belongs.
+    /// The first item in that one of `2^depth` groups to which `item` belongs. `depth` is positive.
     #[inline]
     pub fn first_near(&self, item: u32, depth: u32) -> Option<u32> {
         let leaves = self.leaves();
         let group = (leaves + item as usize) >> leaves.ilog2().saturating_sub(depth);
-        self.times.get(group).is_some_and(|&time| time < Time::NEVER).then(|| self.winners[group])
+        self.keys.get(group).is_some_and(|&key| key < NEVER).then(|| self.winners[group])
     }
 
     /// Fetches the part of the item's path that is too seldom used to be in the cache.
     #[inline]
     pub fn prefetch(&self, item: u32) {
         for at in (0..4).map(|level| (self.leaves() + item as usize) >> level) {
-            prefetch_index(&self.times, at);
+            prefetch_index(&self.keys, at);
             prefetch_index(&self.winners, at);
         }
     }
 
     /// The mask changes no index, but spares the bounds checks.
     #[inline(always)]
-    fn masked(&mut self) -> (&mut [Time], &mut [u32], usize) {
-        let mask = self.times.len().checked_sub(1).expect("the tree has a root");
-        (&mut self.times[..=mask], &mut self.winners[..=mask], mask)
+    fn masked(&mut self) -> (&mut [Key], &mut [u32], usize) {
+        let mask = self.keys.len().checked_sub(1).expect("the tree has a root");
+        (&mut self.keys[..=mask], &mut self.winners[..=mask], mask)
     }
 
     #[inline]
     fn leaves(&self) -> usize {
-        self.times.len() / 2
+        self.keys.len() / 2
     }
 
     #[cold]
     fn grow(&mut self) {
-        self.times = doubled(&self.times, Time::NEVER);
+        (self.keys[1], self.winners[1]) = (self.first.0.order(), self.first.1);
+        self.keys = doubled(&self.keys, NEVER);
         self.winners = doubled(&self.winners, 0);
     }
 }
 
 #[inline(always)]
-fn play(one: (Time, u32), other: (Time, u32)) -> (Time, u32) {
-    (one.0.min(other.0), select_unpredictable(other.0 < one.0, other.1, one.1))
+fn play(one: (Key, u32), other: (Key, u32)) -> (Key, u32) {
+    select_unpredictable(other.0 < one.0, other, one)
 }
 
 /// Makes `tree` the left half of one twice its size.
 fn doubled<T: Copy>(tree: &[T], blank: T) -> Vec<T> {
     let mut larger = vec![blank; 2 * tree.len()];
-    larger[1] = tree[1];
     for width in (0..tree.len().ilog2()).map(|level| 1 << level) {
         larger[2 * width..3 * width].copy_from_slice(&tree[width..2 * width]);
     }

@@ -42,8 +42,7 @@ impl Backlog {
     }
 
     pub(super) fn sample(&mut self, workload: &Workload, progress: &Progress) {
-        let arrived = progress.results.len() as u32;
-        for id in (self.arrived..arrived).map(JobId).filter(|&id| !progress.has_ended(id)) {
+        for id in progress.unfinished_from(self.arrived) {
             let job = workload.job(id);
             let iteration_s = progress.model_iteration_s(job.model);
             self.unfinished.push(Unfinished {
@@ -54,15 +53,18 @@ impl Backlog {
                 gpus: workload.gpus_asked(job),
             });
         }
-        self.arrived = arrived;
+        self.arrived = progress.results.len() as u32;
 
         let mut backlog_gpu_s = 0.0;
         self.unfinished.retain(|job| {
-            if progress.has_ended(job.id) {
+            let remaining_s = if progress.has_all_work_left(job.id) {
+                job.duration_s
+            } else if progress.has_ended(job.id) {
                 return false;
-            }
+            } else {
+                progress.iterations_left(job.id) * job.iteration_s
+            };
             let ideal_remaining_s = (job.duration_s - (progress.now - job.submit)).max(0.0);
-            let remaining_s = progress.iterations_left(job.id) * job.iteration_s;
             backlog_gpu_s += (remaining_s - ideal_remaining_s) * job.gpus;
             true
         });

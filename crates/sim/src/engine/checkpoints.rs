@@ -197,6 +197,7 @@ impl Checkpoints {
         if saves > 0.0 && saves.is_finite() { saves * cycle.cost_s - cycle.saving_s } else { 0.0 }
     }
 
+    #[cold]
     #[inline(never)]
     pub fn catch_up(&mut self, running: &mut Running, now: Time) {
         if running.elapsed_s(now) == 0.0 {

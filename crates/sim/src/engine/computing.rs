@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Round;
-use crate::{Job, JobId, Model, Time, Utilization};
+use crate::{Job, Model, Time, Utilization};
 
 /// The unfinished work at one time.
 #[derive(Clone, Copy, Default)]
@@ -87,7 +87,7 @@ impl Computing {
         let arrived = round.progress.results.len();
         let mut left_gpu_s = self.abandoned_gpu_s;
         if self.is_known {
-            for job in (0..arrived as u32).map(JobId).filter(|&job| !round.has_ended(job)) {
+            for job in round.progress.unfinished_from(0) {
                 left_gpu_s +=
                     round.progress.iterations_left(job) * self.iteration_gpu_s(round.job(job));
             }

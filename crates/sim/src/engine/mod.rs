@@ -71,7 +71,6 @@ pub(crate) struct Engine<'a> {
     usage: Usage,
     step_s: Option<f64>,
     next_arrival: Time,
-    has_cut_jobs_short: bool,
 }
 
 /// Why a run ended early: a rule that the policy or the placement broke, or something else.
@@ -102,7 +101,6 @@ impl<'a> Engine<'a> {
             round,
             step_s,
             next_arrival: submit_time(workload, 0),
-            has_cut_jobs_short: false,
         }
     }
 
@@ -111,6 +109,7 @@ impl<'a> Engine<'a> {
     pub fn next_event(&self) -> Time {
         let mut end = self.round.progress.next_end();
         if let Some(step_s) = self.step_s {
+            std::hint::cold_path();
             end = (end + -END_TOLERANCE_S)
                 .next_multiple(step_s)
                 .max(self.now().multiple_after(step_s));
@@ -134,9 +133,11 @@ impl<'a> Engine<'a> {
             }
         }
         if round.ended.len() > 1 {
+            std::hint::cold_path();
             round.ended.sort_unstable();
         }
         if let Some(log) = &mut round.log {
+            std::hint::cold_path();
             for &job in &round.ended {
                 log.emit(now, Some(job), What::Ends);
             }
@@ -177,7 +178,6 @@ impl<'a> Engine<'a> {
         self.round.commit();
         self.round.nodes_changed = false;
         while let Some((job, iterations_left)) = self.round.cut_short.pop() {
-            self.has_cut_jobs_short = true;
             self.usage.job_ends(job);
             self.usage.computing.abandon(self.round.job(job), iterations_left);
         }
@@ -232,13 +232,10 @@ impl<'a> Engine<'a> {
     }
 
     /// Whether no job gets work done between now and `then`.
+    #[cold]
     #[inline(never)]
     pub fn idles_until(&self, then: Time) -> bool {
         !self.round.progress.works_until(then)
-    }
-
-    pub fn has_cut_jobs_short(&self) -> bool {
-        self.has_cut_jobs_short
     }
 
     pub fn detail(&self) -> Detail {

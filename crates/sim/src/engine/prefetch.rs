@@ -17,6 +17,7 @@ pub(super) const FROM_RUNNING_JOBS: usize = 1024;
 const SEAT_DEPTH: u32 = 7;
 const JOB_DEPTH: u32 = 3;
 
+#[cold]
 #[inline(never)]
 pub(super) fn after_end_in(seat: Seat, round: &Round, usage: &Usage) {
     if let Some(later) = round.progress.ending_first_near(seat, SEAT_DEPTH) {

@@ -14,7 +14,7 @@ use super::running::{END_TOLERANCE_S, Running};
 use super::speeds::Speeds;
 use super::{BySeat, Seat};
 use crate::cluster::Shape;
-use crate::collections::{Slab, Tournament};
+use crate::collections::{Bits, Slab, Tournament};
 use crate::{Job, JobId, JobResult, Time, Workload};
 
 const JOBS_FETCHED_AHEAD: usize = 8;
@@ -57,6 +57,8 @@ pub(super) struct Progress<'a> {
     restart_costs_s: BySeat<f64>,
     /// Predicted ends by seat. Unused in the `every-round` mode, where all of them move in each round.
     ends: Tournament,
+    /// In that mode, the seats of the running jobs. Most others are empty.
+    credited: Bits,
     /// In that mode, the jobs that are about to be ended.
     due: Vec<Seat>,
     /// In that mode, the earliest end. `None` once that job has stopped or slowed down.
@@ -85,6 +87,7 @@ impl<'a> Progress<'a> {
             seats: Slab::default(),
             restart_costs_s: BySeat::default(),
             ends: Tournament::default(),
+            credited: Bits::default(),
             due: Vec::new(),
             first_end: None,
             checkpoints: None,
@@ -172,6 +175,13 @@ impl<'a> Progress<'a> {
         self.standings[job.index()] >= ENDED
     }
 
+    /// The jobs from position `first` on that have arrived and not ended.
+    #[inline]
+    pub fn unfinished_from(&self, first: u32) -> impl Iterator<Item = JobId> + '_ {
+        let standings = self.standings[first as usize..self.results.len()].iter().zip(first..);
+        standings.filter(|&(&standing, _)| standing < ENDED).map(|(_, job)| JobId(job))
+    }
+
     #[inline]
     pub fn solo_iteration_s(&self, job: JobId) -> f64 {
         self.model_iteration_s(self.jobs[job.index()].model)
@@ -197,6 +207,12 @@ impl<'a> Progress<'a> {
         }
     }
 
+    /// A quick test, which holds for every waiting job of a run that has stopped none.
+    #[inline]
+    pub fn has_all_work_left(&self, job: JobId) -> bool {
+        self.iterations_left.is_empty() && self.is_unseated(job)
+    }
+
     /// Whether a job that waits has run before.
     #[inline(always)]
     fn has_stopped(&self, job: JobId) -> bool {
@@ -207,7 +223,10 @@ impl<'a> Progress<'a> {
     fn iterations_left_of(&self, running: &Running) -> f64 {
         match &self.checkpoints {
             None => running.iterations_left(self.now),
-            Some(checkpoints) => checkpoints.iterations_left(running, self.now),
+            Some(checkpoints) => {
+                std::hint::cold_path();
+                checkpoints.iterations_left(running, self.now)
+            }
         }
     }
 
@@ -229,7 +248,8 @@ impl<'a> Progress<'a> {
     pub fn start(&mut self, job: JobId, seat: Seat) {
         let end = self.open_record(job, seat);
         if self.mode == OverheadMode::EveryRound {
-            self.move_end(Time::NEVER, end);
+            std::hint::cold_path();
+            self.begin_crediting(seat, end);
         } else {
             self.ends.insert(seat.0, end);
         }
@@ -273,10 +293,15 @@ impl<'a> Progress<'a> {
         change(running);
         running.predict();
         let end = running.end;
+        self.move_end(seat, old_end, end);
+    }
+
+    #[inline(always)]
+    fn move_end(&mut self, seat: Seat, before: Time, after: Time) {
         if self.mode == OverheadMode::EveryRound {
-            self.move_end(old_end, end);
+            self.follow_first_end(before, after);
         } else {
-            self.ends.update(seat.0, end);
+            self.ends.update(seat.0, after);
         }
     }
 
@@ -341,15 +366,12 @@ impl<'a> Progress<'a> {
     /// The same, and starts or resumes a job that has no seat in that of the suspended one.
     #[inline]
     pub fn hand_over(&mut self, seat: Seat, to: JobId, nodes: u64) {
-        self.keep_progress(self.seats[seat.0].job, seat, nodes);
+        let Running { job, end: old_end, .. } = self.seats[seat.0];
+        self.keep_progress(job, seat, nodes);
         self.close_record(seat, UNSEATED);
         self.standings[to.index()] = seat.0 + 1;
         let end = self.open_record(to, seat);
-        if self.mode == OverheadMode::EveryRound {
-            self.first_end = None;
-        } else {
-            self.ends.update(seat.0, end);
-        }
+        self.move_end(seat, old_end, end);
     }
 
     #[inline]
@@ -402,6 +424,7 @@ impl<'a> Progress<'a> {
     #[inline]
     pub fn next_end(&self) -> Time {
         if self.mode == OverheadMode::EveryRound {
+            std::hint::cold_path();
             self.first_end.unwrap_or_else(|| self.search_first_end())
         } else {
             self.ends.earliest()
@@ -425,9 +448,9 @@ impl<'a> Progress<'a> {
     /// Moves the clock. [`Self::end_due_job`] then ends the jobs that are due.
     #[inline(always)]
     pub fn advance(&mut self, now: Time) {
-        self.now = now;
+        let last_round = std::mem::replace(&mut self.now, now);
         if self.mode == OverheadMode::EveryRound {
-            self.credit_all();
+            self.credit_all(last_round);
         }
     }
 
@@ -435,6 +458,7 @@ impl<'a> Progress<'a> {
     #[inline(always)]
     pub fn end_due_job(&mut self) -> Option<(JobId, Seat)> {
         let seat = if self.mode == OverheadMode::EveryRound {
+            std::hint::cold_path();
             self.due.pop()?
         } else {
             Seat(self.ends.first_by(self.now + END_TOLERANCE_S)?)
@@ -491,7 +515,8 @@ impl<'a> Progress<'a> {
     #[inline(always)]
     fn stop(&mut self, seat: Seat, standing: u32) -> &mut JobResult {
         if self.mode == OverheadMode::EveryRound {
-            self.move_end(self.seats[seat.0].end, Time::NEVER);
+            std::hint::cold_path();
+            self.stop_crediting(seat);
         } else {
             self.ends.remove(seat.0);
         }
@@ -503,6 +528,7 @@ impl<'a> Progress<'a> {
     fn close_record(&mut self, seat: Seat, standing: u32) -> &mut JobResult {
         let running = &mut self.seats[seat.0];
         if let Some(checkpoints) = &mut self.checkpoints {
+            std::hint::cold_path();
             checkpoints.catch_up(running, self.now);
         }
         running.is_live = false;

@@ -123,13 +123,16 @@ impl Running {
     #[inline]
     pub fn catch_up(&mut self, now: Time) {
         if now != self.since {
-            self.credit(now, self.unpaid_s);
+            self.credit(self.since, now, self.unpaid_s);
             self.has_just_resumed = false;
         }
     }
 
+    /// `since` is the record's own. A loop whose jobs all have one works out the elapsed time once.
     #[inline]
-    pub fn credit(&mut self, now: Time, overhead_s: f64) {
+    pub fn credit(&mut self, since: Time, now: Time, overhead_s: f64) {
+        debug_assert_eq!(since, self.since);
+        self.since = since;
         self.iterations_left = self.left_after(now, overhead_s);
         self.unpaid_s = (self.unpaid_s - (now - self.since)).max(0.0);
         self.run_s = self.run_s + now.0 - self.since.0;

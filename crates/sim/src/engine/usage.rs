@@ -177,15 +177,17 @@ impl Usage {
         let elapsed_s = then - round.now();
         let (busy, fragmented) = round.ledger.busy_and_fragmented_gpus();
         let so_far = &mut self.so_far;
-        so_far.busy_gpu_s += f64::from(busy) * elapsed_s;
-        so_far.capacity_gpu_s += f64::from(round.total_gpus()) * elapsed_s;
-        so_far.fragmented_gpu_s += f64::from(fragmented) * elapsed_s;
-        // The signed conversion is one instruction.
+        // Signed conversions take fewer instructions.
+        let integral = |count: u32| f64::from(count.cast_signed()) * elapsed_s;
+        so_far.busy_gpu_s += integral(busy);
+        so_far.capacity_gpu_s += integral(round.total_gpus());
+        so_far.fragmented_gpu_s += integral(fragmented);
         so_far.load_tenths_s += round.ledger.total_load_tenths.cast_signed() as f64 * elapsed_s;
-        self.unfinished_job_s += f64::from(self.unfinished_jobs) * elapsed_s;
+        self.unfinished_job_s += integral(self.unfinished_jobs);
         if self.follows_details { self.pass_in_detail(round, then) } else { Ok(()) }
     }
 
+    #[cold]
     #[inline(never)]
     fn pass_in_detail(&mut self, round: &Round, then: Time) -> Result<(), RunError> {
         if let Some(gauge) = &mut self.gauge {

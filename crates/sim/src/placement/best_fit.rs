@@ -37,6 +37,7 @@ impl NodeChoice for BestFit {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn first_switch_with_room(cluster: &Cluster, need: Resources) -> Option<Range<u32>> {
     let node = cluster.with_room(need, cluster.all()).next()?;

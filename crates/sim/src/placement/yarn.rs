@@ -76,6 +76,7 @@ impl<C: NodeChoice> Placement for Consolidating<C> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn place_on_several<C: NodeChoice>(tasks: &Tasks, cluster: &Cluster, layout: &mut Layout) -> bool {
     let whole = tasks.workers / tasks.workers_within(cluster.gpus_per_node());

@@ -89,8 +89,7 @@ impl<R: Ord + Copy> Refill<R> {
     #[inline(never)]
     fn run_on_nodes(&mut self, round: &mut Round) {
         if round.placed_jobs_pack() {
-            self.started.clear();
-            self.evicted.clear();
+            self.begin();
             let listed = std::mem::take(&mut self.listed);
             self.count_out(round.free_gpus(), listed.iter().copied().peekable());
             self.listed = listed;
@@ -116,8 +115,7 @@ impl<R: Ord + Copy> Refill<R> {
         spare: u32,
         running: impl Iterator<Item = Entry<R>>,
     ) {
-        self.started.clear();
-        self.evicted.clear();
+        self.begin();
         if !self.waiting.is_empty() {
             self.count_out(spare, running.peekable());
             for entry in &self.evicted {
@@ -135,8 +133,7 @@ impl<R: Ord + Copy> Refill<R> {
 
     /// Offers what is free to the waiting jobs, and to the running ones that are contested.
     pub fn top_up(&mut self, round: &mut Round) {
-        self.started.clear();
-        self.evicted.clear();
+        self.begin();
         loop {
             let head = self.waiting.first_within(round.largest_opening());
             while let Some(entry) =
@@ -161,6 +158,12 @@ impl<R: Ord + Copy> Refill<R> {
         for entry in self.passed_over.drain(..) {
             self.waiting.push(entry.job, entry.rank, round.fit(entry.job));
         }
+    }
+
+    #[inline]
+    fn begin(&mut self) {
+        self.started.clear();
+        self.evicted.clear();
     }
 
     /// A running job keeps its GPUs unless a better waiting one needs them, so running jobs are

@@ -185,8 +185,7 @@ pub fn fixed_gpus(settings: &mut Settings) -> Result<Option<u64>, ConfigError> {
 
 /// Whether the workload's table of rates has a say in any group's speed.
 fn has_measured_speeds(table: &Throughputs, shape: &Shape) -> bool {
-    let with_gpus = shape.groups.iter().filter(|group| group.node.gpus > 0);
-    let mut measured = with_gpus.filter_map(|group| table.gpu_type(group.gpu_type.as_ref()?));
+    let mut measured = shape.gpu_types().filter_map(|name| table.gpu_type(name));
     measured.any(|gpu_type| gpu_type != table.reference() || shape.has_speeds())
 }
 

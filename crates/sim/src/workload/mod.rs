@@ -13,7 +13,7 @@ pub use job::{Job, JobId, Priority};
 pub use model::{Footprint, Model, Stages};
 pub use names::Names;
 
-use crate::{PairSpeeds, Period, Request, Submissions, Throughputs, Time, Utilization, WHOLE_GPU};
+use crate::{PairSpeeds, Period, Request, Submissions, Throughputs, Time, Utilization};
 
 /// Jobs in arrival order. The tables are shared, so a filtered or rescaled copy costs only its jobs.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,7 +121,7 @@ impl Workload {
     /// The job's GPUs, a share of one counting as that share.
     #[inline]
     pub fn gpus_asked(&self, job: &Job) -> f64 {
-        f64::from(job.gpus) * (f64::from(self.request(job).gpu_share) / f64::from(WHOLE_GPU))
+        f64::from(job.gpus) * self.request(job).gpu_fraction()
     }
 
     /// The positions of the jobs that the statistics cover.

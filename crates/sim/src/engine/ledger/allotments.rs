@@ -31,7 +31,8 @@ impl Ledger {
         if let [(node, held)] = *allotments {
             holding.site = Site::Node { node, workers: tasks.workers, held };
         } else {
-            holding.site = self.build_span(seat, &holding, &tasks, layout, workload)?;
+            let span = self.build_span(seat, claim.job, WHOLE_GPU, &tasks, layout, workload)?;
+            holding.site = Site::Span(span);
         }
         if let Site::Span(span) = holding.site {
             if self.spans[span].pieces.len() < allotments.len() {
@@ -46,7 +47,8 @@ impl Ledger {
             layout.clear();
             layout.workers.extend(allotments.iter().map(|&(node, held)| (node, held.gpus)));
             let worker = Resources { gpus: 1, ..Resources::default() };
-            self.choose_gpus(seat, &holding, &Tasks { worker, ..tasks }, layout)?;
+            self.choose_gpus(seat, WHOLE_GPU, &Tasks { worker, ..tasks }, layout)
+                .inspect_err(|_| self.discard(holding))?;
         }
         self.put_back(seat, holding);
         Ok(())

@@ -1,7 +1,8 @@
 //! How busy each group is, on a cluster that has several.
 
-use super::{Holding, Ledger, Site};
+use super::{Ledger, Site};
 use crate::cluster::{NodeId, Piece, Shape};
+use crate::engine::Seat;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::engine) struct GroupGpus {
@@ -38,18 +39,19 @@ impl Ledger {
         }
     }
 
-    /// The same after a job has taken or given back its `holding`.
+    /// The same after the job in `seat` has taken or given back what it holds.
     #[inline]
-    pub(super) fn tally_holding(&mut self, holding: &Holding) {
+    pub(super) fn tally_holding(&mut self, seat: Seat) {
         if self.groups.is_some() {
-            self.tally_groups_of(holding);
+            self.tally_groups_of(seat);
         }
     }
 
     #[inline(never)]
-    fn tally_groups_of(&mut self, holding: &Holding) {
+    fn tally_groups_of(&mut self, seat: Seat) {
         let busy = self.busy_for_tally();
         let Some(tally) = &mut self.groups else { return };
+        let holding = self.holdings[seat];
         let node = match holding.site {
             Site::Node { node, .. } => node,
             Site::Span(span) => self.spans[span].pieces[0].node,

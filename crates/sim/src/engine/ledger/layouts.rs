@@ -87,27 +87,29 @@ impl Ledger {
         self.is_indexed = true;
     }
 
+    #[cold]
     #[inline(never)]
-    pub(super) fn index(&mut self, seat: Seat, holding: &Holding) {
-        self.edit_residents(holding, |seats| seats.push(seat));
-        self.occupy_gpus(seat, holding);
-        self.tally_holding(holding);
+    pub(super) fn index(&mut self, seat: Seat) {
+        self.edit_residents(seat, |seats| seats.push(seat));
+        self.occupy_gpus(seat);
+        self.tally_holding(seat);
     }
 
+    #[cold]
     #[inline(never)]
-    pub(super) fn unindex(&mut self, seat: Seat, holding: &Holding) {
-        self.edit_residents(holding, |seats| {
+    pub(super) fn unindex(&mut self, seat: Seat) {
+        self.edit_residents(seat, |seats| {
             let at = seats.iter().position(|&other| other == seat);
             seats.swap_remove(at.expect("a job is listed on its nodes"));
         });
-        self.vacate_gpus(seat, holding);
-        self.tally_holding(holding);
+        self.vacate_gpus(seat);
+        self.tally_holding(seat);
     }
 
     #[inline]
-    fn edit_residents(&mut self, holding: &Holding, edit: impl Fn(&mut SmallVec<[Seat; 8]>)) {
+    fn edit_residents(&mut self, seat: Seat, edit: impl Fn(&mut SmallVec<[Seat; 8]>)) {
         let Some(residents) = &mut self.residents else { return };
-        match holding.site {
+        match self.holdings[seat].site {
             Site::Node { node, .. } => edit(&mut residents[node.index()]),
             Site::Span(span) => {
                 for piece in &self.spans[span].pieces {

@@ -220,19 +220,23 @@ impl Ledger {
         let gpu_share =
             if claim.host.is_some() { 0 } else { layout.gpu_share.unwrap_or(tasks.gpu_share) };
         let whole_gpus = if gpu_share == WHOLE_GPU { tasks.gpus() } else { 0 };
-        let mut holding = Holding { claim, whole_gpus, gpu_share, site: Site::Released };
-        if let (&[(node, workers)], []) = (&layout.workers[..], &layout.servers[..])
+        let site = if let (&[(node, workers)], []) = (&layout.workers[..], &layout.servers[..])
             && workers == tasks.workers
             && node.0 < self.cluster.shape().nodes
         {
             let held = tasks.on_one_node;
             pieces::check_room(node, Resources { gpus: whole_gpus, ..held }, &self.cluster)?;
-            holding.site = Site::Node { node, workers, held };
+            Site::Node { node, workers, held }
         } else {
-            holding.site = self.build_span(seat, &holding, tasks, layout, workload)?;
-        }
-        if self.is_indexed || !layout.gpus.is_empty() || layout.gpu_share.is_some() {
-            self.choose_gpus(seat, &holding, tasks, layout)?;
+            Site::Span(self.build_span(seat, claim.job, gpu_share, tasks, layout, workload)?)
+        };
+        // It is lent to no call: put in memory field by field, it would stall the copy to its seat.
+        let holding = Holding { claim, whole_gpus, gpu_share, site };
+        if (self.is_indexed || !layout.gpus.is_empty() || layout.gpu_share.is_some())
+            && let Err(refusal) = self.choose_gpus(seat, gpu_share, tasks, layout)
+        {
+            self.discard(holding);
+            return Err(refusal);
         }
         self.put_back(seat, holding);
         Ok(())
@@ -272,9 +276,7 @@ impl Ledger {
     /// Frees what a job holds, which must then go to [`Self::put_back`] or [`Self::discard`].
     #[inline(always)]
     pub fn lift(&mut self, seat: Seat) -> Holding {
-        let entry = &mut self.holdings[seat];
-        let holding = *entry;
-        entry.site = Site::Released;
+        let Some(&holding) = self.holdings.get(seat) else { return Holding::default() };
         match holding.site {
             Site::Released => return holding,
             Site::Anywhere => {}
@@ -285,8 +287,9 @@ impl Ledger {
         }
         self.free_gpus += holding.whole_gpus;
         if self.is_indexed {
-            self.unindex(seat, &holding);
+            self.unindex(seat);
         }
+        self.holdings[seat].site = Site::Released;
         holding
     }
 
@@ -304,7 +307,7 @@ impl Ledger {
         self.free_gpus -= holding.whole_gpus;
         self.holdings[seat] = holding;
         if self.is_indexed {
-            self.index(seat, &holding);
+            self.index(seat);
         }
     }
 
@@ -350,18 +353,21 @@ impl Ledger {
         Site::Span(number)
     }
 
+    /// Returns the number of the span.
+    #[cold]
     #[inline(never)]
     fn build_span(
         &mut self,
         seat: Seat,
-        holding: &Holding,
+        job: JobId,
+        gpu_share: u32,
         tasks: &Tasks,
         layout: &Layout,
         workload: &Workload,
-    ) -> Result<Site, Refusal> {
+    ) -> Result<u32, Refusal> {
         pieces::check_counts(tasks, layout, &self.cluster)?;
         let number = self.open_span();
-        let job = workload.job(holding.claim.job);
+        let job = workload.job(job);
         let span = &mut self.spans[number];
         self.builder.build(
             job,
@@ -372,8 +378,7 @@ impl Ledger {
             &mut span.pieces,
         );
         for piece in &span.pieces {
-            let room =
-                pieces::check_room(piece.node, charged(piece, holding.gpu_share), &self.cluster);
+            let room = pieces::check_room(piece.node, charged(piece, gpu_share), &self.cluster);
             if let Err(refusal) = room.and_then(|()| outages::check_up(piece.node, &self.cluster)) {
                 self.spans.give_back(number);
                 return Err(refusal);
@@ -385,7 +390,7 @@ impl Ledger {
             span.load_tenths = span.pieces.iter().map(|piece| piece.traffic_tenths).sum();
             self.newly_spread.push(seat);
         }
-        Ok(Site::Span(number))
+        Ok(number)
     }
 
     /// The number of an empty span.
@@ -401,6 +406,7 @@ impl Ledger {
         number
     }
 
+    #[cold]
     #[inline(never)]
     fn take_span(&mut self, span: u32, gpu_share: u32) {
         let span = &self.spans[span];
@@ -411,6 +417,7 @@ impl Ledger {
         self.traffic_changed |= span.load_tenths > 0;
     }
 
+    #[cold]
     #[inline(never)]
     fn give_back_span(&mut self, span: u32, gpu_share: u32) {
         let span = &self.spans[span];

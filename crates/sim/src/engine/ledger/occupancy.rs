@@ -1,9 +1,11 @@
 //! Who runs on each GPU, in the runs that name or share GPUs.
 
+use std::hint::select_unpredictable;
+
 use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
-use super::{Holding, Ledger, Refusal, Site};
+use super::{Ledger, Refusal, Site};
 use crate::WHOLE_GPU;
 use crate::cluster::{Cluster, GpuId, NodeId, Resources, Shape};
 use crate::engine::{BySeat, Seat};
@@ -25,13 +27,6 @@ pub(super) struct Gpu {
     is_reserved: bool,
     /// The last choice that included it.
     chosen_in: u64,
-}
-
-impl Gpu {
-    #[inline]
-    fn is_busy(&self) -> bool {
-        self.is_reserved || !self.seats.is_empty()
-    }
 }
 
 /// The GPUs that are reserved or have a job on them.
@@ -67,7 +62,7 @@ pub(super) struct Occupancy {
     pub of_seat: BySeat<SeatGpus>,
     pub busy: BusyGpus,
     choice: u64,
-    pub chosen: Vec<GpuId>,
+    pub chosen: Gpus,
 }
 
 impl Occupancy {
@@ -77,7 +72,7 @@ impl Occupancy {
             of_seat: BySeat::default(),
             busy: BusyGpus { on_node: vec![0; shape.nodes as usize], all: 0, fragmented: 0 },
             choice: 0,
-            chosen: Vec::new(),
+            chosen: Gpus::new(),
         }
     }
 
@@ -202,70 +197,58 @@ impl Ledger {
         self.occupancy.is_some()
     }
 
-    /// Settles which GPUs a holding that is about to be booked has, or discards it.
+    /// Settles which GPUs a job that is about to be booked has.
+    #[cold]
     #[inline(never)]
     pub(super) fn choose_gpus(
         &mut self,
         seat: Seat,
-        holding: &Holding,
+        gpu_share: u32,
         tasks: &Tasks,
         layout: &Layout,
     ) -> Result<(), Refusal> {
-        let result = match &mut self.occupancy {
-            Some(occupancy) => {
-                let chosen = occupancy.choose(
-                    &layout.workers,
-                    tasks.worker.gpus,
-                    &layout.gpus,
-                    holding.gpu_share,
-                    &self.cluster,
-                );
-                chosen.map(|()| {
-                    let gpus = &mut occupancy.of_seat[seat].0;
-                    gpus.clear();
-                    gpus.extend(occupancy.chosen.iter().copied());
-                })
-            }
-            None if layout.gpus.is_empty() && layout.gpu_share.is_none() => Ok(()),
-            None => Err(unnamed()),
+        let Some(occupancy) = &mut self.occupancy else {
+            let names_none = layout.gpus.is_empty() && layout.gpu_share.is_none();
+            return if names_none { Ok(()) } else { Err(unnamed()) };
         };
-        if result.is_err() {
-            self.discard(*holding);
-        }
-        result
+        let gpus_each = tasks.worker.gpus;
+        occupancy.choose(&layout.workers, gpus_each, &layout.gpus, gpu_share, &self.cluster)?;
+        std::mem::swap(&mut occupancy.of_seat[seat].0, &mut occupancy.chosen);
+        Ok(())
     }
 
     #[inline]
-    pub(super) fn occupy_gpus(&mut self, seat: Seat, holding: &Holding) {
-        self.edit_gpus(seat, holding, true, |seats| seats.push(seat));
-    }
-
-    #[inline]
-    pub(super) fn vacate_gpus(&mut self, seat: Seat, holding: &Holding) {
-        self.edit_gpus(seat, holding, false, |seats| {
-            let at = seats.iter().position(|&other| other == seat);
-            seats.swap_remove(at.expect("a job is listed on its GPUs"));
+    pub(super) fn occupy_gpus(&mut self, seat: Seat) {
+        self.edit_gpus(seat, true, |seats| {
+            seats.push(seat);
+            seats.len() == 1
         });
     }
 
+    #[inline]
+    pub(super) fn vacate_gpus(&mut self, seat: Seat) {
+        self.edit_gpus(seat, false, |seats| {
+            // The last takes the job's place. A search that stopped there could not be foreseen.
+            let last = seats.pop().expect("a job is listed on its GPUs");
+            for other in seats.iter_mut() {
+                *other = select_unpredictable(*other == seat, last, *other);
+            }
+            seats.is_empty()
+        });
+    }
+
+    /// `edit` returns whether the job is, or was, the only one on a GPU.
     #[inline(always)]
-    fn edit_gpus(
-        &mut self,
-        seat: Seat,
-        holding: &Holding,
-        is_taken: bool,
-        edit: impl Fn(&mut Seats),
-    ) {
+    fn edit_gpus(&mut self, seat: Seat, is_taken: bool, edit: impl Fn(&mut Seats) -> bool) {
         let Some(occupancy) = &mut self.occupancy else { return };
+        let holding = &self.holdings[seat];
         if matches!(holding.site, Site::Anywhere) {
             return;
         }
         let gpus = &occupancy.of_seat[seat].0[..];
         for &number in gpus {
             let gpu = &mut occupancy.gpus[number.index()];
-            let was_busy = gpu.is_busy();
-            edit(&mut gpu.seats);
-            if was_busy != gpu.is_busy() {
+            if edit(&mut gpu.seats) && !gpu.is_reserved {
                 occupancy.busy.count(number, is_taken, &self.cluster);
             }
         }

@@ -28,6 +28,7 @@ impl Ledger {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn record_spread(&mut self, seat: Seat) {
         let Some(holding) = self.holdings.get(seat) else { return };

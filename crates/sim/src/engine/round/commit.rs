@@ -21,7 +21,7 @@ impl Round<'_> {
         if self.has_guests {
             self.check_guests();
         }
-        if self.network.is_some() && std::mem::take(&mut self.ledger.traffic_changed) {
+        if self.network.is_some() {
             self.share_links();
         }
         if self.trainings.is_some() {
@@ -49,6 +49,7 @@ impl Round<'_> {
         }
     }
 
+    #[cold]
     fn apply_decisions(&mut self) {
         if self.keeps_nodes && self.has_jobs_to_arrange() {
             self.arrange();
@@ -73,6 +74,7 @@ impl Round<'_> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn adjust_start(&mut self, job: JobId, seat: Seat) {
         let last_nodes = self.progress.take_suspension(job);
@@ -84,9 +86,11 @@ impl Round<'_> {
         self.apply_speed(seat);
     }
 
+    #[cold]
     #[inline(never)]
     fn share_links(&mut self) {
-        let Some(network) = &mut self.network else { return };
+        let has_changed = std::mem::take(&mut self.ledger.traffic_changed);
+        let Some(network) = self.network.as_mut().filter(|_| has_changed) else { return };
         for (seat, delay_s) in network.delays_s(&self.ledger) {
             if self.progress.running_in(seat).is_some_and(|running| running.network_s != delay_s) {
                 self.progress.update_in(seat, |running| running.network_s = delay_s);

@@ -7,6 +7,7 @@ use crate::JobId;
 
 impl Round<'_> {
     /// Takes in the round's arrivals and ends. The round only counts if no misfit is unfinished.
+    #[cold]
     #[inline(never)]
     pub(in crate::engine) fn follow_misfits(&mut self) {
         let arrivals = self.arrivals();
@@ -48,17 +49,20 @@ impl Round<'_> {
             return false;
         }
         self.decide_by_count(true);
-        // A refill of the nodes stops jobs in this order, and the log must not tell the two apart.
-        let mut stopping: SmallVec<[JobId; 8]> = stopping.collect();
-        stopping.sort_unstable_by_key(|&job| self.seat(job));
-        for job in stopping {
-            self.release(job);
-        }
+        self.release_by_seat(&mut stopping.collect::<SmallVec<[JobId; 8]>>());
         for job in starting {
             if !self.place(job) {
                 self.break_rule(job, "the jobs that a count lets in fit the free GPUs");
             }
         }
         true
+    }
+
+    /// A refill of the nodes stops jobs in this order, and the log must not tell the two apart.
+    fn release_by_seat(&mut self, jobs: &mut [JobId]) {
+        jobs.sort_unstable_by_key(|&job| self.seat(job));
+        for &mut job in jobs {
+            self.release(job);
+        }
     }
 }

@@ -143,6 +143,7 @@ impl Round<'_> {
         self.ledger.holding(seat).filter(|holding| holding.claim.host.is_none()).map(|_| seat)
     }
 
+    #[cold]
     #[inline(never)]
     pub(super) fn check_guests(&mut self) {
         let mut claims = self.ledger.holdings().map(|(_, holding)| holding.claim);

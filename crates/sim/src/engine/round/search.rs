@@ -164,6 +164,7 @@ impl<'a> Round<'a> {
 
     /// The same for jobs of one size that are to run on the GPUs of the first. The groups are tried
     /// in order, and a fraction goes on a GPU that is partly held before it takes a free one.
+    #[cold]
     #[inline(never)]
     pub(super) fn find_room_together(&mut self, jobs: &[JobId]) -> bool {
         let workload = self.workload;
@@ -226,6 +227,7 @@ impl<'a> Round<'a> {
     }
 
     /// Whether a layout lies in one group, of a GPU type that the job accepts.
+    #[cold]
     pub(super) fn check_group(&self, job: JobId, layout: &Layout) -> Result<(), Refusal> {
         let shape = self.ledger.cluster.shape();
         let group = layout.nodes().next().and_then(|node| shape.groups.get(shape.group_of(node)));

@@ -54,6 +54,7 @@ impl Round<'_> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     pub(super) fn follow_trainings(&mut self) {
         let Some(mut trainings) = self.trainings.take() else { return };

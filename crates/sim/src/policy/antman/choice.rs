@@ -6,7 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::groups::{can_divide, segment_of, segments_in};
-use super::pool::{Pool, Query};
+use super::pool::{Pool, Query, sort_by_use};
 use super::utilization::Unowned;
 use crate::cluster::{Cluster, GpuId, Group, NodeId, Resources};
 use crate::placement::Tasks;
@@ -153,7 +153,7 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
         }?;
         let used = |node| if takes_least_used { self.used_of(node) } else { 0.0 };
         let mut nodes: Vec<_> = free_nodes(&reach).map(|node| (used(node), node)).collect();
-        nodes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by_use(&mut nodes);
         let lacking = whole.saturating_sub(gpus.len() / per_node as usize);
         gpus.extend(nodes.iter().take(lacking).flat_map(|&(_, node)| cluster.gpus_of(node)));
         Some(reach)
@@ -291,7 +291,7 @@ impl<F: Fn(GpuId) -> bool> Choice<'_, F> {
     fn least_used_of(&self, node: NodeId) -> SmallVec<[(f64, GpuId); 8]> {
         let mut gpus: SmallVec<[_; 8]> =
             self.usable_of(node).map(|gpu| (self.utilizations.get(gpu.0), gpu)).collect();
-        gpus.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by_use(&mut gpus);
         gpus
     }
 

@@ -11,12 +11,12 @@ const MODELS: usize = 64;
 type Known = ([u32; 2], f64);
 
 pub(super) struct Gaps {
-    known: Box<[[Known; MODELS]; MODELS]>,
+    known: Vec<[Known; MODELS]>,
 }
 
 impl Default for Gaps {
     fn default() -> Self {
-        Self { known: Box::new([[([u32::MAX; 2], 0.0); MODELS]; MODELS]) }
+        Self { known: vec![[([u32::MAX; 2], 0.0); MODELS]; MODELS] }
     }
 }
 

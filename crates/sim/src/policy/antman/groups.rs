@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::pool::Pool;
+use super::pool::{Pool, sort_by_use};
 use crate::cluster::{Cluster, GpuId, NodeId, Resources, Shape};
 use crate::placement::Tasks;
 use crate::{Request, Round};
@@ -88,7 +88,7 @@ impl<F: Fn(GpuId, f64) -> bool> GuestSearch<'_, F> {
             if offers.len() < workers {
                 continue;
             }
-            offers.sort_by(|a, b| a.0.total_cmp(&b.0));
+            sort_by_use(&mut offers);
             let total: f64 = offers[..workers].iter().map(|offer| offer.0).sum();
             if best.as_ref().is_none_or(|best| total < best.0) {
                 let gpus = offers[..workers].iter().flat_map(|offer| &offer.1);
@@ -110,7 +110,7 @@ impl<F: Fn(GpuId, f64) -> bool> GuestSearch<'_, F> {
         let mut open: SmallVec<[(f64, GpuId); 8]> = all
             .filter(|&(used, gpu)| self.utilizations.is_open(used) && (self.suits)(gpu, used))
             .collect();
-        open.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by_use(&mut open);
         for gpus in open.chunks_exact(self.tasks.worker.gpus as usize).take(room as usize) {
             offers.push((
                 gpus.iter().map(|gpu| gpu.0).sum(),

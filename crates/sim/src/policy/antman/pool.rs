@@ -1,6 +1,7 @@
 //! The utilisations of GPUs or of nodes, switch by switch, from which to pick the least used.
 
 use super::cheapest::Cheapest;
+use crate::cluster::GpuId;
 use crate::collections::{MaxTree, MinTree};
 
 /// What a job wants of a pool.
@@ -10,6 +11,11 @@ pub(super) struct Query<F> {
     pub limit: f64,
     /// Whether it can use an entry beside those picked before it. `None` if it can use any.
     pub suits: Option<F>,
+}
+
+/// The least used first. Equal ones keep their order.
+pub(super) fn sort_by_use<T>(entries: &mut [(f64, T)]) {
+    entries.sort_by(|a, b| a.0.total_cmp(&b.0));
 }
 
 /// An entry is *open* while its value is below the threshold.
@@ -81,6 +87,34 @@ impl Pool {
         let (switch, index) = self.locate(entry);
         let before = self.by_switch[switch].get(index);
         self.replace(switch, index, before, change(before));
+    }
+
+    /// [`Self::update`] for each of `entries`, which tend to be under one switch.
+    #[inline(always)]
+    pub fn update_all(&mut self, mut entries: &[GpuId], change: impl Fn(f64) -> f64) {
+        while let Some(entry) = entries.first() {
+            let (switch, index) = self.locate(entry.0);
+            let first = entry.0 - index as u32;
+            let tree = &mut self.by_switch[switch];
+            let mut open = self.open.get(switch);
+            while let [entry, rest @ ..] = entries
+                && entry.0.wrapping_sub(first) < self.per_switch
+            {
+                let index = (entry.0 - first) as usize;
+                let before = tree.get(index);
+                let after = change(before);
+                tree.set(index, after);
+                let (was_open, is_open) = (before < self.threshold, after < self.threshold);
+                open = open + u32::from(is_open) - u32::from(was_open);
+                if let Some(ranking) = &mut self.ranking
+                    && before != after
+                {
+                    ranking.replace(switch, was_open.then_some(before), is_open.then_some(after));
+                }
+                entries = rest;
+            }
+            self.open.set(switch, open);
+        }
     }
 
     /// Picks all that is asked for under one switch, and adds `share` to each of those entries.
@@ -185,9 +219,8 @@ impl Pool {
         self.by_switch[switch].set(index, after);
         let was_open = before < self.threshold;
         let is_open = after < self.threshold;
-        if was_open != is_open {
-            self.open.set(switch, self.open.get(switch) + u32::from(is_open) - u32::from(was_open));
-        }
+        // Whether the count changes cannot be foreseen, so setting it is cheaper than asking.
+        self.open.set(switch, self.open.get(switch) + u32::from(is_open) - u32::from(was_open));
         if let Some(ranking) = &mut self.ranking
             && before != after
         {

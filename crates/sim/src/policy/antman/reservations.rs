@@ -5,8 +5,9 @@
 //! or switch something has come free.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::ops::Bound;
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
+
+use rustc_hash::FxHashMap;
 
 use super::choice::{Claims, in_whole_nodes};
 use super::groups::{cluster, per_node_at, segment_of, segments};
@@ -28,14 +29,45 @@ struct Collection {
 struct EmptyHanded {
     fit: Fit,
     tenant: Tenant,
-    jobs: BTreeSet<JobId>,
+    /// In arrival order. Nearly all join at the back and leave at the front.
+    jobs: VecDeque<JobId>,
     /// One of them has just found nothing to take.
     refused: bool,
 }
 
+impl EmptyHanded {
+    #[inline]
+    fn insert(&mut self, job: JobId) {
+        if self.jobs.back() < Some(&job) {
+            self.jobs.push_back(job);
+        } else {
+            self.jobs.insert(self.jobs.partition_point(|&other| other < job), job);
+        }
+    }
+
+    #[inline]
+    fn remove(&mut self, job: JobId) {
+        if self.jobs.pop_front_if(|first| *first == job).is_none()
+            && let Ok(at) = self.jobs.binary_search(&job)
+        {
+            self.jobs.remove(at);
+        }
+    }
+
+    #[inline]
+    fn first_after(&self, passed: Option<JobId>) -> Option<JobId> {
+        let is_passed = |&job: &JobId| Some(job) <= passed;
+        let at =
+            if is_passed(self.jobs.front()?) { self.jobs.partition_point(is_passed) } else { 0 };
+        self.jobs.get(at).copied()
+    }
+}
+
 pub(super) struct Reservations {
     pub quotas: Quotas,
-    collections: BTreeMap<JobId, Collection>,
+    collections: FxHashMap<JobId, Collection>,
+    /// Emptied ones, for their buffers.
+    spare: Vec<Collection>,
     pub claims: Claims,
     /// In ascending order of size.
     empty_handed: Vec<EmptyHanded>,
@@ -61,7 +93,8 @@ impl Reservations {
     pub fn new(quotas: Quotas, holders_scatter: bool) -> Self {
         Self {
             quotas,
-            collections: BTreeMap::new(),
+            collections: FxHashMap::default(),
+            spare: Vec::new(),
             claims: Claims::default(),
             empty_handed: Vec::new(),
             draining: BTreeSet::new(),
@@ -77,8 +110,10 @@ impl Reservations {
 
     /// On other nodes than before, the waiting jobs give up what they have and collect anew.
     pub fn start_over<I: Interference>(&mut self, round: &mut Round, sharing: &Sharing<I>) {
-        for (job, collection) in std::mem::take(&mut self.collections) {
-            for reservation in collection.reservations {
+        let mut jobs: Vec<JobId> = self.collections.keys().copied().collect();
+        jobs.sort_unstable();
+        for job in jobs {
+            for reservation in self.collections.remove(&job).unwrap_or_default().reservations {
                 round.unreserve(reservation);
             }
             self.quotas.refund(round.job(job));
@@ -94,10 +129,10 @@ impl Reservations {
     }
 
     pub fn enqueue(&mut self, round: &Round, job: JobId, sharing: &Sharing<impl Interference>) {
-        let jobs = &mut self.lane(round, job, sharing).jobs;
-        jobs.insert(job);
+        let lane = self.lane(round, job, sharing);
+        lane.insert(job);
         // Otherwise it fares no better than those before it.
-        self.has_news |= jobs.len() == 1;
+        self.has_news |= lane.jobs.len() == 1;
     }
 
     /// Forgets a waiting job that has started as a guest, and frees what it had collected.
@@ -108,7 +143,7 @@ impl Reservations {
         sharing: &mut Sharing<impl Interference>,
     ) {
         let Some(Collection { gpus, reservations }) = self.collections.remove(&job) else {
-            self.lane(round, job, sharing).jobs.remove(&job);
+            self.lane(round, job, sharing).remove(job);
             return;
         };
         for reservation in reservations {
@@ -173,7 +208,7 @@ impl Reservations {
         let found =
             self.empty_handed.binary_search_by_key(&(fit, tenant), |lane| (lane.fit, lane.tenant));
         let index = found.unwrap_or_else(|index| {
-            let lane = EmptyHanded { fit, tenant, jobs: BTreeSet::new(), refused: false };
+            let lane = EmptyHanded { fit, tenant, jobs: VecDeque::new(), refused: false };
             self.empty_handed.insert(index, lane);
             index
         });
@@ -199,13 +234,13 @@ impl Reservations {
         self.has_news = false;
         loop {
             let alerted = self.to_visit.peek().map(|&Reverse(job)| job);
-            match self.next_empty_handed(cluster(round)) {
+            match self.next_empty_handed(round) {
                 Some((job, lane)) if alerted.is_none_or(|alerted| job < alerted) => {
                     self.visit(round, job, Collection::default(), sharing);
                     if self.gpus.is_empty() {
                         self.empty_handed[lane].refused = true;
                     } else {
-                        self.empty_handed[lane].jobs.remove(&job);
+                        self.empty_handed[lane].remove(job);
                         self.quotas.charge(round.job(job));
                     }
                 }
@@ -230,26 +265,21 @@ impl Reservations {
     }
 
     /// The next job in arrival order that has nothing and might get something, with its lane.
-    fn next_empty_handed(&self, cluster: &Cluster) -> Option<(JobId, usize)> {
-        let largest = match cluster.max_free_gpus() {
-            0 => return None,
-            most if most == cluster.gpus_per_node() || cluster.shape().groups.len() > 1 => u32::MAX,
-            _ => cluster.gpus_per_node(),
-        };
-        let later = (self.visiting.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+    fn next_empty_handed(&self, round: &Round) -> Option<(JobId, usize)> {
+        if round.free_gpus() == 0 {
+            return None;
+        }
+        let cluster = cluster(round);
+        let takes_large_jobs = cluster.max_whole_nodes() > 0 || cluster.shape().groups.len() > 1;
+        let largest = if takes_large_jobs { u32::MAX } else { cluster.gpus_per_node() };
         let mut next: Option<(JobId, usize)> = None;
         for (index, lane) in self.empty_handed.iter().enumerate() {
             if lane.fit.gpus > largest {
                 break;
             }
-            if lane.refused
-                || lane.jobs.is_empty()
-                || !self.quotas.allows(lane.tenant, lane.fit.gpus)
-            {
-                continue;
-            }
-            let first = lane.jobs.first().filter(|&&job| Some(job) > self.visiting);
-            if let Some(&job) = first.or_else(|| lane.jobs.range(later).next())
+            if !lane.refused
+                && let Some(job) = lane.first_after(self.visiting)
+                && self.quotas.allows(lane.tenant, lane.fit.gpus)
                 && next.is_none_or(|(earliest, _)| job < earliest)
             {
                 next = Some((job, index));
@@ -276,15 +306,20 @@ impl Reservations {
             return;
         }
         self.follow(cluster(round), job, size, before as u32, part);
-        sharing.reserve(&holder, &self.gpus[before..]);
         if self.gpus.len() == size as usize {
             if sharing.admits(&holder, &self.gpus) {
-                for reservation in collection.reservations {
-                    round.unreserve(reservation);
+                if before > 0 {
+                    collection.reservations.drain(..).for_each(|held| round.unreserve(held));
+                    collection.gpus.clear();
+                    self.spare.push(collection);
                 }
-                return sharing.start_holder(round, holder, &self.gpus);
+                return sharing.start_holder(round, holder, &self.gpus, before);
             }
             self.draining.insert(job);
+        }
+        sharing.reserve(&holder, &self.gpus[before..]);
+        if before == 0 {
+            collection = self.spare.pop().unwrap_or_default();
         }
         let pair = round.tasks(job).pair();
         for gpus in self.gpus[before..].chunks(per_node_at(cluster(round), self.gpus[0]) as usize) {

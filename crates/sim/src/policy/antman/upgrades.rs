@@ -25,6 +25,7 @@ pub(super) struct Upgrades {
 
 impl Upgrades {
     /// Returns whether any job was upgraded.
+    #[inline(never)]
     pub fn pass(
         &mut self,
         round: &mut Round,
@@ -65,8 +66,7 @@ impl Upgrades {
                 self.refused.clear();
             }
             sharing.leave(round, seat);
-            sharing.reserve(&holder, &self.gpus);
-            sharing.start_holder(round, holder, &self.gpus);
+            sharing.start_holder(round, holder, &self.gpus, 0);
             reservations.quotas.charge(job);
             self.pending.push((id, !stays && round.result(id).start != Time::NEVER));
         }

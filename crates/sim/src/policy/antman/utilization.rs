@@ -113,9 +113,11 @@ impl Utilizations {
 
     /// A GPU's owner changes only together with its utilisation, so this call covers both.
     #[inline(always)]
-    pub fn add(&mut self, gpu: GpuId, share: f64) {
-        self.gpus.update(gpu.0, |before| before + share);
-        self.touch(gpu);
+    pub fn update(&mut self, gpus: &[GpuId], change: impl Fn(f64) -> f64) {
+        self.gpus.update_all(gpus, change);
+        if self.unowned.is_some() {
+            gpus.iter().for_each(|&gpu| self.touch(gpu));
+        }
     }
 
     /// Follows a change in [`Self::gpus`], unless the GPU has an owner before and after it.

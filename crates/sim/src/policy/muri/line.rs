@@ -21,6 +21,12 @@ pub struct Line {
     batch: Vec<Ticket>,
 }
 
+impl Ticket {
+    fn key(&self) -> Score {
+        self.key
+    }
+}
+
 impl Line {
     #[inline]
     pub fn len(&self) -> usize {
@@ -66,7 +72,7 @@ impl Line {
 
     #[inline]
     fn merge_batch(&mut self, stays_ahead: impl Fn(Score, Score) -> bool) {
-        self.batch.sort_by_key(|ticket| ticket.key);
+        self.batch.sort_by_key(Ticket::key);
         let mut unmerged = self.len();
         self.tickets.extend_from_slice(&self.batch);
         let mut free_end = self.len();

@@ -13,14 +13,13 @@ mod timing;
 
 use super::{PolicyDef, PolicyPlan};
 use crate::config::{ConfigError, Settings};
-use crate::{JobId, Round};
 use rules::{Matching, Rules};
-use scheduler::Muri;
+use scheduler::{Muri, Seconds};
 
 pub(super) static MURI_S: PolicyDef = PolicyDef::new(
     "muri-s",
     "Least remaining time x GPUs first, with jobs interleaved on the same GPUs.",
-    |settings, _| plan(settings, |round, job| round.remaining_s(job)),
+    |settings, _| plan(settings, Seconds::Remaining),
 )
 .params(rules::PARAMS)
 .version(2);
@@ -28,16 +27,12 @@ pub(super) static MURI_S: PolicyDef = PolicyDef::new(
 pub(super) static MURI_L: PolicyDef = PolicyDef::new(
     "muri-l",
     "Least attained service first, with jobs interleaved on the same GPUs.",
-    |settings, _| plan(settings, |round, job| round.run_s(job)),
+    |settings, _| plan(settings, Seconds::Run),
 )
 .params(rules::PARAMS)
 .version(2);
 
-/// A job's key is `seconds` times its GPUs.
-fn plan(
-    settings: &mut Settings,
-    seconds: impl Fn(&Round, JobId) -> f64 + Copy + Send + Sync + 'static,
-) -> Result<PolicyPlan, ConfigError> {
+fn plan(settings: &mut Settings, seconds: Seconds) -> Result<PolicyPlan, ConfigError> {
     let rules = Rules::read(settings)?;
     let cost = if rules.matching == Matching::Blossom { 150.0 } else { 60.0 };
     let plan = PolicyPlan::new(move |start| Muri::new(start, rules, seconds));

@@ -57,9 +57,26 @@ impl SizeClass {
     }
 }
 
-pub struct Muri<F> {
+/// A job's key is these times its GPUs.
+#[derive(Clone, Copy)]
+pub enum Seconds {
+    Remaining,
+    Run,
+}
+
+impl Seconds {
+    #[inline]
+    fn of(self, round: &Round, job: JobId) -> f64 {
+        match self {
+            Self::Remaining => round.remaining_s(job),
+            Self::Run => round.run_s(job),
+        }
+    }
+}
+
+pub struct Muri {
     rules: Rules,
-    seconds: F,
+    seconds: Seconds,
     /// Largest first.
     classes: Vec<SizeClass>,
     /// The classes that have candidates, in the order of their first jobs.
@@ -80,7 +97,7 @@ pub struct Muri<F> {
     ended: Vec<JobId>,
 }
 
-impl<F: Fn(&Round, JobId) -> f64> Policy for Muri<F> {
+impl Policy for Muri {
     fn schedule(&mut self, round: &mut Round) {
         self.trial.admit_arrivals(round);
         self.ended.extend_from_slice(round.ended());
@@ -107,8 +124,8 @@ impl<F: Fn(&Round, JobId) -> f64> Policy for Muri<F> {
     }
 }
 
-impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
-    pub fn new(start: &Start, rules: Rules, seconds: F) -> Self {
+impl Muri {
+    pub fn new(start: &Start, rules: Rules, seconds: Seconds) -> Self {
         Self {
             rules,
             seconds,
@@ -165,7 +182,7 @@ impl<F: Fn(&Round, JobId) -> f64> Muri<F> {
         }
         for class in &mut self.classes {
             let gpus = f64::from(class.gpus);
-            class.line.sort(&self.ended, |job| Score::from((self.seconds)(round, job) * gpus));
+            class.line.sort(&self.ended, |job| Score::from(self.seconds.of(round, job) * gpus));
         }
     }
 

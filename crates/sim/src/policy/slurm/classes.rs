@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::demand::{Demand, Need};
-use super::node_bits::NodeBits;
 use super::nodes::{Labels, Nodes};
+use crate::collections::Bits;
 
 /// Demands that the same nodes can take a unit of.
 pub(super) struct FitClass {
@@ -14,7 +14,7 @@ pub(super) struct FitClass {
     /// Position in [`Classes::eligible`].
     eligible: u32,
     /// The nodes that could take a unit when last asked, and their number.
-    pub fitting: NodeBits,
+    pub fitting: Bits,
     pub count: u32,
     version: u64,
 }
@@ -27,7 +27,7 @@ pub(super) struct Classes {
     classes: Vec<FitClass>,
     numbers: FxHashMap<(Need, u32), u32>,
     /// The nodes that suit each filter, whatever they have free.
-    eligible: Vec<NodeBits>,
+    eligible: Vec<Bits>,
     filters: FxHashMap<NodeFilter, u32>,
 }
 
@@ -39,7 +39,7 @@ impl Classes {
                 let suits =
                     |labels: &Labels| has_type(labels, types) && has_features(labels, constraint);
                 let groups: Vec<bool> = nodes.labels.iter().map(suits).collect();
-                self.eligible.push(NodeBits::of(nodes.count(), |node| {
+                self.eligible.push(Bits::of(nodes.count(), |node| {
                     nodes.partitions[*partition as usize].has(node)
                         && groups[nodes.all[node as usize].group as usize]
                 }));
@@ -47,7 +47,7 @@ impl Classes {
             });
         let need = demand.need();
         *self.numbers.entry((need, eligible)).or_insert_with(|| {
-            let fitting = NodeBits::empty(nodes.count());
+            let fitting = Bits::empty(nodes.count());
             let mut class = FitClass { need, eligible, fitting, count: 0, version: 0 };
             let all = &self.eligible[eligible as usize];
             class.look_at(all.iter(), all, nodes);
@@ -57,7 +57,7 @@ impl Classes {
     }
 
     #[inline]
-    pub fn eligible(&self, class: u32) -> &NodeBits {
+    pub fn eligible(&self, class: u32) -> &Bits {
         &self.eligible[self.classes[class as usize].eligible as usize]
     }
 
@@ -83,7 +83,7 @@ impl Classes {
 }
 
 impl FitClass {
-    fn look_at(&mut self, changed: impl Iterator<Item = u32>, eligible: &NodeBits, nodes: &Nodes) {
+    fn look_at(&mut self, changed: impl Iterator<Item = u32>, eligible: &Bits, nodes: &Nodes) {
         for node in changed {
             let fits = eligible.has(node)
                 && self.need.is_met(&nodes.all[node as usize], nodes.free[node as usize]);

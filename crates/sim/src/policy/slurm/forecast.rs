@@ -5,12 +5,12 @@
 //! This goes through the same tries, but in one sweep: a node can only become usable when one of its
 //! jobs or reservations ends, so each of those is looked at once.
 
-use super::node_bits::NodeBits;
 use super::nodes::{Coarse, Nodes, Release};
 use super::plan::Plan;
 use super::roster::{Roster, Route};
 use super::select::Selector;
 use crate::cluster::Resources;
+use crate::collections::Bits;
 
 const FIRST_BATCH_S: i64 = 30;
 
@@ -18,12 +18,12 @@ const FIRST_BATCH_S: i64 = 30;
 #[derive(Debug, Default)]
 pub(super) struct Candidates {
     nodes: Vec<u32>,
-    has: NodeBits,
+    has: Bits,
 }
 
 impl Candidates {
     pub fn new(nodes: usize) -> Self {
-        Self { nodes: Vec::new(), has: NodeBits::empty(nodes) }
+        Self { nodes: Vec::new(), has: Bits::empty(nodes) }
     }
 
     #[inline]
@@ -48,7 +48,7 @@ pub(super) struct Forecast<'a> {
     roster: &'a Roster,
     plan: &'a Plan,
     route: &'a Route,
-    eligible: &'a NodeBits,
+    eligible: &'a Bits,
     releases: &'a [Release],
     /// A release that leaves less free is of no use. Victims could add to it.
     least: Coarse,

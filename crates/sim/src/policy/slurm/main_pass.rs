@@ -1,14 +1,14 @@
 //! The main scheduler: strictly by priority within each partition.
 
 use super::controller::{Attempt, Controller};
-use super::node_bits::NodeBits;
 use super::nodes::Nodes;
 use super::report::StartedBy;
 use crate::Round;
+use crate::collections::Bits;
 
 pub(super) struct MainPass {
     /// The nodes of the partitions that are blocked.
-    withdrawn: NodeBits,
+    withdrawn: Bits,
     is_blocked: Vec<bool>,
     /// The controller's version when the last pass began, and its depth.
     last: (u64, usize),
@@ -17,7 +17,7 @@ pub(super) struct MainPass {
 impl MainPass {
     pub fn new(nodes: &Nodes) -> Self {
         Self {
-            withdrawn: NodeBits::empty(nodes.count()),
+            withdrawn: Bits::empty(nodes.count()),
             is_blocked: vec![false; nodes.partitions.len()],
             last: (0, 0),
         }

@@ -15,7 +15,6 @@ mod fair_share;
 mod forecast;
 mod limits;
 mod main_pass;
-mod node_bits;
 mod nodes;
 mod plan;
 mod preemption;

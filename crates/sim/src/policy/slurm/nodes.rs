@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::node_bits::NodeBits;
 use super::timers::NEVER_S;
 use crate::cluster::{NodeId, Resources, Shape};
+use crate::collections::Bits;
 use crate::slurm::Site;
 
 /// In place of no limit, so that sums over all nodes cannot overflow.
@@ -89,7 +89,7 @@ pub(super) struct Nodes {
     pub labels: Vec<Labels>,
     pub free: Vec<Resources>,
     /// The nodes of each partition.
-    pub partitions: Vec<NodeBits>,
+    pub partitions: Vec<Bits>,
     pub island_of_partition: Vec<u32>,
     /// By island, in ascending order. Jobs with no time limit are left out.
     pub releases: Vec<Vec<Release>>,
@@ -142,7 +142,7 @@ impl Nodes {
 
         let mut partitions = Vec::new();
         for partition in &conf.partitions {
-            partitions.push(NodeBits::of(ranked.len(), |place| {
+            partitions.push(Bits::of(ranked.len(), |place| {
                 let (rank, node) = ranked[place as usize];
                 partition.members.has(shape.groups[node.group as usize].name.as_ref(), rank)
             }));
@@ -256,7 +256,7 @@ impl Nodes {
 }
 
 /// For each partition, the first partition of its island.
-fn islands(partitions: &[NodeBits]) -> Vec<u32> {
+fn islands(partitions: &[Bits]) -> Vec<u32> {
     let mut islands: Vec<u32> = (0..partitions.len() as u32).collect();
     for later in 0..partitions.len() {
         for earlier in 0..later {

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::node_bits::NodeBits;
 use super::timers::NEVER_S;
+use crate::collections::Bits;
 use crate::slurm::values::round_up;
 
 /// From the first second up to, but without, the second.
@@ -115,7 +115,7 @@ impl Plan {
     pub fn retry_s(
         &self,
         island: u32,
-        partition: &NodeBits,
+        partition: &Bits,
         passed: usize,
         until_s: i64,
     ) -> Option<i64> {

@@ -41,7 +41,9 @@ pub(super) static THEMIS: PolicyDef = PolicyDef::new(
 /// The level is solved until the shares fill the cluster to within this fraction.
 const LEVEL_TOLERANCE: f64 = 1e-10;
 /// The bar is set where about so many GPUs were left to give, so that most rounds' jobs above it fit.
-const GPUS_BELOW_BAR: u32 = 3;
+const GPUS_BELOW_BAR: u32 = 8;
+/// A bar that is too low rises by little at first, since the jobs that it passes have to be sorted.
+const FIRST_RAISE: f64 = 1.02;
 
 #[derive(Default)]
 struct Themis {
@@ -107,6 +109,7 @@ impl Themis {
             }
             self.classes[index].add(round, job);
         }
+        self.classes.retain(|class| !class.jobs.is_empty());
         self.classes.iter().fold((0, 0), |(jobs, gpus), class| {
             let count = class.jobs.len() as u64;
             (jobs + count, gpus + count * u64::from(class.gpus))
@@ -185,7 +188,7 @@ impl Themis {
         if !round.only_counts() {
             self.bar = f64::INFINITY;
         }
-        let mut growth = 1.25;
+        let mut growth = FIRST_RAISE;
         loop {
             let gpus: u64 = self.classes.iter_mut().map(|class| class.choose_above(self.bar)).sum();
             if gpus <= round.total_gpus().into() {
@@ -193,7 +196,7 @@ impl Themis {
                 return round.total_gpus() - gpus as u32;
             }
             self.bar = self.bar.max(f64::MIN_POSITIVE) * growth;
-            growth *= growth;
+            growth *= growth * growth;
         }
     }
 

@@ -36,6 +36,8 @@ pub struct SizeClass {
     pub share: Vec<f64>,
     /// The indices of the running jobs.
     pub running: Vec<usize>,
+    /// For each of those that has not ended, while a round catches up.
+    iterations_left: Vec<f64>,
     /// By job: whether it held GPUs when the round began.
     was_placed: Vec<bool>,
     /// By job: its share over its seconds run.
@@ -87,38 +89,55 @@ impl SizeClass {
         for (due_s, share) in self.due_s.iter_mut().zip(&self.share) {
             *due_s += share * elapsed_s;
         }
-        self.was_placed.fill(false);
-        let mut ended = SmallVec::<[usize; 8]>::new();
-        // Slices of one length spare the loop its checks.
-        let jobs = &self.jobs[..];
-        let iteration_s = &self.iteration_s[..jobs.len()];
-        let remaining_s = &mut self.remaining_s[..jobs.len()];
-        let private_spent_s = &mut self.private_spent_s[..jobs.len()];
-        let run_s = &mut self.run_s[..jobs.len()];
-        let was_placed = &mut self.was_placed[..jobs.len()];
-        let private_rate = self.private_rate;
-        let are_all_placed = round.interrupted().is_empty();
-        for &index in &self.running {
-            let job = jobs[index];
-            if round.has_ended(job) {
-                ended.push(index);
-                continue;
-            }
-            let left_s = (round.iterations_left(job) * iteration_s[index]).max(MIN_REMAINING_S);
-            run_s[index] = round.run_s(job);
-            let mut spent_s = std::mem::replace(&mut remaining_s[index], left_s) - left_s;
-            if private_rate < 1.0 {
-                spent_s /= private_rate;
-            }
-            // A failure can undo more than was credited, since the private rate changes.
-            private_spent_s[index] = (private_spent_s[index] + spent_s).max(0.0);
-            was_placed[index] = are_all_placed || round.is_placed(job);
-        }
+        // Both steps divide. Apart, the processor overlaps more jobs' divisions.
+        let mut ended = self.read_progress(round);
+        self.credit_private_time();
         self.running.clear();
         // From the back, so that a removal moves no job that is still to go.
         ended.sort_unstable();
         while let Some(index) = ended.pop() {
             self.remove(index);
+        }
+    }
+
+    /// Returns the indices of the jobs that have ended.
+    #[inline(never)]
+    fn read_progress(&mut self, round: &Round) -> SmallVec<[usize; 8]> {
+        self.was_placed.fill(false);
+        self.iterations_left.resize(self.running.len(), 0.0);
+        let mut ended = SmallVec::new();
+        // Slices of one length spare the loop its checks.
+        let jobs = &self.jobs[..];
+        let run_s = &mut self.run_s[..jobs.len()];
+        let was_placed = &mut self.was_placed[..jobs.len()];
+        for (&index, left) in self.running.iter().zip(&mut self.iterations_left) {
+            let job = jobs[index];
+            if round.has_ended(job) {
+                ended.push(index);
+                continue;
+            }
+            (*left, run_s[index]) = (round.iterations_left(job), round.run_s(job));
+            was_placed[index] = true;
+        }
+        if !round.interrupted().is_empty() {
+            for &index in &self.running {
+                was_placed[index] &= round.is_placed(jobs[index]);
+            }
+        }
+        ended
+    }
+
+    #[inline(never)]
+    fn credit_private_time(&mut self) {
+        let iteration_s = &self.iteration_s[..];
+        let remaining_s = &mut self.remaining_s[..iteration_s.len()];
+        let private_spent_s = &mut self.private_spent_s[..iteration_s.len()];
+        for (&index, left) in self.running.iter().zip(&self.iterations_left) {
+            let left_s = (left * iteration_s[index]).max(MIN_REMAINING_S);
+            let spent_s = std::mem::replace(&mut remaining_s[index], left_s) - left_s;
+            // A failure can undo more than was credited, since the private rate changes.
+            private_spent_s[index] =
+                (private_spent_s[index] + spent_s / self.private_rate).max(0.0);
         }
     }
 
@@ -175,6 +194,7 @@ impl SizeClass {
     }
 
     /// Makes the jobs whose priority is above `bar` the running ones. Returns their GPUs.
+    #[inline(never)]
     pub fn choose_above(&mut self, bar: f64) -> u64 {
         self.bar = bar;
         self.running.resize(self.jobs.len(), 0);
@@ -202,6 +222,7 @@ impl SizeClass {
     }
 
     /// Lists the jobs that have to stop and to start if the running ones are to be placed.
+    #[inline(never)]
     pub fn list_changes(&mut self, stopping: &mut Vec<JobId>, starting: &mut Vec<JobId>) {
         let was_placed = &mut self.was_placed[..];
         for &index in &self.running {
@@ -242,10 +263,14 @@ impl SizeClass {
             if !may_have(block, is_in_range) {
                 continue;
             }
-            for (&priority, index) in block.iter().zip(first..) {
-                if is_in_range(priority) {
-                    list.push((Reverse(priority.into()), index));
-                }
+            let mut in_range = 0;
+            for (lane, &priority) in block.iter().enumerate() {
+                in_range |= u32::from(is_in_range(priority)) << lane;
+            }
+            while in_range != 0 {
+                let lane = in_range.trailing_zeros();
+                list.push((Reverse(block[lane as usize].into()), first + lane));
+                in_range &= in_range - 1;
             }
             if list.len() > 2 * count {
                 let last = list.select_nth_unstable_by(count - 1, order).1.1 as usize;

@@ -150,8 +150,9 @@ impl<I: Interference> Sharing<I> {
             let occupant = self.occupants[seat];
             for &gpu in round.gpus_of(seat) {
                 self.loads[gpu.index()] = self.loads[gpu.index()].with(occupant.sharer);
-                self.utilizations.add(gpu, self.shares(&occupant).running);
             }
+            let share = self.shares(&occupant).running;
+            self.utilizations.update(round.gpus_of(seat), |before| before + share);
             self.disturbed.push(seat);
         }
         for index in 0..self.disturbed.len() {
@@ -159,13 +160,13 @@ impl<I: Interference> Sharing<I> {
         }
     }
 
-    /// A guaranteed job takes `gpus`, to start on now or later.
+    /// A guaranteed job takes `gpus`, to start on later.
     #[inline]
     pub fn reserve(&mut self, holder: &Occupant, gpus: &[GpuId]) {
         let share = self.shares(holder).on_reserving;
-        for &gpu in gpus {
-            self.utilizations.add(gpu, share);
-            if I::LIMITS_SHARING {
+        self.utilizations.update(gpus, |before| before + share);
+        if I::LIMITS_SHARING {
+            for &gpu in gpus {
                 let load = &mut self.loads[gpu.index()];
                 load.ownership = Ownership::Reserved;
                 load.owner_key = holder.sharer.key;
@@ -175,21 +176,30 @@ impl<I: Interference> Sharing<I> {
 
     /// It gives them up without having started.
     pub fn unreserve(&mut self, holder: &Occupant, gpus: &[GpuId]) {
+        let share = self.shares(holder).on_reserving;
+        self.utilizations.update(gpus, |before| before - share);
         for &gpu in gpus {
-            self.utilizations.add(gpu, -self.shares(holder).on_reserving);
             self.loads[gpu.index()].ownership = Ownership::Unowned;
         }
     }
 
-    /// Starts a guaranteed job on the `gpus` that it has taken.
-    pub fn start_holder(&mut self, round: &mut Round, mut holder: Occupant, gpus: &[GpuId]) {
+    /// Starts a guaranteed job on `gpus`, of which it had reserved so many of the first.
+    pub fn start_holder(
+        &mut self,
+        round: &mut Round,
+        mut holder: Occupant,
+        gpus: &[GpuId],
+        reserved: usize,
+    ) {
         self.prefetch_start(round, gpus.iter().copied());
-        let share = self.shares(&holder).on_starting;
+        let Shares { on_reserving, on_starting, .. } = self.shares(&holder);
+        let (collected, new) = gpus.split_at(reserved);
+        if on_starting > 0.0 {
+            self.utilizations.update(collected, |before| before + on_starting);
+        }
+        self.utilizations.update(new, |before| before + on_reserving + on_starting);
         self.layout.clear();
         for &gpu in gpus {
-            if share > 0.0 {
-                self.utilizations.add(gpu, share);
-            }
             self.join(round, &mut holder, gpu);
         }
         self.place(round, holder);
@@ -257,9 +267,9 @@ impl<I: Interference> Sharing<I> {
     pub fn leave(&mut self, round: &Round, seat: Seat) {
         let occupant = std::mem::take(&mut self.occupants[seat]);
         let share = self.shares(&occupant).running;
+        self.utilizations.gpus.update_all(round.gpus_of(seat), |before| before - share);
         for &gpu in round.gpus_of(seat) {
             let load = self.loads[gpu.index()].without(occupant.sharer);
-            self.utilizations.gpus.update(gpu.0, |before| before - share);
             if load.ownership != Ownership::Held {
                 self.utilizations.touch(gpu);
             }

@@ -1,12 +1,16 @@
 //! The metrics that every run reports.
 
-use std::borrow::Cow;
+mod jobs;
+
 use std::ops::Range;
+
+pub(crate) use jobs::slowdown;
 
 use crate::config::{Kind, Param};
 use crate::engine::{Detail, Engine, Spread};
 use crate::sample::Sample;
-use crate::{Job, JobResult, Metric, Model, Status, Time, Workload};
+use crate::{JobResult, Metric, Model, Status, Workload};
+use jobs::{JobTotals, is_sampled};
 
 pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     "metrics.warmup_jobs",
@@ -87,31 +91,30 @@ pub(crate) fn measure(
     oversize_jobs: usize,
     max_gpus: Option<u32>,
 ) -> Values {
+    let period_s = engine.measured_s();
+    let mean_gpus = engine.integrals().capacity_gpu_s / period_s;
+    let totals = JobTotals::new(engine, sampled_jobs.start, mean_gpus);
     let results = &engine.results()[engine.round().workload().measured_jobs()];
-    let mut preemptions = 0;
-    let mut moves = 0;
-    for job in results {
-        preemptions += u64::from(job.preemptions);
-        moves += u64::from(job.moves);
-    }
     let mut values = Vec::with_capacity(METRICS.len());
     values.extend([
         (&JOBS, results.len() as f64),
-        (&PREEMPTIONS, preemptions as f64),
+        (&PREEMPTIONS, totals.preemptions as f64),
         (&OVERSIZE, oversize_jobs as f64),
         (&UNFINISHED, engine.unfinished_measured_jobs() as f64),
     ]);
     if engine.counts_moves() {
-        values.push((&MOVES, moves as f64));
+        values.push((&MOVES, totals.moves as f64));
     }
-    if let (Status::Ok, Some(first)) = (status, results.first()) {
-        let period_s = engine.measured_s();
+    if let (Status::Ok, Some(first), Some(last)) = (status, results.first(), results.last()) {
         values.push((&MAKESPAN, engine.now() - first.submit));
         measure_cluster(engine, period_s, &mut values);
-        measure_load(engine, max_gpus, &mut values);
-        if !sampled_jobs.is_empty() {
-            let mean_gpus = engine.integrals().capacity_gpu_s / period_s;
-            measure_jobs(engine, sampled_jobs, mean_gpus, &mut values);
+        if last.submit != first.submit {
+            measure_load(engine, &totals, last.submit - first.submit, max_gpus, &mut values);
+        }
+        let count = totals.slowdowns.len();
+        if count > 0 {
+            measure_jobs(totals, &engine.results()[sampled_jobs.clone()], &mut values);
+            measure_spreads(engine, sampled_jobs, count, &mut values);
         }
     }
     values.retain(|(_, value)| value.is_finite());
@@ -141,111 +144,51 @@ fn is_traffic_known(workload: &Workload) -> bool {
         || workload.jobs.iter().all(|job| job.gpus <= 1 || has_tensors(workload.model(job)))
 }
 
-fn measure_load(engine: &Engine, max_gpus: Option<u32>, values: &mut Values) {
-    let round = engine.round();
-    let jobs = &round.workload().jobs[round.workload().measured_jobs()];
-    let span_s = jobs[jobs.len() - 1].submit - jobs[0].submit;
-    if span_s == 0.0 {
-        return;
-    }
-    let mut work_gpu_s = 0.0;
-    let mut squares = 0.0;
-    for job in jobs {
-        let gpu_s =
-            job.iterations * round.model_iteration_s(job.model) * round.workload().gpus_asked(job);
-        work_gpu_s += gpu_s;
-        squares += gpu_s * gpu_s;
-    }
+fn measure_load(
+    engine: &Engine,
+    totals: &JobTotals,
+    span_s: f64,
+    max_gpus: Option<u32>,
+    values: &mut Values,
+) {
     if let Some(gpus) = max_gpus {
-        values.push((&OFFERED_LOAD, work_gpu_s / (span_s * f64::from(gpus))));
+        values.push((&OFFERED_LOAD, totals.work_gpu_s / (span_s * f64::from(gpus))));
     }
-    values.push((&OVERLOADED, engine.backlog().has_grown(squares.sqrt()).into()));
+    values.push((&OVERLOADED, engine.backlog().has_grown(totals.squared_work.sqrt()).into()));
 }
 
-#[derive(Clone, Copy, Default)]
-struct SizeTotals {
-    jobs: f64,
-    jct_s: f64,
-    wait_s: f64,
-}
-
-fn measure_jobs(engine: &mut Engine, sampled: Range<usize>, mean_gpus: f64, values: &mut Values) {
-    let crowding_s = engine.take_crowding_s();
-    let round = engine.round();
-    let all = &engine.results()[sampled.clone()];
-    let has_all_run = !engine.has_cut_jobs_short();
-    let results = &*of_jobs_run(all, all, has_all_run);
-    let given = of_jobs_run(&round.workload().jobs[sampled.clone()], all, has_all_run);
-    let crowding = of_jobs_run(&crowding_s[sampled.clone()], all, has_all_run);
-    if results.is_empty() {
-        return;
-    }
-    let count = results.len() as f64;
-    let jobs = || results.iter().zip(&*given);
-    let duration_s = |job: &Job| job.iterations * round.model_iteration_s(job.model);
-
-    let mut sizes = [SizeTotals::default(); 3];
-    let mut fairness_sum = 0.0;
-    let mut worst_fairness = 0.0_f64;
-    for ((job, given), crowding_s) in jobs().zip(&*crowding) {
-        let totals = &mut sizes[usize::from(job.gpus > 1) + usize::from(job.gpus > 8)];
-        totals.jobs += 1.0;
-        totals.jct_s += job.jct_s();
-        totals.wait_s += job.wait_s();
-        let shortage = f64::from(job.gpus) * crowding_s / (job.jct_s() * mean_gpus);
-        let fairness = job.jct_s() / (duration_s(given) * shortage.max(1.0));
-        fairness_sum += fairness;
-        worst_fairness = worst_fairness.max(fairness);
-    }
-    values.extend([(&MEAN_FAIRNESS, fairness_sum / count), (&MAX_FAIRNESS, worst_fairness)]);
-    for (totals, (jct, wait)) in sizes.iter().zip([
+fn measure_jobs(totals: JobTotals, results: &[JobResult], values: &mut Values) {
+    let count = totals.slowdowns.len() as f64;
+    values.push((&MEAN_FAIRNESS, totals.fairness / count));
+    values.push((&MAX_FAIRNESS, totals.worst_fairness));
+    for (size, (jct, wait)) in totals.by_size.iter().zip([
         (&JCT_SMALL, &WAIT_SMALL),
         (&JCT_MEDIUM, &WAIT_MEDIUM),
         (&JCT_LARGE, &WAIT_LARGE),
     ]) {
-        values.extend([(jct, totals.jct_s / totals.jobs), (wait, totals.wait_s / totals.jobs)]);
+        values.extend([(jct, size.jct_s / size.jobs), (wait, size.wait_s / size.jobs)]);
     }
-
-    let mut sample = Sample::reusing(crowding_s);
-    let mean = sample.fill(results.iter().map(|job| job.jct_s()));
+    let mut sample = Sample::of(totals.slowdowns);
+    sample.split_at(totals.slowdown / count);
+    let p95_slowdown = sample.percentile(95);
+    let jobs = results.iter().filter(|job| is_sampled(job));
+    let mean = sample.refill(jobs.clone().map(JobResult::jct_s));
     let [p50, p95, p99] = [50, 95, 99].map(|percent| sample.percentile(percent));
     values.extend([(&MEAN_JCT, mean), (&P99_JCT, p99), (&P95_JCT, p95), (&P50_JCT, p50)]);
-    let mean = sample.fill(results.iter().map(|job| job.wait_s()));
+    let mean = sample.refill(jobs.map(JobResult::wait_s));
+    sample.split_at(mean);
     let [p95, most] = [95, 100].map(|percent| sample.percentile(percent));
     values.extend([(&MEAN_WAIT, mean), (&MAX_WAIT, most), (&P95_WAIT, p95)]);
-    let mean = sample.fill(jobs().map(|(job, given)| slowdown(job.jct_s(), duration_s(given))));
-    values.extend([(&MEAN_SLOWDOWN, mean), (&P95_SLOWDOWN, sample.percentile(95))]);
-
-    if engine.detail() != Detail::Count {
-        let share = |least: Spread| {
-            engine.spreads()[sampled.clone()].iter().filter(|&&spread| spread >= least).count()
-                as f64
-                / count
-        };
-        values.extend([
-            (&SPREAD_NODES, share(Spread::Nodes)),
-            (&SPREAD_SWITCHES, share(Spread::Switches)),
-        ]);
-    }
+    values.extend([(&MEAN_SLOWDOWN, totals.slowdown / count), (&P95_SLOWDOWN, p95_slowdown)]);
 }
 
-/// `values` are by job, like `results`. Leaves out the jobs that their policy ended unstarted.
-fn of_jobs_run<'v, T: Copy>(
-    values: &'v [T],
-    results: &[JobResult],
-    has_all_run: bool,
-) -> Cow<'v, [T]> {
-    if has_all_run {
-        return Cow::Borrowed(values);
+fn measure_spreads(engine: &Engine, sampled: Range<usize>, jobs_run: usize, values: &mut Values) {
+    if engine.detail() == Detail::Count {
+        return;
     }
-    values
-        .iter()
-        .zip(results)
-        .filter(|(_, job)| job.end != Time::NEVER)
-        .map(|(&value, _)| value)
-        .collect()
-}
-
-pub(crate) fn slowdown(jct_s: f64, duration_s: f64) -> f64 {
-    (jct_s / duration_s.max(10.0)).max(1.0)
+    let spreads = &engine.spreads()[sampled];
+    for (metric, least) in [(&SPREAD_NODES, Spread::Nodes), (&SPREAD_SWITCHES, Spread::Switches)] {
+        let jobs: u32 = spreads.iter().map(|&spread| u32::from(spread >= least)).sum();
+        values.push((metric, f64::from(jobs) / jobs_run as f64));
+    }
 }

@@ -56,7 +56,7 @@ impl Backlog {
         self.arrived = progress.results.len() as u32;
 
         let mut backlog_gpu_s = 0.0;
-        self.unfinished.retain(|job| {
+        self.unfinished.retain_mut(|job| {
             let remaining_s = if progress.has_all_work_left(job.id) {
                 job.duration_s
             } else if progress.has_ended(job.id) {

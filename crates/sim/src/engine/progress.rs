@@ -243,6 +243,12 @@ impl<'a> Progress<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn of_running(&self, job: JobId) -> Option<(f64, f64)> {
+        let running = self.running_job(job)?;
+        Some((self.iterations_left_of(running), running.run_s(self.now)))
+    }
+
     /// Starts or resumes a seated job at solo speed.
     #[inline(always)]
     pub fn start(&mut self, job: JobId, seat: Seat) {

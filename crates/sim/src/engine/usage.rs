@@ -5,10 +5,14 @@ use std::ops::Range;
 use super::Round;
 use super::backlog::Backlog;
 use super::computing::Computing;
+use crate::cluster::{MAX_GPUS_PER_NODE, MAX_NODES};
 use crate::placement::fragmentation::{Gauge, Shares};
 use crate::{JobId, Period, RunError, Time, TimelineSample};
 
 const MAX_TIMELINE_SAMPLES: usize = 10_000_000;
+
+/// So a count of GPUs can be converted as a signed number, which takes fewer instructions.
+const _: () = assert!(MAX_NODES * MAX_GPUS_PER_NODE <= i32::MAX as u32);
 
 /// The figures of the cluster, from the start of the measured period.
 #[derive(Clone, Copy, Default)]
@@ -177,7 +181,6 @@ impl Usage {
         let elapsed_s = then - round.now();
         let (busy, fragmented) = round.ledger.busy_and_fragmented_gpus();
         let so_far = &mut self.so_far;
-        // Signed conversions take fewer instructions.
         let integral = |count: u32| f64::from(count.cast_signed()) * elapsed_s;
         so_far.busy_gpu_s += integral(busy);
         so_far.capacity_gpu_s += integral(round.total_gpus());

@@ -33,7 +33,7 @@ impl Ledger {
         let mut gpus = Gpus::new();
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.choose(&[(node, held.gpus)], 1, named, WHOLE_GPU, &self.cluster)?;
-            gpus.extend_from_slice(&occupancy.chosen);
+            gpus = std::mem::take(&mut occupancy.chosen);
             occupancy.set_reserved(&gpus, true, &self.cluster);
         } else if !named.is_empty() {
             return Err(unnamed());

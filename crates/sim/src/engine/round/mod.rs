@@ -289,6 +289,12 @@ impl<'a> Round<'a> {
         self.progress.run_s(job)
     }
 
+    /// [`Self::iterations_left`] and [`Self::run_s`] in one look-up. `None` unless the job is running.
+    #[inline(always)]
+    pub fn running_progress(&self, job: JobId) -> Option<(f64, f64)> {
+        self.progress.of_running(job)
+    }
+
     /// The job's own restart cost; 0 when overhead is off.
     #[inline]
     pub fn restart_s(&self, job: JobId) -> f64 {

@@ -112,16 +112,16 @@ impl SizeClass {
         let was_placed = &mut self.was_placed[..jobs.len()];
         for (&index, left) in self.running.iter().zip(&mut self.iterations_left) {
             let job = jobs[index];
-            if round.has_ended(job) {
-                ended.push(index);
+            if let Some(progress) = round.running_progress(job) {
+                (*left, run_s[index]) = progress;
+                was_placed[index] = true;
                 continue;
             }
-            (*left, run_s[index]) = (round.iterations_left(job), round.run_s(job));
-            was_placed[index] = true;
-        }
-        if !round.interrupted().is_empty() {
-            for &index in &self.running {
-                was_placed[index] &= round.is_placed(jobs[index]);
+            std::hint::cold_path();
+            if round.has_ended(job) {
+                ended.push(index);
+            } else {
+                (*left, run_s[index]) = (round.iterations_left(job), round.run_s(job));
             }
         }
         ended

@@ -26,11 +26,27 @@ struct Fifo {
     waiting: Range<u32>,
 }
 
+impl Fifo {
+    #[inline]
+    fn first_may_fit(&self, round: &Round) -> bool {
+        !self.waiting.is_empty()
+            && round.job(JobId(self.waiting.start)).gpus <= round.largest_opening()
+    }
+
+    /// A call of its own, so that the rounds that start nothing do not set up for it.
+    #[inline(never)]
+    fn start_waiting(&mut self, round: &mut Round) {
+        while !self.waiting.is_empty() && round.start(JobId(self.waiting.start)) {
+            self.waiting.start += 1;
+        }
+    }
+}
+
 impl Policy for Fifo {
     fn schedule(&mut self, round: &mut Round) {
         self.waiting.end += round.arrivals().len() as u32;
-        while !self.waiting.is_empty() && round.start(JobId(self.waiting.start)) {
-            self.waiting.start += 1;
+        if self.first_may_fit(round) {
+            self.start_waiting(round);
         }
     }
 

@@ -278,8 +278,11 @@ impl Ledger {
     pub fn lift(&mut self, seat: Seat) -> Holding {
         let Some(&holding) = self.holdings.get(seat) else { return Holding::default() };
         match holding.site {
-            Site::Released => return holding,
-            Site::Anywhere => {}
+            Site::Released => {
+                std::hint::cold_path();
+                return holding;
+            }
+            Site::Anywhere => std::hint::cold_path(),
             Site::Node { node, held, .. } => {
                 self.cluster.give_back(node, Resources { gpus: holding.whole_gpus, ..held }, 0);
             }

@@ -40,6 +40,8 @@ pub struct SizeClass {
     iterations_left: Vec<f64>,
     /// By job: whether it held GPUs when the round began.
     was_placed: Vec<bool>,
+    /// How many did.
+    placed_jobs: usize,
     /// By job: its share over its seconds run.
     priority: Vec<f64>,
     /// The jobs of a higher priority are chosen already, and left off the shortlist.
@@ -105,6 +107,7 @@ impl SizeClass {
     fn read_progress(&mut self, round: &Round) -> SmallVec<[usize; 8]> {
         self.was_placed.fill(false);
         self.iterations_left.resize(self.running.len(), 0.0);
+        self.placed_jobs = self.running.len();
         let mut ended = SmallVec::new();
         // Slices of one length spare the loop its checks.
         let jobs = &self.jobs[..];
@@ -118,6 +121,7 @@ impl SizeClass {
                 continue;
             }
             std::hint::cold_path();
+            self.placed_jobs -= 1;
             if round.has_ended(job) {
                 ended.push(index);
             } else {
@@ -151,6 +155,7 @@ impl SizeClass {
         }
     }
 
+    #[inline(never)]
     pub fn fit_curves(&mut self, now: Time) {
         let slowdown = 1.0 / self.private_rate;
         let fit = |submit_s: &[f64], remaining_s: &[f64], spent_s: &[f64]| {
@@ -176,7 +181,8 @@ impl SizeClass {
     /// Sets the shares that `level` calls for. Returns the GPUs that they add up to, and how fast
     /// that falls as the level rises.
     pub fn share_out(&mut self, level: f64) -> (f64, f64) {
-        self.share.resize(self.curves.len() * LANES, 0.0);
+        // Fills the last lanes.
+        self.share.extend_from_slice(&[0.0; LANES]);
         let [totals, falls] = set_shares(self.share.as_chunks_mut().0, &self.curves, level);
         self.share.truncate(self.jobs.len());
         let in_gpus = |parts: [f64; LANES]| parts.iter().sum::<f64>() * f64::from(self.gpus);
@@ -184,6 +190,7 @@ impl SizeClass {
     }
 
     /// To be called once the shares are set.
+    #[inline(never)]
     pub fn set_priorities(&mut self) {
         self.priority.clear();
         self.priority.extend(
@@ -224,18 +231,22 @@ impl SizeClass {
     /// Lists the jobs that have to stop and to start if the running ones are to be placed.
     #[inline(never)]
     pub fn list_changes(&mut self, stopping: &mut Vec<JobId>, starting: &mut Vec<JobId>) {
+        let started_before = starting.len();
         let was_placed = &mut self.was_placed[..];
         for &index in &self.running {
             if !std::mem::take(&mut was_placed[index]) {
                 starting.push(self.jobs[index]);
             }
         }
-        // Few jobs are left out, so most blocks are passed over at once.
-        for (jobs, left_out) in self.jobs.chunks(BLOCK).zip(self.was_placed.chunks(BLOCK)) {
-            if left_out != [false; BLOCK] {
-                stopping
-                    .extend(jobs.iter().zip(left_out).filter(|pair| *pair.1).map(|pair| pair.0));
-            }
+        let staying = self.running.len() - (starting.len() - started_before);
+        let mut from = 0;
+        for _ in staying..self.placed_jobs {
+            // Few jobs are left out, so most blocks are passed over at once.
+            let blocks = self.was_placed[from..].as_chunks::<BLOCK>().0.iter();
+            from += BLOCK * blocks.take_while(|&&block| block == [false; BLOCK]).count();
+            from += self.was_placed[from..].iter().take_while(|&&is_left_out| !is_left_out).count();
+            stopping.push(self.jobs[from]);
+            from += 1;
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use polars::prelude::{Column, DataFrame, DataType, Schema};
 use polars::prelude::{IntoColumn, StringChunkedBuilder};
-use polars_parquet::write::CompressionOptions;
+use polars_parquet::write::{CompressionOptions, GzipLevel};
 
 use super::{ROWS_PER_GROUP, Writer};
 use crate::table::column;
@@ -130,7 +130,8 @@ impl<Row> DetailWriter<Row> {
     }
 
     pub(crate) fn streamed_to(self, path: PathBuf) -> Result<Self, Error> {
-        let compression = CompressionOptions::Zstd(None);
+        // Zstandard's files are a fifth smaller, but it would have to be built optimised for this alone.
+        let compression = CompressionOptions::Gzip(Some(GzipLevel::try_new(3)?));
         let writer = File::create(&path)
             .and_then(|file| Writer::new(Box::new(file), &self.schema, compression))
             .map_err(Error::writing(&path))?;

@@ -16,6 +16,7 @@ const SAMPLES: usize = 12;
 const TOLERATED_DEVIATIONS: f64 = 0.25;
 
 /// What every sample needs to know of a job.
+#[derive(Clone, Copy)]
 struct Unfinished {
     id: JobId,
     submit: Time,
@@ -41,6 +42,7 @@ impl Backlog {
         (taken < SAMPLES).then(|| measured.start + last * taken / (SAMPLES - 1))
     }
 
+    #[inline(never)]
     pub(super) fn sample(&mut self, workload: &Workload, progress: &Progress) {
         for id in progress.unfinished_from(self.arrived) {
             let job = workload.job(id);
@@ -56,18 +58,22 @@ impl Backlog {
         self.arrived = progress.results.len() as u32;
 
         let mut backlog_gpu_s = 0.0;
-        self.unfinished.retain_mut(|job| {
+        let mut kept = 0;
+        for index in 0..self.unfinished.len() {
+            let job = self.unfinished[index];
             let remaining_s = if progress.has_all_work_left(job.id) {
                 job.duration_s
             } else if progress.has_ended(job.id) {
-                return false;
+                continue;
             } else {
                 progress.iterations_left(job.id) * job.iteration_s
             };
             let ideal_remaining_s = (job.duration_s - (progress.now - job.submit)).max(0.0);
             backlog_gpu_s += (remaining_s - ideal_remaining_s) * job.gpus;
-            true
-        });
+            self.unfinished[kept] = job;
+            kept += 1;
+        }
+        self.unfinished.truncate(kept);
         self.samples_gpu_s.push(backlog_gpu_s);
     }
 

@@ -32,21 +32,21 @@ impl Progress<'_> {
         self.first_end = Some(first_end);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_crediting(&mut self, seat: Seat, end: Time) {
         self.credited.grow_to(seat.index() + 1);
         self.credited.flip(seat.0);
         self.follow_first_end(Time::NEVER, end);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn stop_crediting(&mut self, seat: Seat) {
         self.credited.flip(seat.0);
         self.follow_first_end(self.seats[seat.0].end, Time::NEVER);
     }
 
     /// Follows a change of one job's end. [`Time::NEVER`] stands for a job that does not run.
-    #[inline]
+    #[inline(always)]
     pub(super) fn follow_first_end(&mut self, before: Time, after: Time) {
         self.first_end = match self.first_end {
             Some(first) if after <= first => Some(after),

@@ -106,7 +106,7 @@ impl SizeClass {
     #[inline(never)]
     fn read_progress(&mut self, round: &Round) -> SmallVec<[usize; 8]> {
         self.was_placed.fill(false);
-        self.iterations_left.resize(self.running.len(), 0.0);
+        self.iterations_left.resize(self.running.len().max(self.iterations_left.len()), 0.0);
         self.placed_jobs = self.running.len();
         let mut ended = SmallVec::new();
         // Slices of one length spare the loop its checks.
@@ -133,15 +133,18 @@ impl SizeClass {
 
     #[inline(never)]
     fn credit_private_time(&mut self) {
+        let private_rate = self.private_rate;
         let iteration_s = &self.iteration_s[..];
         let remaining_s = &mut self.remaining_s[..iteration_s.len()];
         let private_spent_s = &mut self.private_spent_s[..iteration_s.len()];
         for (&index, left) in self.running.iter().zip(&self.iterations_left) {
             let left_s = (left * iteration_s[index]).max(MIN_REMAINING_S);
-            let spent_s = std::mem::replace(&mut remaining_s[index], left_s) - left_s;
+            let mut spent_s = std::mem::replace(&mut remaining_s[index], left_s) - left_s;
+            if private_rate < 1.0 {
+                spent_s /= private_rate;
+            }
             // A failure can undo more than was credited, since the private rate changes.
-            private_spent_s[index] =
-                (private_spent_s[index] + spent_s / self.private_rate).max(0.0);
+            private_spent_s[index] = (private_spent_s[index] + spent_s).max(0.0);
         }
     }
 
@@ -207,16 +210,20 @@ impl SizeClass {
         self.running.resize(self.jobs.len(), 0);
         let mut chosen = 0;
         let running = &mut self.running[..];
-        for (block, first) in self.priority.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
-            if !may_have(block, |priority| priority > bar) {
-                continue;
-            }
-            // Without a branch, since who is above the bar cannot be foreseen.
-            for (&priority, index) in block.iter().zip(first..) {
-                running[chosen] = index;
+        // Without a branch, since who is above the bar cannot be foreseen.
+        let mut list = |block: &[f64], first: usize| {
+            for (lane, &priority) in block.iter().enumerate() {
+                running[chosen] = first + lane;
                 chosen += usize::from(priority > bar);
             }
+        };
+        let (blocks, rest) = self.priority.as_chunks::<BLOCK>();
+        for (index, block) in blocks.iter().enumerate() {
+            if may_have(block, |priority| priority > bar) {
+                list(block, index * BLOCK);
+            }
         }
+        list(rest, blocks.len() * BLOCK);
         self.running.truncate(chosen);
         chosen as u64 * u64::from(self.gpus)
     }

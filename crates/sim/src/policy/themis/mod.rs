@@ -196,7 +196,7 @@ impl Themis {
                 return round.total_gpus() - gpus as u32;
             }
             self.bar = self.bar.max(f64::MIN_POSITIVE) * growth;
-            growth *= growth * growth;
+            growth = growth * growth * growth;
         }
     }
 

@@ -77,6 +77,7 @@ pub use error::Error;
 pub use inequality::{Inequality, Sign};
 pub use output::{Output, Written, figure_files};
 pub use parquet::details::DetailWriter;
+pub use parquet::to_parquet;
 pub use polars;
 pub use presentation::{Baseline, Figure, Presentation, Sampled};
 pub use problem::Problem;

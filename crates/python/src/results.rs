@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gpusweep::polars::prelude::{DataFrame, ParquetCompression, ParquetWriter, StatisticsOptions};
+use gpusweep::analysis::to_parquet;
 use gpusweep::sweep;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -24,7 +24,8 @@ impl Results {
             _ => Ok(None),
         });
         let Some(frame) = frame.map_err(sweep_exception)? else { return Ok(None) };
-        Ok(Some(PyBytes::new(py, &py.detach(|| parquet(frame))?)))
+        let bytes = py.detach(|| to_parquet(&frame)).map_err(|error| exception("Error", error))?;
+        Ok(Some(PyBytes::new(py, &bytes)))
     }
 
     /// The runs that were simulated and cached, and the CPU seconds of the first.
@@ -41,15 +42,4 @@ impl Results {
     fn write(&self, py: Python<'_>, folder: PathBuf) -> PyResult<String> {
         py.detach(|| self.0.write(folder)).map_err(sweep_exception)
     }
-}
-
-fn parquet(mut frame: DataFrame) -> PyResult<Vec<u8>> {
-    let mut bytes = Vec::new();
-    ParquetWriter::new(&mut bytes)
-        .with_compression(ParquetCompression::Uncompressed)
-        .with_statistics(StatisticsOptions::empty())
-        .set_parallel(false)
-        .finish(&mut frame)
-        .map_err(|error| exception("Error", error))?;
-    Ok(bytes)
 }

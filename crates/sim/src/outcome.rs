@@ -53,6 +53,12 @@ pub struct JobResult {
 }
 
 impl JobResult {
+    /// A job has none if the run stopped first, or if its policy ended it unstarted.
+    #[inline]
+    pub(crate) fn has_times(&self) -> bool {
+        self.end != Time::NEVER
+    }
+
     /// Job completion time.
     #[inline]
     pub fn jct_s(&self) -> f64 {

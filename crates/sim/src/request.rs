@@ -37,6 +37,10 @@ impl Request {
     /// The part of each of its GPUs that a job takes.
     #[inline]
     pub(crate) fn gpu_fraction(&self) -> f64 {
+        if self.gpu_share == WHOLE_GPU {
+            return 1.0;
+        }
+        std::hint::cold_path();
         f64::from(self.gpu_share) / f64::from(WHOLE_GPU)
     }
 

@@ -37,6 +37,13 @@ pub fn write(
     writer.finish(metadata)
 }
 
+/// The bytes of a Parquet file that holds `frame`.
+pub fn to_parquet(frame: &DataFrame) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    write(&mut bytes, frame, None)?;
+    Ok(bytes)
+}
+
 fn to_io(error: PolarsError) -> io::Error {
     match error {
         // Keeps the cause, such as a full disk, in the system's own words.

@@ -30,14 +30,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn write_group(&mut self, mut rows: DataFrame) -> io::Result<()> {
-        let Some(batch) = rows.rechunk_mut().iter_chunks(CompatLevel::newest(), false).next()
-        else {
-            return Ok(());
-        };
+        let mut chunks = rows.rechunk_mut().iter_chunks(CompatLevel::newest(), false);
+        let Some(batch) = chunks.find(|batch| batch.height() > 0) else { return Ok(()) };
         let height = batch.height() as u64;
-        if height == 0 {
-            return Ok(());
-        }
         let fields = self.0.parquet_schema().fields().to_vec();
         let encodings = vec![vec![Encoding::Plain]; fields.len()];
         let columns = row_group_iter(batch, encodings.into(), fields, self.0.options());

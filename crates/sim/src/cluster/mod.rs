@@ -196,9 +196,9 @@ impl Cluster {
 
     /// The first of [`Self::tightest_first`], found more quickly.
     #[inline(always)]
-    pub(crate) fn tightest(&self, need: Resources, range: Range<u32>) -> Option<NodeId> {
+    pub(crate) fn tightest(&self, need: &Resources, range: Range<u32>) -> Option<NodeId> {
         let by_gpus = NodeId(self.index.tightest(need.gpus)?);
-        if range.contains(&by_gpus.0) && self.free(by_gpus).covers(need) {
+        if range.contains(&by_gpus.0) && self.free(by_gpus).covers(*need) {
             Some(by_gpus)
         } else {
             self.search_tightest(need, range)
@@ -207,8 +207,8 @@ impl Cluster {
 
     #[cold]
     #[inline(never)]
-    fn search_tightest(&self, need: Resources, range: Range<u32>) -> Option<NodeId> {
-        self.tightest_first(need, range).next()
+    fn search_tightest(&self, need: &Resources, range: Range<u32>) -> Option<NodeId> {
+        self.tightest_first(*need, range).next()
     }
 
     /// The same nodes, those with the most free GPUs first.

@@ -85,7 +85,7 @@ impl MinTree {
     }
 
     /// Some entry is finite.
-    #[inline]
+    #[inline(always)]
     pub fn first_least(&mut self) -> usize {
         let least = self.least();
         let mut slot = self.blocks[0].position(least);

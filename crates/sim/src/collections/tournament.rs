@@ -53,12 +53,12 @@ impl Tournament {
         let mut at = self.leaves() + item as usize;
         let entry = (time.order(), item);
         let (keys, winners, mask) = self.masked();
-        (keys[at & mask], winners[at & mask]) = entry;
+        at &= mask;
+        (keys[at], winners[at]) = entry;
         // Where the item stops winning cannot be foreseen, so going on is cheaper than asking.
         while at > 3 {
-            at /= 2;
-            let held = (keys[at & mask], winners[at & mask]);
-            (keys[at & mask], winners[at & mask]) = play(held, entry);
+            at = (at / 2) & mask;
+            (keys[at], winners[at]) = play((keys[at], winners[at]), entry);
         }
         let (first, winner) = self.first;
         self.first = (first.min(time), select_unpredictable(time < first, item, winner));
@@ -86,10 +86,12 @@ impl Tournament {
         let mut at = self.leaves() + item as usize;
         let mut winner = (NEVER, item);
         let (keys, winners, mask) = self.masked();
+        at &= mask;
         while at > 1 {
-            (keys[at & mask], winners[at & mask]) = winner;
-            winner = play(winner, (keys[(at ^ 1) & mask], winners[(at ^ 1) & mask]));
-            at /= 2;
+            (keys[at], winners[at]) = winner;
+            let other = (at ^ 1) & mask;
+            winner = play(winner, (keys[other], winners[other]));
+            at = (at / 2) & mask;
         }
         self.first = (Time::of_order(winner.0), winner.1);
     }

@@ -380,7 +380,7 @@ impl<'a> Progress<'a> {
         self.move_end(seat, old_end, end);
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep_progress(&mut self, job: JobId, seat: Seat, nodes: u64) {
         let running = &self.seats[seat.0];
         let unpaid_s = (running.works_from() - self.now).max(0.0);

@@ -1,8 +1,9 @@
 //! What the metrics need to know of the measured jobs. The jobs of a long run are not in the cache,
 //! so they are gone through once.
 
+use std::cell::Cell;
+
 use crate::engine::Engine;
-use crate::{JobResult, Request, Time};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct SizeTotals {
@@ -18,7 +19,7 @@ pub(super) struct JobTotals {
     /// The GPU time that the jobs would take alone, and the sum of the squares of each one's.
     pub work_gpu_s: f64,
     pub squared_work: f64,
-    /// From here on, only the jobs that are [sampled](is_sampled) count.
+    /// From here on, only the jobs past the warm-up that have times count.
     pub by_size: [SizeTotals; 3],
     pub fairness: f64,
     pub worst_fairness: f64,
@@ -32,23 +33,25 @@ impl JobTotals {
     pub fn new(engine: &mut Engine, first_sampled: usize, mean_gpus: f64) -> Self {
         let mut crowding_s = engine.take_crowding_s();
         let round = engine.round();
-        let measured = round.workload().measured_jobs();
-        let jobs = &round.workload().jobs[measured.clone()];
-        let results = &engine.results()[measured.clone()];
-        // Divisions are what this loop waits for.
-        let shares: Vec<f64> =
-            round.workload().requests.iter().map(Request::gpu_fraction).collect();
+        let workload = round.workload();
+        let measured = workload.measured_jobs();
+        let jobs = workload.jobs[measured.clone()].iter().zip(&engine.results()[measured.clone()]);
+        let mut warming_up = first_sampled - measured.start;
         let mut totals = Self::default();
         let mut by_size = totals.by_size;
         let mut sampled = 0;
-        for (position, (job, result)) in measured.zip(jobs.iter().zip(results)) {
+        crowding_s.resize(measured.end, 0.0);
+        let slots = Cell::from_mut(&mut crowding_s[..]).as_slice_of_cells();
+        for ((job, result), crowded_s) in jobs.zip(&slots[measured]) {
             totals.preemptions += u64::from(result.preemptions);
             totals.moves += u64::from(result.moves);
             let duration_s = job.iterations * round.model_iteration_s(job.model);
-            let gpu_s = duration_s * (f64::from(job.gpus) * shares[job.request as usize]);
+            let gpu_s = duration_s * workload.gpus_asked(job);
             totals.work_gpu_s += gpu_s;
             totals.squared_work += gpu_s * gpu_s;
-            if position < first_sampled || !is_sampled(result) {
+            if warming_up > 0 || !result.has_times() {
+                std::hint::cold_path();
+                warming_up = warming_up.saturating_sub(1);
                 continue;
             }
             let jct_s = result.jct_s();
@@ -56,7 +59,7 @@ impl JobTotals {
             size.jobs += 1.0;
             size.jct_s += jct_s;
             size.wait_s += result.wait_s();
-            let wanted_gpu_s = f64::from(job.gpus) * crowding_s[position];
+            let wanted_gpu_s = f64::from(job.gpus) * crowded_s.get();
             let private_s = if wanted_gpu_s > jct_s * mean_gpus {
                 std::hint::cold_path();
                 duration_s * (wanted_gpu_s / (jct_s * mean_gpus))
@@ -69,19 +72,14 @@ impl JobTotals {
                 totals.worst_fairness = fairness;
             }
             // Touching new memory would cost more than the arithmetic does.
-            crowding_s[sampled] = slowdown(jct_s, duration_s);
-            totals.slowdown += crowding_s[sampled];
+            let slowdown = slowdown(jct_s, duration_s);
+            slots[sampled].set(slowdown);
+            totals.slowdown += slowdown;
             sampled += 1;
         }
         crowding_s.truncate(sampled);
         Self { by_size, slowdowns: crowding_s, ..totals }
     }
-}
-
-/// A job that its policy ended unstarted has no times.
-#[inline]
-pub(super) fn is_sampled(job: &JobResult) -> bool {
-    job.end != Time::NEVER
 }
 
 #[inline]

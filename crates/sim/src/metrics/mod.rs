@@ -10,7 +10,7 @@ use crate::config::{Kind, Param};
 use crate::engine::{Detail, Engine, Spread};
 use crate::sample::Sample;
 use crate::{JobResult, Metric, Model, Status, Workload};
-use jobs::{JobTotals, is_sampled};
+use jobs::JobTotals;
 
 pub(crate) static WARMUP_JOBS: Param<u32> = Param::count(
     "metrics.warmup_jobs",
@@ -171,7 +171,7 @@ fn measure_jobs(totals: JobTotals, results: &[JobResult], values: &mut Values) {
     let mut sample = Sample::of(totals.slowdowns);
     sample.split_at(totals.slowdown / count);
     let p95_slowdown = sample.percentile(95);
-    let jobs = results.iter().filter(|job| is_sampled(job));
+    let jobs = results.iter().filter(|job| job.has_times());
     let mean = sample.refill(jobs.clone().map(JobResult::jct_s));
     let [p50, p95, p99] = [50, 95, 99].map(|percent| sample.percentile(percent));
     values.extend([(&MEAN_JCT, mean), (&P99_JCT, p99), (&P95_JCT, p95), (&P50_JCT, p50)]);

@@ -18,7 +18,7 @@ struct BestFit;
 
 impl NodeChoice for BestFit {
     #[inline(always)]
-    fn single(cluster: &Cluster, need: Resources) -> Option<NodeId> {
+    fn single(cluster: &Cluster, need: &Resources) -> Option<NodeId> {
         let shape = cluster.shape();
         let switch = if shape.nodes <= shape.nodes_per_switch {
             cluster.all()
@@ -39,7 +39,7 @@ impl NodeChoice for BestFit {
 
 #[cold]
 #[inline(never)]
-fn first_switch_with_room(cluster: &Cluster, need: Resources) -> Option<Range<u32>> {
-    let node = cluster.with_room(need, cluster.all()).next()?;
+fn first_switch_with_room(cluster: &Cluster, need: &Resources) -> Option<Range<u32>> {
+    let node = cluster.with_room(*need, cluster.all()).next()?;
     Some(cluster.under_switch(cluster.shape().switch_of(node.0)))
 }

@@ -14,7 +14,7 @@ pub(super) static YARN: PlacementDef =
 /// The two choices in which the consolidating placements differ.
 pub(super) trait NodeChoice: Default + 'static {
     /// The node for a job that needs only one.
-    fn single(cluster: &Cluster, need: Resources) -> Option<NodeId>;
+    fn single(cluster: &Cluster, need: &Resources) -> Option<NodeId>;
 
     /// The nodes that could take what is left of a job after its whole nodes, best first.
     fn remainder(
@@ -29,8 +29,8 @@ pub(super) struct FirstFit;
 
 impl NodeChoice for FirstFit {
     #[inline]
-    fn single(cluster: &Cluster, need: Resources) -> Option<NodeId> {
-        cluster.with_room(need, cluster.all()).next()
+    fn single(cluster: &Cluster, need: &Resources) -> Option<NodeId> {
+        cluster.with_room(*need, cluster.all()).next()
     }
 
     fn remainder(
@@ -66,7 +66,7 @@ impl<C: NodeChoice> Placement for Consolidating<C> {
         if demand.gpus > cluster.gpus_per_node() {
             return place_on_several::<C>(demand.tasks, cluster, layout);
         }
-        let Some(node) = C::single(cluster, demand.tasks.on_one_node) else { return false };
+        let Some(node) = C::single(cluster, &demand.tasks.on_one_node) else { return false };
         layout.add_workers(node, demand.tasks.workers);
         true
     }

@@ -56,7 +56,11 @@ impl<K: Ord + Copy, F: Fn(JobView) -> K> Ranked<K, F> {
 
 impl<K: Ord + Copy, F: Fn(JobView) -> K> Policy for Ranked<K, F> {
     fn schedule(&mut self, round: &mut Round) {
-        self.ranking.schedule(round, |round, job| (self.key)(round.view(job)));
+        self.ranking.schedule(
+            round,
+            #[inline(always)]
+            |round, job| (self.key)(round.view(job)),
+        );
     }
 
     fn queue(&self) -> Option<Box<dyn Iterator<Item = JobId> + '_>> {

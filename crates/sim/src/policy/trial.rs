@@ -49,6 +49,12 @@ impl Trial {
         if round.only_counts() { self.count(gpus) } else { self.place(round, &[job]) }
     }
 
+    /// `false` if no job of this size would be taken any more.
+    #[inline]
+    pub fn may_take(&self, round: &Round, gpus: u32) -> bool {
+        gpus <= if round.only_counts() { self.free_gpus } else { round.largest_opening() }
+    }
+
     /// For a round that only counts.
     #[inline]
     pub fn count(&mut self, gpus: u32) -> Offer {

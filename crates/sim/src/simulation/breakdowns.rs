@@ -7,7 +7,7 @@ use crate::config::{ConfigError, Settings, Value};
 use crate::metrics::BY;
 use crate::report::Report;
 use crate::sample::Sample;
-use crate::{Job, JobId, Round, Time, WorkloadFacts};
+use crate::{Job, JobId, Round, WorkloadFacts};
 
 /// Of the jobs that the trace gives no queue, user or account.
 const UNNAMED: &str = "(none)";
@@ -51,8 +51,7 @@ fn groups(by: &str, round: &Round, report: &Report) -> Vec<(String, Vec<JobId>)>
     let workload = round.workload();
     let mut groups: BTreeMap<(u32, &str), Vec<JobId>> = BTreeMap::new();
     let sampled = report.sampled_jobs().map(|position| JobId(position as u32));
-    // A job that the policy would never run has no wait.
-    for id in sampled.filter(|&id| round.result(id).end != Time::NEVER) {
+    for id in sampled.filter(|&id| round.result(id).has_times()) {
         let job = workload.job(id);
         let key = match by {
             "size" => (size_class(job), ""),

@@ -1,7 +1,6 @@
 //! Allocation, waits and cost for each group of nodes.
 
 use super::Bill;
-use crate::Time;
 use crate::cluster::Shape;
 use crate::config::{Component, Settings};
 use crate::engine::Engine;
@@ -29,7 +28,7 @@ pub(crate) fn report_groups(
         return;
     }
     let mut jobs = vec![Vec::new(); shape.groups.len()];
-    for job in report.sampled_jobs().filter(|&job| engine.results()[job].start != Time::NEVER) {
+    for job in report.sampled_jobs().filter(|&job| engine.results()[job].has_times()) {
         jobs[engine.last_group(job)].push(&engine.results()[job]);
     }
     let usage = engine.group_usage(shape.groups.len());

@@ -47,7 +47,7 @@ impl Ledger {
 
     /// A number that changes when the job's nodes, or its workers on any of them, do. It outlasts a
     /// renumbering of the slots.
-    #[inline]
+    #[inline(always)]
     pub fn fingerprint(&self, seat: Seat) -> u64 {
         let of_piece = |node: NodeId, workers: u32| {
             // SplitMix64: unlike the pairs themselves, its values do not cancel in a sum.

@@ -78,6 +78,7 @@ impl Occupancy {
 
     /// Fills `self.chosen` with the GPUs of `workers` that have `gpus_each`: the `named` ones, or
     /// with none the lowest that are free.
+    #[inline(always)]
     pub fn choose(
         &mut self,
         workers: &[(NodeId, u32)],
@@ -229,10 +230,13 @@ impl Ledger {
     pub(super) fn vacate_gpus(&mut self, seat: Seat) {
         self.edit_gpus(seat, false, |seats| {
             // The last takes the job's place. A search that stopped there could not be foreseen.
-            let last = seats.pop().expect("a job is listed on its GPUs");
+            let last = seats.pop().expect("a GPU in use has a job");
+            let mut is_listed = last == seat;
             for other in seats.iter_mut() {
+                is_listed |= *other == seat;
                 *other = select_unpredictable(*other == seat, last, *other);
             }
+            assert!(is_listed, "a job is listed on its GPUs");
             seats.is_empty()
         });
     }

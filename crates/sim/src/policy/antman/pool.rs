@@ -95,22 +95,13 @@ impl Pool {
         while let Some(entry) = entries.first() {
             let (switch, index) = self.locate(entry.0);
             let first = entry.0 - index as u32;
-            let tree = &mut self.by_switch[switch];
             let mut open = self.open.get(switch);
             while let [entry, rest @ ..] = entries
                 && entry.0.wrapping_sub(first) < self.per_switch
             {
                 let index = (entry.0 - first) as usize;
-                let before = tree.get(index);
-                let after = change(before);
-                tree.set(index, after);
-                let (was_open, is_open) = (before < self.threshold, after < self.threshold);
-                open = open + u32::from(is_open) - u32::from(was_open);
-                if let Some(ranking) = &mut self.ranking
-                    && before != after
-                {
-                    ranking.replace(switch, was_open.then_some(before), is_open.then_some(after));
-                }
+                let before = self.by_switch[switch].get(index);
+                open = self.set(switch, index, before, change(before), open);
                 entries = rest;
             }
             self.open.set(switch, open);
@@ -216,16 +207,22 @@ impl Pool {
 
     #[inline(always)]
     fn replace(&mut self, switch: usize, index: usize, before: f64, after: f64) {
-        self.by_switch[switch].set(index, after);
-        let was_open = before < self.threshold;
-        let is_open = after < self.threshold;
+        let open = self.set(switch, index, before, after, self.open.get(switch));
         // Whether the count changes cannot be foreseen, so setting it is cheaper than asking.
-        self.open.set(switch, self.open.get(switch) + u32::from(is_open) - u32::from(was_open));
+        self.open.set(switch, open);
+    }
+
+    /// Returns what the switch's count of `open` entries becomes, for the caller to store.
+    #[inline(always)]
+    fn set(&mut self, switch: usize, index: usize, before: f64, after: f64, open: u32) -> u32 {
+        let (was_open, is_open) = (self.is_open(before), self.is_open(after));
+        self.by_switch[switch].set(index, after);
         if let Some(ranking) = &mut self.ranking
             && before != after
         {
             ranking.replace(switch, was_open.then_some(before), is_open.then_some(after));
         }
+        open + u32::from(is_open) - u32::from(was_open)
     }
 }
 

@@ -196,7 +196,7 @@ impl Reservations {
         self.to_visit.extend(self.collections.keys().map(|&job| Reverse(job)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn lane(
         &mut self,
         round: &Round,
@@ -265,6 +265,7 @@ impl Reservations {
     }
 
     /// The next job in arrival order that has nothing and might get something, with its lane.
+    #[inline(always)]
     fn next_empty_handed(&self, round: &Round) -> Option<(JobId, usize)> {
         if round.free_gpus() == 0 {
             return None;

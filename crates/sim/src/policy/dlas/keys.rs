@@ -77,7 +77,8 @@ impl<K: Ord + Copy> Keys<K> {
         let best = ahead.map(|ahead| bound_of::<O>(ahead.rank));
         self.bounded.clear();
         self.keyed.clear();
-        for (seat, entry) in running.jobs() {
+        let first_queue = best.map_or(0, |(queue, _)| queue);
+        for (seat, entry) in running.jobs().filter(|(_, entry)| entry.rank.queue >= first_queue) {
             let service = service(entry);
             let worst = (entry.rank.queue, Reverse(order.least_index(service)));
             if Some(worst) >= best {

@@ -39,9 +39,10 @@ pub(super) static GITTINS: PolicyDef =
         Ok(with_samples(PolicyPlan::new(move |start| {
             let sizes = Sizes::new(start);
             Gittins {
-                ranked: Ranked::new(move |job: JobView| {
-                    Reverse(sizes.gittins_index(job.attained_gpu_s(), delta))
-                }),
+                ranked: Ranked::new(
+                    #[inline(always)]
+                    move |job: JobView| Reverse(sizes.gittins_index(job.attained_gpu_s(), delta)),
+                ),
                 delta,
             }
         })))

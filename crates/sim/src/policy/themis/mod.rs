@@ -147,13 +147,10 @@ impl Themis {
     /// Makes the jobs that a refill in order of rank places their classes' running ones.
     fn choose(&mut self, round: &mut Round) {
         self.trial.begin(round);
-        let mut free_gpus = self.choose_above_bar(round);
+        self.choose_above_bar(round);
         let first_arrival = round.first_arrival();
-        // On nodes, jobs may take fractions of their GPUs.
-        let only_counts = round.only_counts();
-        let may_fit = |class: &SizeClass, free_gpus| !only_counts || class.gpus <= free_gpus;
         for (index, class) in self.classes.iter_mut().enumerate() {
-            if may_fit(class, free_gpus) {
+            if self.trial.may_take(round, class.gpus) {
                 self.heads.extend(class.rank_at(0, first_arrival).map(|rank| (rank, index, 0)));
             }
         }
@@ -163,25 +160,26 @@ impl Themis {
             let offer = self.trial.offer(round, job, class.gpus);
             if offer == Offer::Taken {
                 let priority = class.choose(position);
-                free_gpus = free_gpus.saturating_sub(class.gpus);
-                if free_gpus >= GPUS_BELOW_BAR {
+                if self.trial.may_take(round, GPUS_BELOW_BAR) {
                     self.bar = priority;
                 }
             }
             if offer != Offer::SizeRefused
-                && may_fit(class, free_gpus)
+                && self.trial.may_take(round, class.gpus)
                 && let Some(rank) = class.rank_at(position + 1, first_arrival)
             {
                 self.heads[next] = (rank, index, position + 1);
             } else {
                 self.heads.swap_remove(next);
             }
+            self.heads
+                .retain(|&(_, index, _)| self.trial.may_take(round, self.classes[index].gpus));
         }
     }
 
-    /// Raises the bar until the jobs above it fit, and chooses those. Returns the GPUs left. Where
-    /// the order of placing matters, it chooses none.
-    fn choose_above_bar(&mut self, round: &Round) -> u32 {
+    /// Raises the bar until the jobs above it fit, and chooses those. Where the order of placing
+    /// matters, it chooses none.
+    fn choose_above_bar(&mut self, round: &Round) {
         for class in &mut self.classes {
             class.set_priorities();
         }
@@ -193,7 +191,7 @@ impl Themis {
             let gpus: u64 = self.classes.iter_mut().map(|class| class.choose_above(self.bar)).sum();
             if gpus <= round.total_gpus().into() {
                 self.trial.count(gpus as u32);
-                return round.total_gpus() - gpus as u32;
+                return;
             }
             self.bar = self.bar.max(f64::MIN_POSITIVE) * growth;
             growth = growth * growth * growth;

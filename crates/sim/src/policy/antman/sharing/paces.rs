@@ -22,6 +22,7 @@ impl<I: Interference> Sharing<I> {
     }
 
     /// Looks at all the GPUs of a job.
+    #[inline(always)]
     pub(super) fn find_pace(&mut self, round: &Round, seat: Seat) {
         let Occupant { sharer, pace, .. } = &mut self.occupants[seat];
         if !pace.is_unset() {

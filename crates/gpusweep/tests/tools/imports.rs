@@ -1,11 +1,72 @@
-//! No two modules of a crate import each other, directly or through others.
+//! No two modules of a crate import each other, directly or through others. Those of the
+//! simulator and of the workload crate also keep to their layers.
 //!
 //! A module counts with all those inside it. A parent is left out: it declares what its children
 //! share, and it calls them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// Each may use only those before it.
+const SIM_LAYERS: &[&str] = &[
+    "time",
+    "random",
+    "sample",
+    "config",
+    "collections",
+    "request",
+    "utilization",
+    "throughputs",
+    "application",
+    "submission",
+    "workload",
+    "outcome",
+    "report",
+    "oversize",
+    "cluster",
+    "slurm",
+    "placement",
+    "engine",
+    "metrics",
+    "policy",
+    "supply",
+    "failures",
+    "registry",
+    "simulation",
+];
+
+const WORKLOAD_LAYERS: &[&str] = &[
+    "memo",
+    "catalog",
+    "parse",
+    "params",
+    "published",
+    "inputs",
+    "fault_log",
+    "node_list",
+    "size_samples",
+    "slurm",
+    "applications",
+    "rates",
+    "tables",
+    "trace",
+    "selection",
+    "named_trace",
+    "library",
+    "filter",
+    "window",
+    "arrivals",
+    "models",
+    "synthetic",
+    "gavel_stream",
+    "origin",
+    "job_types",
+    "pair_types",
+    "recipe",
+    "summary",
+    "source",
+];
 
 /// Segments from the crate's root.
 type ItemPath = Vec<String>;
@@ -61,8 +122,8 @@ impl Imports {
         }
     }
 
-    /// The modules that lie on a circle, or between two.
-    fn circles(&self) -> BTreeSet<(String, String)> {
+    /// Each module with a sibling that it uses.
+    fn edges(&self) -> BTreeSet<(String, String)> {
         let mut edges = BTreeSet::new();
         for (module, paths) in &self.0 {
             for other in paths.iter().map(|path| self.home(path)) {
@@ -71,6 +132,12 @@ impl Imports {
                 }
             }
         }
+        edges
+    }
+
+    /// The modules that lie on a circle, or between two.
+    fn circles(&self) -> BTreeSet<(String, String)> {
+        let mut edges = self.edges();
         loop {
             let before = edges.clone();
             edges.retain(|(from, to)| {
@@ -110,21 +177,47 @@ fn expand(text: &mut &str, mut path: ItemPath, paths: &mut Vec<ItemPath>) {
     }
 }
 
+fn source_of(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src")
+}
+
 fn imports_of(name: &str) -> Imports {
     let mut imports = Imports::default();
-    imports.read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src"), &[]);
+    imports.read(&source_of(name), &[]);
+    if name == "sim" {
+        // The trait `Files` is how lower layers call the caller, so its signatures name every layer.
+        imports.add(vec!["files".into()], "");
+    }
     imports
 }
 
 #[test]
 fn no_modules_import_each_other() {
-    for name in ["analysis", "gpusweep", "python", "spec", "store", "workload"] {
+    for name in ["analysis", "gpusweep", "python", "sim", "spec", "store", "workload"] {
         assert_eq!(imports_of(name).circles(), BTreeSet::new(), "in {name}");
     }
-    // The trait `Files` is how lower layers call the caller, so its signatures name every layer.
-    let mut sim = imports_of("sim");
-    sim.add(vec!["files".into()], "");
-    assert_eq!(sim.circles(), BTreeSet::new(), "in sim");
+}
+
+#[test]
+fn modules_use_only_lower_layers() {
+    for (name, layers) in [("sim", SIM_LAYERS), ("workload", WORKLOAD_LAYERS)] {
+        let layer = |module: &str| layers.iter().position(|&layer| layer == module).expect(module);
+        let mut edges = imports_of(name).edges();
+        edges.retain(|(from, to)| !from.contains("::") && to != "files");
+        assert!(edges.len() > 50);
+        for (from, to) in edges {
+            assert!(layer(&to) < layer(&from), "in {name}, `{from}` uses `{to}`");
+        }
+    }
+}
+
+#[test]
+fn each_member_of_round_is_public_or_private_to_the_engine() {
+    let files = Vec::from_iter(fs::read_dir(source_of("sim").join("engine/round")).unwrap());
+    assert!(files.len() > 3);
+    for file in files.into_iter().map(|entry| entry.unwrap().path()) {
+        assert!(!fs::read_to_string(&file).unwrap().contains("pub(crate)"), "{}", file.display());
+    }
 }
 
 #[test]

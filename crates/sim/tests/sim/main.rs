@@ -6,7 +6,6 @@ mod definitions;
 mod digests;
 mod expression;
 mod harness;
-mod layers;
 mod measured;
 mod mixed;
 mod moves;

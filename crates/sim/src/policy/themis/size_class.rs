@@ -40,8 +40,6 @@ pub struct SizeClass {
     iterations_left: Vec<f64>,
     /// By job: whether it held GPUs when the round began.
     was_placed: Vec<bool>,
-    /// How many did.
-    placed_jobs: usize,
     /// By job: its share over its seconds run.
     priority: Vec<f64>,
     /// The jobs of a higher priority are chosen already, and left off the shortlist.
@@ -107,7 +105,6 @@ impl SizeClass {
     fn read_progress(&mut self, round: &Round) -> SmallVec<[usize; 8]> {
         self.was_placed.fill(false);
         self.iterations_left.resize(self.running.len().max(self.iterations_left.len()), 0.0);
-        self.placed_jobs = self.running.len();
         let mut ended = SmallVec::new();
         // Slices of one length spare the loop its checks.
         let jobs = &self.jobs[..];
@@ -121,7 +118,6 @@ impl SizeClass {
                 continue;
             }
             std::hint::cold_path();
-            self.placed_jobs -= 1;
             if round.has_ended(job) {
                 ended.push(index);
             } else {
@@ -238,23 +234,23 @@ impl SizeClass {
     /// Lists the jobs that have to stop and to start if the running ones are to be placed.
     #[inline(never)]
     pub fn list_changes(&mut self, stopping: &mut Vec<JobId>, starting: &mut Vec<JobId>) {
-        let started_before = starting.len();
         let was_placed = &mut self.was_placed[..];
         for &index in &self.running {
             if !std::mem::take(&mut was_placed[index]) {
                 starting.push(self.jobs[index]);
             }
         }
-        let staying = self.running.len() - (starting.len() - started_before);
-        let mut from = 0;
-        for _ in staying..self.placed_jobs {
-            // Few jobs are left out, so most blocks are passed over at once.
-            let blocks = self.was_placed[from..].as_chunks::<BLOCK>().0.iter();
-            from += BLOCK * blocks.take_while(|&&block| block == [false; BLOCK]).count();
-            from += self.was_placed[from..].iter().take_while(|&&is_left_out| !is_left_out).count();
-            stopping.push(self.jobs[from]);
-            from += 1;
+        // Few jobs are left out, so most blocks are passed over at once.
+        let (blocks, rest) = was_placed.as_chunks::<BLOCK>();
+        for (block, jobs) in blocks.iter().zip(self.jobs.as_chunks::<BLOCK>().0) {
+            let mut left_out = u64::from_le_bytes(block.map(u8::from));
+            while left_out != 0 {
+                stopping.push(jobs[left_out.trailing_zeros() as usize / 8]);
+                left_out &= left_out - 1;
+            }
         }
+        let rest = rest.iter().zip(&self.jobs[blocks.len() * BLOCK..]);
+        stopping.extend(rest.filter(|&(&is_left_out, _)| is_left_out).map(|(_, &job)| job));
     }
 
     #[inline]

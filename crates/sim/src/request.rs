@@ -37,6 +37,7 @@ impl Request {
     /// The part of each of its GPUs that a job takes.
     #[inline]
     pub(crate) fn gpu_fraction(&self) -> f64 {
+        // The metrics ask for every job, and would wait for the division.
         if self.gpu_share == WHOLE_GPU {
             return 1.0;
         }

@@ -40,6 +40,7 @@ impl JobTotals {
         let mut totals = Self::default();
         let mut by_size = totals.by_size;
         let mut sampled = 0;
+        // A stalled run may have stopped before the last jobs arrived.
         crowding_s.resize(measured.end, 0.0);
         let slots = Cell::from_mut(&mut crowding_s[..]).as_slice_of_cells();
         for ((job, result), crowded_s) in jobs.zip(&slots[measured]) {
@@ -71,8 +72,8 @@ impl JobTotals {
             if fairness > totals.worst_fairness {
                 totals.worst_fairness = fairness;
             }
-            // Touching new memory would cost more than the arithmetic does.
             let slowdown = slowdown(jct_s, duration_s);
+            // Touching new memory would cost more than the arithmetic does.
             slots[sampled].set(slowdown);
             totals.slowdown += slowdown;
             sampled += 1;

@@ -69,7 +69,7 @@ impl Trial {
     #[inline(never)]
     pub fn place(&mut self, round: &mut Round, jobs: &[JobId]) -> Offer {
         let fit = round.fit(jobs[0]);
-        if fit.gpus > round.largest_opening() {
+        if !self.may_take(round, fit.gpus) {
             return Offer::SizeRefused;
         }
         if !self.refused.contains(&fit) {

@@ -172,8 +172,6 @@ impl Themis {
             } else {
                 self.heads.swap_remove(next);
             }
-            self.heads
-                .retain(|&(_, index, _)| self.trial.may_take(round, self.classes[index].gpus));
         }
     }
 

@@ -117,7 +117,7 @@ impl<R: Ord + Copy> Waiting<R> {
         self.heaps.ascending().map(JobId)
     }
 
-    #[inline(always)]
+    #[inline]
     fn heap_of(&mut self, fit: Fit) -> usize {
         let mut index = self.lanes.partition_point(|lane| lane.fit.gpus < fit.gpus);
         while let Some(lane) = self.lanes.get(index).filter(|lane| lane.fit.gpus == fit.gpus) {

@@ -16,7 +16,7 @@ impl Round<'_> {
     }
 
     /// [`Self::set_iteration_s`] for the job in a seat, which spares a look-up by job.
-    #[inline(always)]
+    #[inline]
     pub fn set_iteration_s_in(&mut self, seat: Seat, iteration_s: f64) {
         self.commit();
         let job = self.progress.running_in(seat).expect("only a placed job has a pace").job;

@@ -196,7 +196,7 @@ impl Reservations {
         self.to_visit.extend(self.collections.keys().map(|&job| Reverse(job)));
     }
 
-    #[inline(always)]
+    #[inline]
     fn lane(
         &mut self,
         round: &Round,

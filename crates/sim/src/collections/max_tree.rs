@@ -41,16 +41,16 @@ impl<T: Ord + Copy> MaxTree<T> {
     }
 
     #[inline]
-    pub fn set(&mut self, index: usize, value: T) {
+    pub fn set(&mut self, index: usize, mut value: T) {
         let mut at = self.tree.len() / 2 + index;
-        self.tree[at] = value;
         while at > 1 {
-            at /= 2;
-            let greater = self.tree[2 * at].max(self.tree[2 * at + 1]);
-            if std::mem::replace(&mut self.tree[at], greater) == greater {
+            if std::mem::replace(&mut self.tree[at], value) == value {
                 return;
             }
+            value = value.max(self.tree[at ^ 1]);
+            at /= 2;
         }
+        self.tree[1] = value;
     }
 
     /// The first index from `from` on whose value is at least `wanted`.

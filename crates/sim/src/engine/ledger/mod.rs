@@ -195,16 +195,15 @@ impl Ledger {
     }
 
     /// Counts a job in without giving it nodes. The caller has checked that enough GPUs are free.
-    #[inline]
+    #[inline(always)]
     pub fn hold_count(&mut self, seat: Seat, claim: Claim, workload: &Workload) {
         let gpus = workload.job(claim.job).gpus;
         let (whole_gpus, gpu_share) = if claim.host.is_some() { (0, 0) } else { (gpus, WHOLE_GPU) };
-        let mut site = Site::Anywhere;
-        if self.detail == Detail::Packed && gpus > self.cluster.gpus_per_node() {
-            site = self.pack_span(seat, claim, workload);
-        }
-        self.holdings[seat] = Holding { claim, whole_gpus, gpu_share, site };
+        self.holdings[seat] = Holding { claim, whole_gpus, gpu_share, site: Site::Anywhere };
         self.free_gpus -= whole_gpus;
+        if self.detail == Detail::Packed && gpus > self.cluster.gpus_per_node() {
+            self.holdings[seat].site = self.pack_span(seat, workload);
+        }
     }
 
     /// Takes all of the layout, or nothing.
@@ -343,7 +342,8 @@ impl Ledger {
     }
 
     #[inline(never)]
-    fn pack_span(&mut self, seat: Seat, claim: Claim, workload: &Workload) -> Site {
+    fn pack_span(&mut self, seat: Seat, workload: &Workload) -> Site {
+        let claim = self.holdings[seat].claim;
         let number = self.open_span();
         let span = &mut self.spans[number];
         let job = workload.job(claim.job);

@@ -1,14 +1,14 @@
 //! Waiting jobs that fit alike, searchable for the next that is short enough.
 
-use std::cmp::Reverse;
+use std::num::NonZero;
 
-use crate::JobId;
 use crate::collections::MaxTree;
 use crate::placement::Fit;
-use crate::policy::Score;
+use crate::{JobId, Time};
 
-/// The shorter the estimate, the greater. `None` for a job that is not waiting.
-pub type Brevity = Option<Reverse<Score>>;
+/// The shorter the estimate, the greater. `None` for a job that is not waiting. The lanes' trees
+/// have two of these for each job, so it takes no more room than a float.
+pub type Brevity = Option<NonZero<u64>>;
 
 /// The jobs of one [`Fit`] and one [refusal key](crate::Round::refusal_key).
 pub struct Lane {
@@ -51,5 +51,5 @@ impl Lane {
 pub const ANY_LENGTH: f64 = f64::INFINITY;
 
 pub fn brevity(estimate_s: f64) -> Brevity {
-    Some(Reverse(estimate_s.into()))
+    NonZero::new(i64::MAX.abs_diff(Time(estimate_s).order()))
 }

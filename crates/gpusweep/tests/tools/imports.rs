@@ -95,7 +95,7 @@ impl Imports {
     }
 
     fn add(&mut self, module: ItemPath, source: &str) {
-        let lines = source.split("#[cfg(test)]").next().unwrap().lines();
+        let lines = source.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         let code: String = lines.flat_map(|line| [line.split("//").next().unwrap(), " "]).collect();
         let mut starts =
             Vec::from_iter(code.match_indices("use ").map(|(at, _)| at + "use ".len()));
@@ -122,13 +122,13 @@ impl Imports {
         }
     }
 
-    /// Each module with a sibling that it uses.
-    fn edges(&self) -> BTreeSet<(String, String)> {
-        let mut edges = BTreeSet::new();
+    /// For each import, the module that has it and the sibling that it uses.
+    fn edges(&self) -> Vec<(String, String)> {
+        let mut edges = Vec::new();
         for (module, paths) in &self.0 {
             for other in paths.iter().map(|path| self.home(path)) {
                 if let Some(fork) = module.iter().zip(other).position(|(a, b)| a != b) {
-                    edges.insert((module[..=fork].join("::"), other[..=fork].join("::")));
+                    edges.push((module[..=fork].join("::"), other[..=fork].join("::")));
                 }
             }
         }
@@ -137,7 +137,7 @@ impl Imports {
 
     /// The modules that lie on a circle, or between two.
     fn circles(&self) -> BTreeSet<(String, String)> {
-        let mut edges = self.edges();
+        let mut edges = BTreeSet::from_iter(self.edges());
         loop {
             let before = edges.clone();
             edges.retain(|(from, to)| {
@@ -200,11 +200,11 @@ fn no_modules_import_each_other() {
 
 #[test]
 fn modules_use_only_lower_layers() {
-    for (name, layers) in [("sim", SIM_LAYERS), ("workload", WORKLOAD_LAYERS)] {
+    for (name, layers, least) in [("sim", SIM_LAYERS, 300), ("workload", WORKLOAD_LAYERS, 200)] {
         let layer = |module: &str| layers.iter().position(|&layer| layer == module).expect(module);
         let mut edges = imports_of(name).edges();
         edges.retain(|(from, to)| !from.contains("::") && to != "files");
-        assert!(edges.len() > 50);
+        assert!(edges.len() > least, "{} imports in {name}", edges.len());
         for (from, to) in edges {
             assert!(layer(&to) < layer(&from), "in {name}, `{from}` uses `{to}`");
         }
